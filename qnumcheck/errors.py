@@ -1,0 +1,54 @@
+"""The one family of errors for bad input, and the wording that their messages share.
+
+A check that does not pass is not an error: it is a result, or an ``AssertionError``.
+"""
+
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """Input that qnumcheck cannot work with. The command line prints it and exits with 2."""
+
+
+class UsageError(Error, ValueError):
+    """An argument, option or setting is wrong."""
+
+
+class InputError(Error, ValueError):
+    """A file or text cannot be read. Prints as ``source:line:column: cause``."""
+
+    def __init__(
+        self, cause: str, source: str, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(cause, source, line, column)
+        self.cause = cause
+        self.source = source
+        self.line = line
+        self.column = column
+
+    def __str__(self) -> str:
+        place = (str(part) for part in (self.source, self.line, self.column) if part is not None)
+        return f"{':'.join(place)}: {self.cause}"
+
+
+class LimitError(Error):
+    """The input is past a stated limit of size or work."""
+
+
+class UnsupportedError(Error):
+    """The request makes sense, but this device, installation or model cannot serve it."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return `` Did you mean 'x'?`` for the known name nearest to ``word``, or nothing."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word[:100], list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal would act on, so that a user's text stays text on one line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

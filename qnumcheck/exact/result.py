@@ -1,0 +1,70 @@
+"""The exact answer that the oracle and ``evaluate`` hand to users."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import mpmath
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+
+class Digits(Protocol):
+    """High-precision storage, as far as ``Exact`` needs to know it."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def to_numpy(self) -> NDArray[Any]:
+        """Round to float64 or complex128."""
+
+    def to_mpmath(self) -> NDArray[np.object_]:
+        """Give every digit, as numbers of mpmath's global context."""
+
+
+class Exact:
+    """An array or scalar known to ``digits`` decimal digits, relative to its norm.
+
+    ``numpy.asarray`` rounds it to double precision; ``to_mpmath`` keeps every digit.
+    """
+
+    def __init__(self, storage: Digits, digits: int) -> None:
+        self._storage = storage
+        self.digits = digits
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._storage.shape
+
+    def to_mpmath(self) -> Any:
+        """Return an object array of ``mpf`` or ``mpc``, or one such number for a scalar.
+
+        Arithmetic on them is rounded to mpmath's precision in force, so raise that first.
+        """
+        return self._storage.to_mpmath()[()]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._storage.to_numpy(), dtype=dtype)
+
+    def __float__(self) -> float:
+        return float(np.asarray(self).item())
+
+    def __complex__(self) -> complex:
+        return complex(np.asarray(self).item())
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a scalar has no length")
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.asarray(self)[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(np.asarray(self))
+
+    def __repr__(self) -> str:
+        if self.shape:
+            shown = np.array2string(np.asarray(self), separator=", ", prefix="Exact(")
+        else:
+            shown = mpmath.nstr(self.to_mpmath(), self.digits)
+        return f"Exact({shown}, digits={self.digits})"

@@ -1,0 +1,1 @@
+"""Results of checks as terminal tables, JSON and HTML."""

@@ -1,0 +1,1 @@
+"""Hypothesis strategies for angles, gates and circuits."""
