@@ -1,0 +1,147 @@
+"""The state behind ``emulate``: which target each thread compiles for, and who logs its runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import jax
+import numpy as np
+
+from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.targets import internals
+from qnumcheck.targets.device import default_device, device_target
+from qnumcheck.targets.frames import innermost, is_user_file
+from qnumcheck.targets.log import Entry, Log, Unmodelled
+from qnumcheck.targets.rewrite import Note, rewrite
+from qnumcheck.targets.table import TARGETS, Target
+
+# The name of the target that programs are compiled for; None for native arithmetic.
+_TARGET = internals.Switch("qnumcheck_target", recompiles=True)
+# The logs of the open blocks, outermost first.
+_LOGS = internals.Switch("qnumcheck_logs", recompiles=False)
+
+_FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"), ())
+
+
+@dataclass(frozen=True, eq=False)
+class _Compiled:
+    """Travels with a compiled program, so that a run from the cache is logged like the first.
+
+    ``placed`` entries have their line in the program. ``unplaced`` ones, such as the product in
+    an eager ``a @ b``, take the line that runs it.
+    """
+
+    target: str
+    placed: tuple[Entry, ...]
+    unplaced: tuple[Note, ...]
+
+
+@contextmanager
+def block(log: Log) -> Iterator[None]:
+    """Compute with the arithmetic of the log's target in this thread, and fill the log."""
+    native = log.target == device_target()
+    name = None if native else log.target.name
+    if not native:
+        _require_cpu(log.target, [default_device().platform])
+    if name != _TARGET.value and internals.is_tracing():
+        raise UsageError(
+            f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a loop, where "
+            "operations are recorded now and computed after the block has ended. Put it outside "
+            "them: above @jax.jit, or around the call."
+        )
+    if not native:
+        self_test()
+    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)):
+        yield
+
+
+def start_everywhere(log: Log) -> None:
+    """Emulate in every thread until ``stop_everywhere``, without starting JAX's backend."""
+    _TARGET.set_for_all_threads(log.target.name)
+    _LOGS.set_for_all_threads((log,))
+
+
+def stop_everywhere() -> None:
+    """Undo ``start_everywhere``."""
+    _TARGET.set_for_all_threads(None)
+    _LOGS.set_for_all_threads(None)
+
+
+@cache
+def self_test() -> None:
+    """Raise unless the hooks do their work on this JAX. It passes at most once a process."""
+    # One bfloat16 pass rounds 1 + 2⁻⁸ to 1.
+    matrix = np.float32(1 + 2**-8) * np.eye(2, dtype=np.float32)
+    square = jax.jit(lambda x: jax.lax.dot(x, x, precision="default"))
+
+    def run(target: str | None) -> tuple[float, int]:
+        log = Log(TARGETS["tpu-v5e"])
+        with _TARGET(target), _LOGS((log,)):
+            return float(np.asarray(square(matrix))[0, 0]), len(log.products)
+
+    try:
+        with jax.disable_jit(False), jax.transfer_guard("allow"), jax.default_device("cpu"):
+            results = [run("tpu-v5e"), run("tpu-v5e"), run(None)]
+    except Exception as error:
+        raise internals.moved(f"a trial product raised {error!r}") from error
+    if results != [(1.0, 1), (1.0, 1), ((1 + 2**-8) ** 2, 0)]:
+        raise internals.moved("a trial product was not emulated and logged as it should be")
+
+
+def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
+    if others := [platform for platform in platforms if platform != "cpu"]:
+        raise UnsupportedError(
+            f"cannot emulate {target} while JAX computes on a real accelerator ({others[0]}): its "
+            "own rounding would add to the model's. Set JAX_PLATFORMS=cpu, or name no target "
+            "to use the device as it is."
+        )
+
+
+def _before_lowering(jaxpr: Any, platforms: Sequence[str]) -> tuple[Any, _Compiled | None]:
+    if _TARGET.value is None:
+        return jaxpr, None
+    target = TARGETS[_TARGET.value]
+    notes: tuple[Note, ...] = ()
+    if target != device_target():
+        _require_cpu(target, platforms)
+        jaxpr, notes = rewrite(jaxpr, target)
+    placed = [note for note in notes if any(is_user_file(frame.file) for frame in note.frames)]
+    entries = dict.fromkeys(_locate(note) for note in placed)
+    unplaced = dict.fromkeys(notes).keys() - placed
+    return jaxpr, _Compiled(target.name, tuple(entries), tuple(n for n in notes if n in unplaced))
+
+
+def _on_run(attachments: Sequence[object]) -> None:
+    if not (logs := _LOGS.value):
+        return
+    compiled = _find(attachments)
+    foreign = (compiled.target if compiled else None) != _TARGET.value
+    entries: Sequence[Entry] = ()
+    if foreign:
+        entries = [_locate(_FOREIGN)]
+    elif compiled:
+        entries = [*compiled.placed, *map(_locate, compiled.unplaced)]
+    for log in logs:
+        log.ran |= not foreign
+        for entry in entries:
+            log.add(entry)
+
+
+def _must_see_every_run(attachments: Sequence[object]) -> bool:
+    compiled = _find(attachments)
+    return compiled is not None and bool(compiled.unplaced)
+
+
+def _find(attachments: Sequence[object]) -> _Compiled | None:
+    return next((each for each in attachments if isinstance(each, _Compiled)), None)
+
+
+def _locate(note: Note) -> Entry:
+    frame = innermost(chain(note.frames, internals.calling_frames()))
+    return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
+
+
+internals.install_hooks(_before_lowering, _on_run, _must_see_every_run)

@@ -1,0 +1,92 @@
+"""Elementwise float32 functions with an error of a device's documented size.
+
+The devices' algorithms are not public, so this is a worst-case model. The error is added to the
+float64 result, because the CPU's own float32 functions err by more than some devices' bounds.
+"""
+
+import math
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from qnumcheck.targets.table import Target
+
+_RANGES = {
+    "acos": (0.0, math.pi),
+    "asin": (-math.pi / 2, math.pi / 2),
+    "atan": (-math.pi / 2, math.pi / 2),
+    "atan2": (-math.pi, math.pi),
+    "cos": (-1.0, 1.0),
+    "cosh": (1.0, math.inf),
+    "erf": (-1.0, 1.0),
+    "erfc": (0.0, 2.0),
+    "expm1": (-1.0, math.inf),
+    "logistic": (0.0, 1.0),
+    "sin": (-1.0, 1.0),
+    "tanh": (-1.0, 1.0),
+}
+_EPS = 2.0**-23
+_FLOAT64_EXPONENT = np.uint64(0x7FF << 52)
+
+
+def lax_function(name: str) -> Callable[..., Array]:
+    """Return the function of ``jax.lax`` that a row of the table of errors is about."""
+    function: Callable[..., Array] = getattr(lax, name)
+    return function
+
+
+def error_bound(target: Target, name: str, accuracy: Any) -> float:
+    """Return the bound, in ULPs, of the implementation that an ``accuracy=`` argument selects."""
+    default = target.ulps(name)
+    if isinstance(accuracy, lax.Tolerance):
+        enough = default <= max(accuracy.ulps, accuracy.rtol / _EPS)
+    else:
+        enough = accuracy != lax.AccuracyMode.HIGHEST
+    return default if enough else target.ulps(name, "highest")
+
+
+def with_error(name: str, ulps: float, *args: Array) -> Array:
+    """Return a float32 function's value, off by at most ``ulps``, the same for the same input."""
+    with jax.enable_x64(True):
+        exact = lax_function(name)(*(x.astype(np.float64) for x in args))
+        nearest = _to_float32(exact)
+        exponent = lax.bitcast_convert_type(exact, np.uint64) & _FLOAT64_EXPONENT
+        ulp = lax.bitcast_convert_type(exponent, np.float64) * _EPS
+        # Half a ULP is left for the rounding that follows.
+        shift = _scatter(name, args) * (ulps - 0.5) * ulp * lax.sign(exact)
+        moved = _to_float32(jnp.clip(exact + shift, *_RANGES.get(name, (None, None))))
+        # Rounding can pass the bound across a power of two, or at the ends of float32's range.
+        keep = (abs(moved - exact) <= ulps * ulp) & (nearest != exact) & lax.is_finite(nearest)
+        return lax.select(keep, moved, nearest).astype(np.float32)
+
+
+def complex_exp(exp_ulps: float, cos_ulps: float, sin_ulps: float, z: Array) -> Array:
+    """Return ``exp(z)`` with the errors of the real ``exp``, ``cos`` and ``sin``."""
+    size = with_error("exp", exp_ulps, z.real)
+    parts = with_error("cos", cos_ulps, z.imag), with_error("sin", sin_ulps, z.imag)
+    value = lax.complex(size * parts[0], size * parts[1])
+    return lax.select(lax.is_finite(size) & lax.is_finite(z.imag), value, lax.exp(z))
+
+
+def _to_float32(x: Array) -> Array:
+    return lax.reduce_precision(x, exponent_bits=8, mantissa_bits=23)
+
+
+def _scatter(name: str, args: tuple[Array, ...]) -> Array:
+    """Hash the arguments to a float64 spread evenly over [-1, 1].
+
+    Signs are left out, so that odd and even functions stay so.
+    """
+    state: Any = np.uint32(zlib.crc32(name.encode()))
+    for x in args:
+        state = state ^ lax.bitcast_convert_type(abs(x), np.uint32)
+        # The finaliser of MurmurHash3.
+        state = (state ^ (state >> 16)) * np.uint32(0x85EBCA6B)
+        state = (state ^ (state >> 13)) * np.uint32(0xC2B2AE35)
+        state = state ^ (state >> 16)
+    return lax.convert_element_type(state, np.float64) * 2.0**-31 - 1.0

@@ -1,0 +1,213 @@
+"""All use of JAX's private names.
+
+Emulation needs three hooks: one where a whole program is about to be lowered, one where a
+compiled program runs, and one that can keep a program off the C++ path that skips the second.
+Outside a block of ``emulate`` each passes straight through.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial, wraps
+from importlib import import_module
+from inspect import currentframe
+from pathlib import Path
+from traceback import walk_stack
+from typing import Any
+
+import jax
+from jax.extend import core
+from jax.interpreters import mlir
+
+from qnumcheck.errors import UnsupportedError
+from qnumcheck.targets.frames import Frame, is_user_file
+
+_JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
+
+
+def moved(detail: object) -> UnsupportedError:
+    """Return the error for a JAX whose private parts are not as this file expects."""
+    return UnsupportedError(
+        f"emulation does not work with JAX {jax.__version__}, whose internals have changed "
+        f"({detail}). Upgrade qnumcheck, or install a JAX from 0.10 to 0.12."
+    )
+
+
+@contextmanager
+def _private_names() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, ImportError, KeyError, TypeError) as error:
+        raise moved(error) from error
+
+
+def _module(name: str) -> Any:
+    return import_module(f"jax._src.{name}")
+
+
+# Source lines
+
+
+def frames(source_info: Any) -> tuple[Frame, ...]:
+    """Return the frames outside JAX of an equation's ``source_info``, innermost first.
+
+    They end at the function that was traced: the rest belong to the equation that calls it.
+    """
+    return tuple(_outside_jax(source_info.traceback))
+
+
+def user_frames(source_info: Any) -> tuple[Frame, ...]:
+    """Return those of ``frames`` that are in no library."""
+    return tuple(frame for frame in frames(source_info) if is_user_file(frame.file))
+
+
+def calling_frames() -> Iterator[Frame]:
+    """Yield this thread's frames outside JAX, innermost first."""
+    for frame, line in walk_stack(currentframe()):
+        if not frame.f_code.co_filename.startswith(_JAX_FOLDER):
+            yield Frame(frame.f_code.co_filename, line, frame.f_code.co_qualname)
+
+
+def _outside_jax(traceback: Any) -> Iterator[Frame]:
+    if traceback is None:
+        return
+    with _private_names():
+        for code, offset in zip(*traceback.raw_frames(), strict=True):
+            if not code.co_filename.startswith(_JAX_FOLDER):
+                line = traceback.code_addr2line(code, offset)
+                yield Frame(code.co_filename, line, code.co_qualname)
+
+
+# Programs
+
+
+def is_tracing() -> bool:
+    """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
+    with _private_names():
+        return not _module("core").trace_state_clean()
+
+
+def holds_programs(equation: Any) -> bool:
+    """Tell whether an equation calls other programs, as ``jit``, ``scan`` and ``cond`` do."""
+    return any(_is_program(value) for value in equation.params.values())
+
+
+def map_programs(change: Callable[[Any], Any], equation: Any) -> Any:
+    """Return the equation with ``change`` applied to each program among its parameters."""
+
+    def visit(value: Any) -> Any:
+        if not _is_program(value):
+            return value
+        if not isinstance(value, tuple | list):
+            return change(value)
+        return getattr(value, "_make", type(value))(map(visit, value))
+
+    return equation.replace(params={key: visit(value) for key, value in equation.params.items()})
+
+
+def _is_program(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(_is_program, value))
+    return isinstance(value, core.Jaxpr | core.ClosedJaxpr)
+
+
+def with_equations(jaxpr: Any, equations: list[Any]) -> Any:
+    """Return a program, open or closed, with other equations."""
+    if isinstance(jaxpr, core.Jaxpr):
+        return jaxpr.replace(eqns=equations)
+    return jaxpr.replace(jaxpr=with_equations(jaxpr.jaxpr, equations))
+
+
+def computed_by(
+    equation: Any, model: Callable[..., Any], settings: tuple[Any, ...], with_params: bool = False
+) -> Any:
+    """Return an equation of the same type that is compiled as ``model(*settings, *operands)``."""
+    params = {"replaces": equation.primitive, "model": (model, settings, with_params)}
+    return equation.replace(primitive=_stand_in(), params=equation.params | params)
+
+
+@cache
+def _stand_in() -> Any:
+    def abstract(*avals: Any, replaces: Any, model: Any, **params: Any) -> Any:
+        return replaces.abstract_eval(*avals, **params)
+
+    def lower(context: Any, *operands: Any, replaces: Any, model: Any, **params: Any) -> Any:
+        function, settings, with_params = model
+        compute = partial(function, *settings, **(params if with_params else {}))
+        return mlir.lower_fun(compute, multiple_results=False)(context, *operands)
+
+    primitive: Any = core.Primitive("emulated")
+    primitive.def_effectful_abstract_eval(abstract)
+    mlir.register_lowering(primitive, lower)
+    return primitive
+
+
+# Hooks
+
+
+class Switch:
+    """A value for each thread, which JAX's caches tell apart.
+
+    With ``recompiles``, each value has its own compiled programs. Without, a new value only sends
+    the next call of each program through Python, where the hooks see it.
+    """
+
+    def __init__(self, name: str, *, recompiles: bool) -> None:
+        with _private_names():
+            self._config = _module("config").config_ext.Config(
+                name, None, include_in_jit_key=True, include_in_trace_context=recompiles
+            )
+
+    @property
+    def value(self) -> Any:
+        return self._config.value
+
+    @contextmanager
+    def __call__(self, value: Any) -> Iterator[None]:
+        previous = self._config.swap_local(value)
+        try:
+            yield
+        finally:
+            self._config.set_local(previous)
+
+    def set_for_all_threads(self, value: Any) -> None:
+        self._config.set_global(value)
+
+
+def install_hooks(
+    before_lowering: Callable[[Any, Sequence[str]], tuple[Any, object | None]],
+    on_run: Callable[[Sequence[object]], None],
+    must_see_every_run: Callable[[Sequence[object]], bool],
+) -> None:
+    """Hook into JAX for the rest of the process.
+
+    ``before_lowering(jaxpr, platforms)`` returns the program to compile and a tag for it, or
+    ``None``. The other two are given a compiled program's attachments, that tag among them.
+    """
+    with _private_names():
+        lowering, pjit = _module("interpreters.mlir"), _module("pjit")
+        executor = _module("interpreters.pxla").ExecuteReplicated
+        lower, run = lowering.lower_jaxpr_to_module, executor.__call__
+        fast_path = pjit._get_fastpath_data
+
+    @wraps(lower)
+    def hooked_lower(name: str, jaxpr: Any, *args: Any, **kwargs: Any) -> Any:
+        jaxpr, tag = before_lowering(jaxpr, kwargs.get("platforms", ()))
+        result = lower(name, jaxpr, *args, **kwargs)
+        if tag is not None:
+            result.keepalive.append(tag)
+        return result
+
+    @wraps(run)
+    def hooked_run(self: Any, *args: Any, **kwargs: Any) -> Any:
+        on_run(getattr(self, "keepalive", None) or ())
+        return run(self, *args, **kwargs)
+
+    @wraps(fast_path)
+    def hooked_fast_path(executable: Any, *args: Any, **kwargs: Any) -> Any:
+        attachments = getattr(getattr(executable, "unsafe_call", None), "keepalive", None) or ()
+        return None if must_see_every_run(attachments) else fast_path(executable, *args, **kwargs)
+
+    lowering.lower_jaxpr_to_module = hooked_lower
+    executor.__call__ = hooked_run
+    pjit._get_fastpath_data = hooked_fast_path

@@ -1,0 +1,91 @@
+"""What ran in an emulated block."""
+
+from dataclasses import dataclass, field
+
+from qnumcheck.targets.table import Target
+
+
+@dataclass(frozen=True)
+class Product:
+    """A matrix product that ran below float32. ``file`` and ``line`` are ``None`` if unknown."""
+
+    shapes: tuple[tuple[int, ...], tuple[int, ...]]
+    dtype: str
+    arithmetic: str
+    advice: str
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def operands(self) -> str:
+        """The dtype and the shapes, as in ``complex64 (2, 2) by (2, 8)``."""
+        return f"{self.dtype} {self.shapes[0]} by {self.shapes[1]}"
+
+    def __str__(self) -> str:
+        return f"{place(self)}: {self.operands} in {self.arithmetic}"
+
+
+@dataclass(frozen=True)
+class Unmodelled:
+    """An operation that ran with the CPU's arithmetic, though the device's may differ."""
+
+    operation: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{place(self)}: {self.operation}"
+
+
+Entry = Product | Unmodelled
+
+
+def place(entry: Entry) -> str:
+    """Return ``file:line``."""
+    return f"{entry.file}:{entry.line}" if entry.file else "(no line of yours)"
+
+
+@dataclass(eq=False)
+class Log:
+    """What ran in one block of ``emulate`` and in the blocks inside it. It fills as they run.
+
+    An entry stands for a whole compiled function: a branch that was not taken is listed too.
+    """
+
+    target: Target
+    ran: bool = False
+    _entries: dict[Entry, None] = field(default_factory=dict, repr=False)
+
+    def add(self, entry: Entry) -> None:
+        """Record an entry, unless an equal one is there."""
+        self._entries[entry] = None
+
+    @property
+    def products(self) -> tuple[Product, ...]:
+        """Each distinct product that ran below float32, in the order first met."""
+        return tuple(entry for entry in list(self._entries) if isinstance(entry, Product))
+
+    @property
+    def unmodelled(self) -> tuple[Unmodelled, ...]:
+        """Each distinct operation that is not modelled, in the order first met."""
+        return tuple(entry for entry in list(self._entries) if isinstance(entry, Unmodelled))
+
+    @property
+    def headline(self) -> str:
+        """One sentence on what ran."""
+        if not self.ran:
+            return f"Nothing was emulated for {self.target}: no JAX computation ran under it."
+        count = len(self.products)
+        found = {0: "no product", 1: "1 product"}.get(count, f"{count} distinct products")
+        return f"Emulated {self.target}: {found} ran below float32."
+
+    def __str__(self) -> str:
+        lines = [self.headline]
+        products = self.products
+        for advice in dict.fromkeys(product.advice for product in products):
+            lines += [f"  {product}" for product in products if product.advice == advice]
+            lines.append(f"    To cure: {advice}.")
+        if self.unmodelled:
+            lines.append("Not modelled, so computed as the CPU does:")
+            lines += [f"  {entry}" for entry in self.unmodelled]
+        return "\n".join(lines)

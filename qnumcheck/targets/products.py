@@ -1,0 +1,77 @@
+"""Which arithmetic a matrix product gets, from its shapes, dtypes and precision."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import Any, Protocol
+
+from qnumcheck.targets.arithmetic import FLOAT32, Arithmetic, bfloat16_passes
+from qnumcheck.targets.table import Target
+
+_FLOAT64 = Arithmetic("float64", 53)
+_INTEGER = Arithmetic("integer", 64)
+
+
+class Operand(Protocol):
+    """An array, or the abstract value of one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> Any: ...
+
+
+def product_arithmetic(
+    target: Target, lhs: Operand, rhs: Operand, params: Mapping[str, Any]
+) -> Arithmetic | None:
+    """Return the arithmetic of a ``dot_general`` with these operands and parameters.
+
+    The answer is ``None`` where the product names a dot algorithm, which is not modelled.
+    """
+    precision = params.get("precision")
+    if precision is not None and not isinstance(precision, tuple):
+        if getattr(precision, "name", None) != "DEFAULT":
+            return None
+        precision = None
+    dtypes = [str(lhs.dtype), str(rhs.dtype)]
+    if {*dtypes, str(params.get("preferred_element_type"))} & {"float64", "complex128"}:
+        return _FLOAT64
+    if not any("float" in dtype or "complex" in dtype for dtype in dtypes):
+        return _INTEGER
+    own = min((_dtype_arithmetic(operand.dtype) for operand in (lhs, rhs)), key=lambda a: a.bits)
+    sizes = _sizes(lhs.shape, rhs.shape, params["dimension_numbers"])
+    # Compilers turn a product with a vector, and an outer product, into multiplies and adds.
+    if min(sizes) <= 1 or ("complex64" not in dtypes and max(sizes) <= target.small_product):
+        return own
+
+    names = [each.name.lower() for each in precision] if precision else ["default"] * 2
+    left, right = (target.product(name) for name in names)
+    if left.pieces and right.pieces:
+        if dtypes == ["bfloat16", "bfloat16"]:
+            return own
+        return bfloat16_passes(
+            1 if dtypes[0] == "bfloat16" else left.pieces[0],
+            1 if dtypes[1] == "bfloat16" else right.pieces[1],
+        )
+    # A GPU has one setting for both operands, and takes the finer.
+    finer = max(left, right, key=lambda arithmetic: arithmetic.bits)
+    rounds = any(_dtype_arithmetic(operand.dtype).bits > finer.bits for operand in (lhs, rhs))
+    return finer if rounds else own
+
+
+def _dtype_arithmetic(dtype: Any) -> Arithmetic:
+    """Return the arithmetic that takes numbers of a dtype up to float32 as they are."""
+    from jax.numpy import finfo
+
+    if "float" not in str(dtype):
+        return FLOAT32
+    return Arithmetic(str(dtype), int(finfo(dtype).nmant) + 1)
+
+
+def _sizes(lhs: tuple[int, ...], rhs: tuple[int, ...], dimensions: Any) -> tuple[int, int, int]:
+    """Return m, k and n of the (m, k) by (k, n) product that each batch entry amounts to."""
+    (lhs_summed, rhs_summed), (lhs_batch, rhs_batch) = dimensions
+    return (
+        prod(size for axis, size in enumerate(lhs) if axis not in (*lhs_summed, *lhs_batch)),
+        prod(lhs[axis] for axis in lhs_summed),
+        prod(size for axis, size in enumerate(rhs) if axis not in (*rhs_summed, *rhs_batch)),
+    )

@@ -1,0 +1,154 @@
+"""Rewrite a program, just before JAX compiles it, to use a target's arithmetic.
+
+Only the program's own equations are replaced. What JAX expands them into afterwards (``logistic``
+into ``exp``, say) stays native, so that no error is injected twice.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from qnumcheck.errors import UnsupportedError
+from qnumcheck.targets import functions, internals, matrix_units
+from qnumcheck.targets.arithmetic import TF32
+from qnumcheck.targets.frames import Frame, innermost
+from qnumcheck.targets.log import Entry, Product, Unmodelled
+from qnumcheck.targets.products import product_arithmetic
+from qnumcheck.targets.table import FUNCTIONS, Target
+
+_UNMODELLED_KINDS = {
+    "convolution": "conv_general_dilated",
+    "product": "ragged_dot ragged_dot_general scaled_dot",
+    "Fourier transform": "fft",
+    "factorisation": "cholesky cholesky_update eig eigh geqp3 geqrf hessenberg householder_product"
+    " lu ormqr qr schur svd symmetric_product triangular_solve tridiagonal tridiagonal_solve",
+    "function": "bessel_i0e bessel_i1e cumlogsumexp digamma igamma igamma_grad_a igammac lgamma"
+    " log2 polygamma pow regularized_incomplete_beta zeta",
+    "foreign code": "call_exported ffi_call io_callback pallas_call pure_callback",
+}
+_UNMODELLED = {name: kind for kind, names in _UNMODELLED_KINDS.items() for name in names.split()}
+
+# With x64 on, Python's and NumPy's numbers pass through these as float64 on their way to float32.
+_NO_ARITHMETIC = frozenset(
+    "broadcast_in_dim concatenate convert_element_type copy debug_callback debug_print device_put"  # noqa: SIM905
+    " dynamic_slice dynamic_update_slice empty gather imag pad real reshape rev scatter select_n"
+    " slice split squeeze stack stop_gradient tile transpose unstack".split()
+)
+_WIDE = ("float64", "complex128")
+
+_RAISE_PRECISION = (
+    'pass precision="highest", or set jax.config.update("jax_default_matmul_precision", "highest")'
+)
+_CHANGE_PRECISION = 'set precision="highest" where it is set lower, in the call or for all of JAX'
+_WIDEN_OPERANDS = 'keep both operands in float32, with precision="highest"'
+
+
+@dataclass(frozen=True)
+class Note:
+    """An entry for the log of every block that runs a program, and the frames that led to it."""
+
+    entry: Entry
+    frames: tuple[Frame, ...]
+
+
+def rewrite(jaxpr: Any, target: Target) -> tuple[Any, tuple[Note, ...]]:
+    """Return the program in the target's arithmetic, and what a log should say when it runs."""
+    return _Rewriter(target).program(jaxpr)
+
+
+class _Rewriter:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        # JAX compiles a function once for all its calls only if they hold the same object.
+        self._done: dict[int, tuple[Any, tuple[Note, ...]]] = {}
+        self._callers: list[Any] = []
+
+    def program(self, jaxpr: Any) -> tuple[Any, tuple[Note, ...]]:
+        if id(jaxpr) not in self._done:
+            notes: dict[Note, None] = {}
+            equations = []
+            for equation in jaxpr.eqns:
+                found: list[Note] = []
+                equations.append(self._equation(equation, found))
+                if found:
+                    frames = internals.frames(equation.source_info)
+                    notes |= dict.fromkeys(replace(n, frames=n.frames + frames) for n in found)
+            self._done[id(jaxpr)] = internals.with_equations(jaxpr, equations), tuple(notes)
+        return self._done[id(jaxpr)]
+
+    def _equation(self, equation: Any, notes: list[Note]) -> Any:
+        def inner(jaxpr: Any) -> Any:
+            self._callers.append(equation)
+            rewritten, inner_notes = self.program(jaxpr)
+            self._callers.pop()
+            notes.extend(inner_notes)
+            return rewritten
+
+        name = equation.primitive.name
+        if name in _UNMODELLED:
+            if any("float" in dtype or "complex" in dtype for dtype in _dtypes(equation)):
+                self._refuse_float64(equation)
+                notes.append(Note(Unmodelled(f"{name} ({_UNMODELLED[name]})"), ()))
+            return equation
+        if internals.holds_programs(equation):
+            return internals.map_programs(inner, equation)
+        if name not in _NO_ARITHMETIC:
+            self._refuse_float64(equation)
+        if name == "dot_general":
+            return self._product(equation, notes)
+        if name == "integer_pow" and equation.params["y"] == -1:
+            name = "reciprocal"
+        return self._function(name, equation, notes) if name in FUNCTIONS else equation
+
+    def _product(self, equation: Any, notes: list[Note]) -> Any:
+        lhs, rhs = (operand.aval for operand in equation.invars)
+        precision = equation.params["precision"]
+        arithmetic = product_arithmetic(self._target, lhs, rhs, equation.params)
+        if arithmetic is None:
+            algorithm = getattr(precision, "name", "of its own")
+            notes.append(Note(Unmodelled(f"dot_general with the algorithm {algorithm}"), ()))
+            return equation
+        if arithmetic.reduced:
+            if min(lhs.dtype.itemsize, rhs.dtype.itemsize) < 4:
+                advice = _WIDEN_OPERANDS
+            else:
+                advice = _RAISE_PRECISION if precision is None else _CHANGE_PRECISION
+            dtype = " and ".join(dict.fromkeys((str(lhs.dtype), str(rhs.dtype))))
+            notes.append(Note(Product((lhs.shape, rhs.shape), dtype, arithmetic.name, advice), ()))
+        if arithmetic.pieces is None and arithmetic != TF32:
+            return equation
+        settings = (arithmetic, equation.outvars[0].aval.dtype)
+        return internals.computed_by(equation, matrix_units.multiply, settings, with_params=True)
+
+    def _function(self, name: str, equation: Any, notes: list[Note]) -> Any:
+        def bound(function: str) -> float:
+            return functions.error_bound(self._target, function, equation.params.get("accuracy"))
+
+        dtype = str(equation.outvars[0].aval.dtype)
+        if dtype == "float32":
+            return internals.computed_by(equation, functions.with_error, (name, bound(name)))
+        if dtype == "complex64" and name == "exp":
+            bounds = (bound("exp"), bound("cos"), bound("sin"))
+            return internals.computed_by(equation, functions.complex_exp, bounds)
+        if dtype == "complex64":
+            notes.append(Note(Unmodelled(f"{name} (function of complex64)"), ()))
+        return equation
+
+    def _refuse_float64(self, equation: Any) -> None:
+        if self._target.has_float64:
+            return
+        if wide := next((dtype for dtype in _dtypes(equation) if dtype in _WIDE), None):
+            chain = (equation, *reversed(self._callers))
+            frames = [frame for each in chain for frame in internals.frames(each.source_info)]
+            frame = innermost([*frames, *internals.calling_frames()])
+            raise UnsupportedError(
+                f"{f'{frame}: ' if frame else ''}{equation.primitive.name} in {wide} cannot run "
+                f"on {self._target}: a TPU has no float64 hardware. Compute in float32 or "
+                "complex64 (with jax_enable_x64 off), or choose the target gpu or cpu."
+            )
+
+
+def _dtypes(equation: Any) -> Iterator[str]:
+    for variable in (*equation.invars, *equation.outvars):
+        if (dtype := getattr(variable.aval, "dtype", None)) is not None:
+            yield dtype.name
