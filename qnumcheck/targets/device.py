@@ -1,7 +1,6 @@
 """The device that JAX is really on, and the target that a call means."""
 
 import re
-from typing import Any
 
 from qnumcheck import context
 from qnumcheck.errors import UnsupportedError
@@ -16,26 +15,22 @@ _TPU_KINDS = {
 }
 
 
-def default_device() -> Any:
-    """Return the JAX device that new arrays are put on."""
-    import jax
-
-    chosen = jax.config.values["jax_default_device"]
-    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
-
-
 def device_target() -> Target:
     """Return the target of the device that JAX is really on."""
-    device = default_device()
-    if device.platform in ("cpu", "gpu"):
-        return TARGETS[device.platform]
-    if device.platform == "tpu":
+    import jax
+
+    chosen = jax.config.values["jax_default_device"] or jax.default_backend()
+    platform = chosen if isinstance(chosen, str) else chosen.platform
+    if platform in ("cpu", "gpu"):
+        return TARGETS[platform]
+    kind = (jax.devices(chosen)[0] if isinstance(chosen, str) else chosen).device_kind
+    if platform == "tpu":
         for pattern, name in _TPU_KINDS.items():
-            if re.search(pattern, device.device_kind):
+            if re.search(pattern, kind):
                 return TARGETS[name]
     raise UnsupportedError(
-        f"JAX computes on a {device.device_kind} ({device.platform}), whose arithmetic is not "
-        "known. Set JAX_PLATFORMS=cpu to compute on the CPU."
+        f"JAX computes on a device whose arithmetic is not known: {kind} ({platform}). "
+        "Set JAX_PLATFORMS=cpu to compute on the CPU."
     )
 
 

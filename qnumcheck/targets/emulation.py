@@ -1,30 +1,73 @@
 """``emulate``: run JAX code with a device's arithmetic."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from qnumcheck import context
+from qnumcheck.errors import UsageError
+from qnumcheck.targets.device import is_emulated
 from qnumcheck.targets.log import Log
 from qnumcheck.targets.table import Target, get_target
 
-if TYPE_CHECKING:
-    from contextlib import _GeneratorContextManager
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+_RETURNS_BEFORE_RUNNING = (
+    inspect.isgeneratorfunction,
+    inspect.iscoroutinefunction,
+    inspect.isasyncgenfunction,
+    inspect.isclass,
+)
 
 
-def emulate(target: str | Target) -> "_GeneratorContextManager[Log]":
+def emulate(target: str | Target) -> "Emulation":
     """Give the JAX code of a ``with`` block, or of a decorated function, a target's arithmetic.
 
     ``with emulate("tpu") as log`` also gives the log of what ran. Blocks nest and belong to their
     thread. For the device that JAX is really on, the arithmetic is native.
     """
-    return _block(get_target(target))
+    return Emulation(get_target(target))
+
+
+class Emulation(threading.local):
+    """A context manager and decorator, which any thread may enter any number of times."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._open: list[AbstractContextManager[Log]] = []
+
+    def __enter__(self) -> Log:
+        block = _block(self._target)
+        log = block.__enter__()
+        self._open.append(block)
+        return log
+
+    def __exit__(self, *exception: Any) -> None:
+        self._open.pop().__exit__(None, None, None)
+
+    def __call__(self, function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        if any(test(function) for test in _RETURNS_BEFORE_RUNNING):
+            raise UsageError(
+                "emulate cannot decorate a class, a generator or an async function, whose code "
+                "runs after the call has returned. Use `with emulate(...)` around the JAX code."
+            )
+
+        @wraps(function)
+        def emulated(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+            with self:
+                return function(*args, **kwargs)
+
+        return emulated
 
 
 @contextmanager
 def _block(target: Target) -> Iterator[Log]:
+    log = Log(target, is_emulated(target))
     from qnumcheck.targets import engine
 
-    log = Log(target)
     with engine.block(log), context.using(target=target.name):
         yield log

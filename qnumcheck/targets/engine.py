@@ -12,16 +12,18 @@ import numpy as np
 
 from qnumcheck.errors import UnsupportedError, UsageError
 from qnumcheck.targets import internals
-from qnumcheck.targets.device import default_device, device_target
+from qnumcheck.targets.device import device_target
 from qnumcheck.targets.frames import innermost, is_user_file
 from qnumcheck.targets.log import Entry, Log, Unmodelled
 from qnumcheck.targets.rewrite import Note, rewrite
 from qnumcheck.targets.table import TARGETS, Target
 
 # The name of the target that programs are compiled for; None for native arithmetic.
-_TARGET = internals.Switch("qnumcheck_target", recompiles=True)
+_TARGET = internals.Switch("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
-_LOGS = internals.Switch("qnumcheck_logs", recompiles=False)
+_LOGS = internals.Switch("qnumcheck_logs")
+# True from the start of a block until something has run in it: till then, nothing runs unseen.
+_WAITING = internals.Switch("qnumcheck_waiting", dispatch=True)
 
 _FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"), ())
 
@@ -42,32 +44,32 @@ class _Compiled:
 @contextmanager
 def block(log: Log) -> Iterator[None]:
     """Compute with the arithmetic of the log's target in this thread, and fill the log."""
-    native = log.target == device_target()
-    name = None if native else log.target.name
-    if not native:
-        _require_cpu(log.target, [default_device().platform])
+    name = log.target.name if log.emulated else None
     if name != _TARGET.value and internals.is_tracing():
         raise UsageError(
             f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a loop, where "
             "operations are recorded now and computed after the block has ended. Put it outside "
             "them: above @jax.jit, or around the call."
         )
-    if not native:
+    if log.emulated:
+        _require_cpu(log.target, [device_target().name])
         self_test()
-    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)):
+    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)), _WAITING(True):
         yield
 
 
-def start_everywhere(log: Log) -> None:
-    """Emulate in every thread until ``stop_everywhere``, without starting JAX's backend."""
-    _TARGET.set_for_all_threads(log.target.name)
-    _LOGS.set_for_all_threads((log,))
-
-
-def stop_everywhere() -> None:
-    """Undo ``start_everywhere``."""
-    _TARGET.set_for_all_threads(None)
-    _LOGS.set_for_all_threads(None)
+@contextmanager
+def whole_process(log: Log) -> Iterator[None]:
+    """Emulate in every thread that is in no block. This does not start JAX's backend."""
+    settings = {_TARGET: log.target.name, _LOGS: (log,), _WAITING: True}
+    for switch, value in settings.items():
+        switch.set_for_the_process(value)
+    try:
+        with _WAITING(True):
+            yield
+    finally:
+        for switch in settings:
+            switch.set_for_the_process(None)
 
 
 @cache
@@ -130,9 +132,15 @@ def _on_run(attachments: Sequence[object]) -> None:
             log.add(entry)
 
 
-def _must_see_every_run(attachments: Sequence[object]) -> bool:
+def _may_run_unseen(attachments: Sequence[object]) -> bool:
+    """Tell whether later calls of a program, under the same switches, have nothing to log."""
+    if _WAITING.value:
+        # A call further out was looked up while waiting, and would be cached as such.
+        if _LOGS.value[-1].ran and internals.in_outermost_dispatch():
+            _WAITING.set_for_this_thread(None)
+        return False
     compiled = _find(attachments)
-    return compiled is not None and bool(compiled.unplaced)
+    return compiled is None or not (compiled.placed or compiled.unplaced)
 
 
 def _find(attachments: Sequence[object]) -> _Compiled | None:
@@ -144,4 +152,9 @@ def _locate(note: Note) -> Entry:
     return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
 
 
-internals.install_hooks(_before_lowering, _on_run, _must_see_every_run)
+internals.install_hooks(
+    before_lowering=_before_lowering,
+    on_run=_on_run,
+    may_run_unseen=_may_run_unseen,
+    is_logging=lambda: bool(_LOGS.value),
+)

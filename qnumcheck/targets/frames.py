@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePath
 
-_OWN = (
-    *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")),
-    f"{Path(__file__).parents[1]}{os.sep}",
-    "<frozen ",
-)
+_QNUMCHECK = f"{Path(__file__).parents[1]}{os.sep}"
+_PYTHON = (*(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")), "<frozen ")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Frame:
 
 
 @cache
-def is_installed(file: str) -> bool:
+def _is_installed(file: str) -> bool:
     """Tell whether a file belongs to an installed package."""
     return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts)
 
@@ -35,7 +32,7 @@ def is_installed(file: str) -> bool:
 @cache
 def is_user_file(file: str) -> bool:
     """Tell whether a file is outside Python, its installed packages and qnumcheck."""
-    return not (is_installed(file) or file.startswith(_OWN))
+    return not (_is_installed(file) or file.startswith((_QNUMCHECK, *_PYTHON)))
 
 
 def innermost(frames: Iterable[Frame]) -> Frame | None:
@@ -44,6 +41,6 @@ def innermost(frames: Iterable[Frame]) -> Frame | None:
     for frame in frames:
         if is_user_file(frame.file):
             return frame
-        if library is None and is_installed(frame.file) and not frame.file.startswith(_OWN[2]):
+        if library is None and _is_installed(frame.file) and not frame.file.startswith(_QNUMCHECK):
             library = frame
     return library

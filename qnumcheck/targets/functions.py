@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -52,17 +51,16 @@ def error_bound(target: Target, name: str, accuracy: Any) -> float:
 
 def with_error(name: str, ulps: float, *args: Array) -> Array:
     """Return a float32 function's value, off by at most ``ulps``, the same for the same input."""
-    with jax.enable_x64(True):
-        exact = lax_function(name)(*(x.astype(np.float64) for x in args))
-        nearest = _to_float32(exact)
-        exponent = lax.bitcast_convert_type(exact, np.uint64) & _FLOAT64_EXPONENT
-        ulp = lax.bitcast_convert_type(exponent, np.float64) * _EPS
-        # Half a ULP is left for the rounding that follows.
-        shift = _scatter(name, args) * (ulps - 0.5) * ulp * lax.sign(exact)
-        moved = _to_float32(jnp.clip(exact + shift, *_RANGES.get(name, (None, None))))
-        # Rounding can pass the bound across a power of two, or at the ends of float32's range.
-        keep = (abs(moved - exact) <= ulps * ulp) & (nearest != exact) & lax.is_finite(nearest)
-        return lax.select(keep, moved, nearest).astype(np.float32)
+    exact = lax_function(name)(*(x.astype(np.float64) for x in args))
+    nearest = _to_float32(exact)
+    exponent = lax.bitcast_convert_type(exact, np.uint64) & _FLOAT64_EXPONENT
+    ulp = lax.bitcast_convert_type(exponent, np.float64) * _EPS
+    # Half a ULP is left for the rounding that follows.
+    shift = _scatter(name, args) * (ulps - 0.5) * ulp * lax.sign(exact)
+    moved = _to_float32(jnp.clip(exact + shift, *_RANGES.get(name, (None, None))))
+    # Rounding can pass the bound across a power of two, or at the ends of float32's range.
+    keep = (abs(moved - exact) <= ulps * ulp) & (nearest != exact) & lax.is_finite(nearest)
+    return lax.select(keep, moved, nearest).astype(np.float32)
 
 
 def complex_exp(exp_ulps: float, cos_ulps: float, sin_ulps: float, z: Array) -> Array:

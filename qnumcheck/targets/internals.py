@@ -1,7 +1,7 @@
 """All use of JAX's private names.
 
-Emulation needs three hooks: one where a whole program is about to be lowered, one where a
-compiled program runs, and one that can keep a program off the C++ path that skips the second.
+Emulation hooks in where a whole program is about to be lowered, where a compiled program runs,
+and where JAX chooses the C++ path that would run a program unseen.
 Outside a block of ``emulate`` each passes straight through.
 """
 
@@ -121,7 +121,10 @@ def with_equations(jaxpr: Any, equations: list[Any]) -> Any:
 def computed_by(
     equation: Any, model: Callable[..., Any], settings: tuple[Any, ...], with_params: bool = False
 ) -> Any:
-    """Return an equation of the same type that is compiled as ``model(*settings, *operands)``."""
+    """Return an equation of the same type that is compiled as ``model(*settings, *operands)``.
+
+    The model may use float64 whatever the user's setting.
+    """
     params = {"replaces": equation.primitive, "model": (model, settings, with_params)}
     return equation.replace(primitive=_stand_in(), params=equation.params | params)
 
@@ -134,7 +137,9 @@ def _stand_in() -> Any:
     def lower(context: Any, *operands: Any, replaces: Any, model: Any, **params: Any) -> Any:
         function, settings, with_params = model
         compute = partial(function, *settings, **(params if with_params else {}))
-        return mlir.lower_fun(compute, multiple_results=False)(context, *operands)
+        # Also while JAX expands the model's own operations, which may be in float64.
+        with jax.enable_x64(True):
+            return mlir.lower_fun(compute, multiple_results=False)(context, *operands)
 
     primitive: Any = core.Primitive("emulated")
     primitive.def_effectful_abstract_eval(abstract)
@@ -146,16 +151,16 @@ def _stand_in() -> Any:
 
 
 class Switch:
-    """A value for each thread, which JAX's caches tell apart.
+    """A value for each thread, over one for the process. It starts as ``None``.
 
-    With ``recompiles``, each value has its own compiled programs. Without, a new value only sends
-    the next call of each program through Python, where the hooks see it.
+    With ``dispatch``, JAX keeps its C++ entry points apart for each value; with ``compilation``,
+    its compiled programs too. Those caches search the values one by one, so use only a few.
     """
 
-    def __init__(self, name: str, *, recompiles: bool) -> None:
+    def __init__(self, name: str, *, dispatch: bool = False, compilation: bool = False) -> None:
         with _private_names():
             self._config = _module("config").config_ext.Config(
-                name, None, include_in_jit_key=True, include_in_trace_context=recompiles
+                name, None, include_in_jit_key=dispatch, include_in_trace_context=compilation
             )
 
     @property
@@ -170,25 +175,32 @@ class Switch:
         finally:
             self._config.set_local(previous)
 
-    def set_for_all_threads(self, value: Any) -> None:
+    def set_for_this_thread(self, value: Any) -> None:
+        self._config.set_local(value)
+
+    def set_for_the_process(self, value: Any) -> None:
         self._config.set_global(value)
 
 
 def install_hooks(
+    *,
     before_lowering: Callable[[Any, Sequence[str]], tuple[Any, object | None]],
     on_run: Callable[[Sequence[object]], None],
-    must_see_every_run: Callable[[Sequence[object]], bool],
+    may_run_unseen: Callable[[Sequence[object]], bool],
+    is_logging: Callable[[], bool],
 ) -> None:
     """Hook into JAX for the rest of the process.
 
     ``before_lowering(jaxpr, platforms)`` returns the program to compile and a tag for it, or
-    ``None``. The other two are given a compiled program's attachments, that tag among them.
+    ``None``. ``on_run`` and ``may_run_unseen`` get a compiled program's attachments, that tag
+    among them. While ``is_logging()``, no program compiled ahead of time runs unseen.
     """
     with _private_names():
         lowering, pjit = _module("interpreters.mlir"), _module("pjit")
         executor = _module("interpreters.pxla").ExecuteReplicated
+        compiled = _module("stages").Compiled
         lower, run = lowering.lower_jaxpr_to_module, executor.__call__
-        fast_path = pjit._get_fastpath_data
+        fast_path, call, call_in_python = pjit._get_fastpath_data, compiled.__call__, compiled.call
 
     @wraps(lower)
     def hooked_lower(name: str, jaxpr: Any, *args: Any, **kwargs: Any) -> Any:
@@ -206,8 +218,22 @@ def install_hooks(
     @wraps(fast_path)
     def hooked_fast_path(executable: Any, *args: Any, **kwargs: Any) -> Any:
         attachments = getattr(getattr(executable, "unsafe_call", None), "keepalive", None) or ()
-        return None if must_see_every_run(attachments) else fast_path(executable, *args, **kwargs)
+        return fast_path(executable, *args, **kwargs) if may_run_unseen(attachments) else None
+
+    @wraps(call)
+    def hooked_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not is_logging():
+            return call(self, *args, **kwargs)
+        constants = list(self._executable.shard_const_args(self._params.const_args))
+        return call_in_python(self._params._replace(const_args=constants), *args, **kwargs)[0]
 
     lowering.lower_jaxpr_to_module = hooked_lower
     executor.__call__ = hooked_run
     pjit._get_fastpath_data = hooked_fast_path
+    compiled.__call__ = hooked_call
+
+
+def in_outermost_dispatch() -> bool:
+    """Tell, within ``may_run_unseen``, whether no other call of a jitted function is under way."""
+    file = _module("pjit").__file__
+    return sum(frame.f_code.co_filename == file for frame, _ in walk_stack(currentframe())) == 1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from qnumcheck.errors import printable
 from qnumcheck.targets.table import Target
 
 
@@ -22,7 +23,7 @@ class Product:
         return f"{self.dtype} {self.shapes[0]} by {self.shapes[1]}"
 
     def __str__(self) -> str:
-        return f"{place(self)}: {self.operands} in {self.arithmetic}"
+        return f"{_place(self)}: {self.operands} in {self.arithmetic}"
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,26 @@ class Unmodelled:
     line: int | None = None
 
     def __str__(self) -> str:
-        return f"{place(self)}: {self.operation}"
+        return f"{_place(self)}: {self.operation}"
 
 
 Entry = Product | Unmodelled
 
 
-def place(entry: Entry) -> str:
-    """Return ``file:line``."""
-    return f"{entry.file}:{entry.line}" if entry.file else "(no line of yours)"
+def _place(entry: Entry) -> str:
+    return f"{printable(entry.file)}:{entry.line}" if entry.file else "(no line of yours)"
 
 
 @dataclass(eq=False)
 class Log:
     """What ran in one block of ``emulate`` and in the blocks inside it. It fills as they run.
 
+    ``ran`` tells whether any JAX computation did. ``emulated`` is false for the real device.
     An entry stands for a whole compiled function: a branch that was not taken is listed too.
     """
 
     target: Target
+    emulated: bool = True
     ran: bool = False
     _entries: dict[Entry, None] = field(default_factory=dict, repr=False)
 
@@ -73,6 +75,8 @@ class Log:
     @property
     def headline(self) -> str:
         """One sentence on what ran."""
+        if not self.emulated:
+            return f"Nothing was emulated for {self.target}: that is the device that JAX is on."
         if not self.ran:
             return f"Nothing was emulated for {self.target}: no JAX computation ran under it."
         count = len(self.products)

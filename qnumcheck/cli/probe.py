@@ -1,0 +1,36 @@
+"""``qnumcheck probe``: measure the device that JAX is on and compare it with the models."""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+
+from qnumcheck.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", help="measure the emulation of this target, not the device")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="what to print")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also save the results as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from qnumcheck.targets import emulate
+
+    with nullcontext() if arguments.target is None else emulate(arguments.target):
+        from qnumcheck.targets.probe import probe
+
+        result = probe()
+
+    from qnumcheck.report.probe import show, to_json
+    from qnumcheck.report.terminal import console
+
+    if arguments.format == "json":
+        print(to_json(result), end="")
+    else:
+        show(result, console())
+    if arguments.json is not None:
+        try:
+            arguments.json.write_text(to_json(result), encoding="utf-8")
+        except OSError as error:
+            raise UsageError(f"cannot write {arguments.json}: {error.strerror}") from error
+    return 0
