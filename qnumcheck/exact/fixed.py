@@ -18,6 +18,8 @@ import numpy as np
 from mpmath.libmp import from_man_exp, to_fixed
 from numpy.typing import ArrayLike, NDArray
 
+from qnumcheck.exact.threads import one_blas_thread
+
 LIMB_BITS = 20
 _BASE = float(1 << LIMB_BITS)
 # A part of a complex product of two limbs is about 2**39, so 2**14 of them sum exactly. The top
@@ -27,6 +29,8 @@ _TOP_LIMB_WEIGHT = 24
 MAX_BITS = LIMB_BITS * (_EXACT_TERMS - _TOP_LIMB_WEIGHT)
 # Entries of a product that are formed and carried at a time, so that they stay in the cache.
 _BLOCK = 1 << 13
+# BLAS runs a product of this few multiply-adds on one thread anyway.
+_NEVER_THREADED = 1 << 12
 
 
 class Fixed:
@@ -55,7 +59,7 @@ class Fixed:
 
     @classmethod
     def from_mpmath(cls, rows: Sequence[Sequence[Any]], bits: int) -> "Fixed":
-        """Cut a matrix of mpmath numbers, or of Python's small Gaussian integers, into limbs."""
+        """Cut a matrix of mpmath's or Python's numbers into limbs."""
         count = _limb_count(bits)
         parts = np.zeros((len(rows), len(rows[0]), count, 2))
         for i, row in enumerate(rows):
@@ -127,15 +131,17 @@ class Fixed:
         # of limbs that share a place value are summed by a single product.
         left = np.concatenate(self.limbs[::-1], axis=-1)
         columns = other.shape[-1]
-        step = max(_BLOCK // max(rows, 1), 64)
-        if columns <= step:
+        if count * rows * terms * columns <= _NEVER_THREADED:
             return Fixed(_multiply(left, other.limbs))
-        first = _multiply(left, other.limbs[..., :step])
-        product = np.empty((*first.shape[:-1], columns), first.dtype)
-        product[..., :step] = first
-        for start in range(step, columns, step):
-            block = np.s_[..., start : start + step]
-            product[block] = _multiply(left, other.limbs[block])
+        step = max(_BLOCK // rows, 64)
+        with one_blas_thread():
+            product = first = _multiply(left, other.limbs[..., :step])
+            if columns > step:
+                product = np.empty((*first.shape[:-1], columns), first.dtype)
+                product[..., :step] = first
+            for start in range(step, columns, step):
+                block = np.s_[..., start : start + step]
+                product[block] = _multiply(left, other.limbs[block])
         return Fixed(product)
 
     def to_numpy(self) -> NDArray[Any]:
@@ -174,7 +180,8 @@ def _scaled_parts(number: Any, bits: int) -> tuple[int, ...]:
     if hasattr(number, "_mpc_"):
         real, imaginary = number._mpc_
         return int(to_fixed(real, bits)), int(to_fixed(imaginary, bits))
-    return int(number.real) << bits, int(number.imag) << bits
+    ratios = number.real.as_integer_ratio(), number.imag.as_integer_ratio()
+    return tuple((numerator << bits) // denominator for numerator, denominator in ratios)
 
 
 def _cut(scaled: int, count: int) -> list[int]:

@@ -5,7 +5,9 @@ from typing import Any, Protocol
 
 import mpmath
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from qnumcheck.exact.fixed import Fixed
 
 
 class Digits(Protocol):
@@ -19,6 +21,24 @@ class Digits(Protocol):
 
     def to_mpmath(self) -> NDArray[np.object_]:
         """Give every digit, as numbers of mpmath's global context."""
+
+
+class Numbers:
+    """Storage for a few real numbers of any mpmath context: one, or a list."""
+
+    def __init__(self, numbers: Any) -> None:
+        self._numbers = np.array(numbers, object)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._numbers.shape
+
+    def to_numpy(self) -> NDArray[Any]:
+        return self._numbers.astype(np.float64)
+
+    def to_mpmath(self) -> NDArray[np.object_]:
+        numbers = (mpmath.mp.make_mpf(number._mpf_) for number in self._numbers.flat)
+        return np.fromiter(numbers, object, self._numbers.size).reshape(self.shape)
 
 
 class Exact:
@@ -41,6 +61,16 @@ class Exact:
         Arithmetic on them is rounded to mpmath's precision in force, so raise that first.
         """
         return self._storage.to_mpmath()[()]
+
+    def error_of(self, value: ArrayLike) -> NDArray[Any]:
+        """Return ``value`` minus this answer, without rounding the answer to double first."""
+        rounded = np.asarray(self)
+        if isinstance(self._storage, Fixed):
+            rest = (self._storage - Fixed.from_floats(rounded, self._storage.bits)).to_numpy()
+        else:
+            subtract = np.frompyfunc(lambda a, b: mpmath.fsub(a, b, prec=53), 2, 1)
+            rest = np.array(subtract(self._storage.to_mpmath(), rounded), rounded.dtype)
+        return np.asarray(np.asarray(value) - rounded - rest)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._storage.to_numpy(), dtype=dtype)

@@ -51,7 +51,7 @@ def test_elementwise_arithmetic_agrees_with_mpmath():
 
 def test_mpmath_numbers_and_floats_survive_the_round_trip():
     mp = mp_context(300)
-    rows = [[mp.sqrt(2) / 2, -1j], [0, mp.expj(4)]]
+    rows = [[mp.sqrt(2) / 2, 0.1 - 0.5j], [0, mp.expj(4)]]
     with mpmath.workprec(300):
         assert distance(Fixed.from_mpmath(rows, 200), np.array(rows, object)) < 2.0**-199
     values = uniform(50, 4)

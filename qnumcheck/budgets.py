@@ -1,0 +1,170 @@
+"""The largest error that honest arithmetic can make on a circuit.
+
+docs/budgets.md derives each term. The constants here are in units of the unit roundoff u.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from qnumcheck import context
+from qnumcheck.circuits import Circuit, Gate, as_circuit
+from qnumcheck.circuits.gate import UNITARY
+from qnumcheck.circuits.observable import ObservableLike
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.circuits.repeat import tally, written
+from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.targets import Target, resolve_target
+
+ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}
+# Past this fraction of a quantity's range, staying within the budget shows nothing.
+CONCLUSIVE = 0.1
+
+# A complex product errs by at most √5·u (Brent, Percival and Zimmermann).
+_PRODUCT = math.sqrt(5)
+# A matrix unit makes a complex product of three real ones, whose terms are up to twice as large.
+_THREE_PRODUCTS = 2
+# A maths library's sine and cosine are allowed one ULP even where the device's own are better.
+_LIBRARY_ULPS = 1.0
+# An angle is rounded when it is stored, and once more when it is scaled or added to another.
+_ANGLE_ROUNDINGS = 2
+# A backward-stable eigensolver errs by a small multiple of size × u.
+_EIGENSOLVER = 4
+
+
+def budget(
+    circuit: object,
+    dtype: DTypeLike | None,
+    *,
+    target: str | None = None,
+    quantity: str = "state",
+    observable: ObservableLike | None = None,
+    wires: Iterable[int] | None = None,
+) -> float:
+    """Bound the error of a quantity: its 2-norm, or for a gradient its largest entry."""
+    asked, converted = Quantity(quantity, observable, wires), as_circuit(circuit)
+    asked.check(converted)
+    name = complex_dtype(dtype or context.current().dtype or "complex64")
+    return bound(converted, asked, name, resolve_target(target))
+
+
+def complex_dtype(dtype: DTypeLike) -> str:
+    """Return the name of the complex dtype that a dtype, or its real counterpart, stands for."""
+    try:
+        name = np.dtype(dtype).name
+    except TypeError:
+        name = str(dtype)
+    name = {"float32": "complex64", "float64": "complex128"}.get(name, name)
+    if name not in ROUNDOFF:
+        raise UsageError(f"the dtype must be complex64 or complex128, not {name}")
+    return name
+
+
+def check_dtype(dtype: str, target: Target) -> None:
+    if dtype == "complex128" and not target.has_float64:
+        raise UnsupportedError(
+            f"{target.name} has no float64 hardware, and so no complex128: use complex64"
+        )
+
+
+def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:
+    """``budget``, for arguments that are already checked."""
+    check_dtype(dtype, target)
+    counts = tally(circuit.operations).items()
+    cost = 1 + sum(times * gate_cost(gate, dtype, target) for gate, times in counts if times)
+    return _BOUNDS[quantity.name](circuit, quantity, cost * ROUNDOFF[dtype], dtype, target)
+
+
+def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
+    """Return what one gate may add to the 2-norm of a state's error, in units of u."""
+    if gate.is_channel:
+        # Four Kraus terms at most, each a product on one side; the other side doubles it later.
+        return _pass(4, target)
+    if gate.name == UNITARY:
+        return _pass(1 << len(gate.wires), target)
+    ulps = _LIBRARY_ULPS
+    if dtype == "complex64":
+        ulps = max(ulps, target.ulps("sin"), target.ulps("cos"))
+    angles = zip(gate.angles, gate.kind.scales, strict=True)
+    turns = sum(2 * ulps + _ANGLE_ROUNDINGS * scale * abs(angle) for angle, scale in angles)
+    return max(len(gate.wires), 1) * _pass(2, target) + turns
+
+
+def full_scale(circuit: Circuit, quantity: Quantity) -> float:
+    """Return the size that a quantity's error is to be held against."""
+    return quantity.observable(circuit).weight
+
+
+def _pass(terms: int, target: Target) -> float:
+    """Bound one product with a stored unitary that has this many entries in each row."""
+    arithmetic = _PRODUCT + terms - 1
+    if not target.has_float64:
+        arithmetic *= _THREE_PRODUCTS
+    return (1 + arithmetic) * math.sqrt(terms)
+
+
+def _sum(qubits: int) -> float:
+    """Bound a sum over this many qubits: a tree's worst case, and a plain loop's likely one."""
+    return qubits + math.sqrt(1 << qubits)
+
+
+def _quadratic(error: float, traced: int, dtype: str) -> float:
+    """Bound products of two amplitudes, summed over ``traced`` qubits."""
+    # A square taken as abs(z)**2 doubles the ULP of the hypotenuse, and rounds once more.
+    return 2 * error + error * error + (4 * _LIBRARY_ULPS + 1 + _sum(traced)) * ROUNDOFF[dtype]
+
+
+def _state(circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target) -> float:
+    return error
+
+
+def _marginal(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    return _quadratic(error, circuit.qubits - len(quantity.wires(circuit)), dtype)
+
+
+def _expectation(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    observable = quantity.observable(circuit)
+    # A letter X or Y may be measured by turning its wire to Z first.
+    turned = max(paulis.count("X") + paulis.count("Y") for _, paulis in observable.terms)
+    error += turned * _pass(2, target) * ROUNDOFF[dtype]
+    weighing = (1 + len(observable.terms)) * ROUNDOFF[dtype]
+    return observable.weight * (_quadratic(error, circuit.qubits, dtype) + weighing)
+
+
+def _gradient(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    # Each use of an angle adds 2·Re⟨λ|∂G|ψ⟩, where ψ and λ have each been through the circuit at
+    # most twice. ∂G has the norm of the angle's scale.
+    gates = ((gate, times) for gate, times in written(circuit.operations) if gate.angles)
+    steepest = max((times * max(gate.kind.scales) for gate, times in gates), default=0.0)
+    return 2 * max(steepest, 0.5) * _expectation(circuit, quantity, 2 * error, dtype, target)
+
+
+def _entropy(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    qubits = len(quantity.wires(circuit))
+    size = 1 << qubits
+    shift = _marginal(circuit, quantity, error, dtype, target)
+    shift += _EIGENSOLVER * size * ROUNDOFF[dtype]
+    # Fannes's inequality, which holds up to a shift of 1/e.
+    fannes = shift * math.log2(size / min(shift, 1 / math.e))
+    logarithm = 2 * (target.ulps("log") if dtype == "complex64" else _LIBRARY_ULPS)
+    return fannes + qubits * (logarithm + 2 + _sum(qubits)) * ROUNDOFF[dtype]
+
+
+_BOUNDS: dict[str, Callable[[Circuit, Quantity, float, str, Target], float]] = {
+    "state": _state,
+    "probabilities": _marginal,
+    "expectation": _expectation,
+    "gradient": _gradient,
+    "density_matrix": _marginal,
+    "entropy": _entropy,
+}

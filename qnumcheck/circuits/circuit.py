@@ -1,0 +1,68 @@
+"""Gates on numbered wires, applied in order to |0…0⟩."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.limits import check_gates, check_qubits
+from qnumcheck.circuits.repeat import Repeat, expanded, size_of, tally
+from qnumcheck.errors import UsageError
+
+Operation: TypeAlias = Gate | Repeat[Gate]
+
+
+@dataclass(frozen=True, init=False)
+class Circuit:
+    """``operations`` on ``qubits`` wires. Wire 0 is the most significant bit of a state's index."""
+
+    qubits: int
+    operations: tuple[Operation, ...]
+    size: int = field(compare=False)
+    """The number of gates once every repeat is expanded."""
+    is_noisy: bool = field(compare=False)
+    """Whether it holds a noise channel, and so has a density matrix but no state."""
+
+    def __init__(self, qubits: int, operations: Iterable[Operation] = ()) -> None:
+        if not hasattr(qubits, "__index__") or qubits < 1:
+            raise UsageError(f"a circuit needs a whole number of qubits from 1 up, not {qubits!r}")
+        check_qubits(qubits)
+        if not isinstance(operations, Iterable):
+            raise UsageError(f"a circuit takes a list of operations, not {operations!r}")
+        body = tuple(operations)
+        size = size_of(body)
+        check_gates(size)
+        try:
+            gates = tally(body)
+        except TypeError as error:
+            raise UsageError(f"a circuit holds only Gate and Repeat: {error}") from None
+        for gate in gates:
+            if not isinstance(gate, Gate):
+                raise UsageError(f"a circuit holds only Gate and Repeat, not {gate!r}")
+            if gate.wires and max(gate.wires) >= qubits:
+                raise UsageError(f"{gate!r} is outside the circuit's wires, 0 to {qubits - 1}")
+        object.__setattr__(self, "qubits", operator.index(qubits))
+        object.__setattr__(self, "operations", body)
+        object.__setattr__(self, "size", size)
+        object.__setattr__(self, "is_noisy", any(gate.is_channel for gate in gates))
+
+    def gates(self) -> Iterator[Gate]:
+        """Yield the gates in the order in which they act, with repeats expanded."""
+        return expanded(self.operations)
+
+    @staticmethod
+    def from_qasm(text: str) -> "Circuit":
+        """Read OpenQASM 2, or the unitary part of OpenQASM 3."""
+        from qnumcheck.circuits.qasm.reader import read
+
+        return read(text, "<string>")
+
+    def to_qasm(self) -> str:
+        """Write OpenQASM 2, with every digit of every angle."""
+        from qnumcheck.circuits.qasm.writer import write
+
+        return write(self)
+
+    def __repr__(self) -> str:
+        return f"Circuit({self.qubits}, {list(self.operations)!r})"

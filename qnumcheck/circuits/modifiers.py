@@ -1,0 +1,112 @@
+"""The inverse, the controlled form and the powers of a list of operations."""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qnumcheck.circuits.circuit import Operation
+from qnumcheck.circuits.gate import MULTI_CONTROLLED, UNITARY, Gate
+from qnumcheck.circuits.limits import MAX_GATE_WIRES
+from qnumcheck.circuits.repeat import Repeat, rewritten, tally
+from qnumcheck.circuits.table import GATES, Kind
+from qnumcheck.errors import LimitError, UsageError
+
+# An eigenvalue this near to -1 is -1 but for rounding, and its phase is taken as +π.
+_BRANCH_CUT = 1e-12
+
+
+def inverse(operations: Sequence[Operation]) -> list[Operation]:
+    """Return the operations that undo these."""
+    return rewritten(operations, _inverse, reverse=True)
+
+
+def controlled(
+    operations: Sequence[Operation], controls: Sequence[int], values: Sequence[int] | None = None
+) -> list[Operation]:
+    """Return operations that act only where the controls hold ``values``, by default all 1."""
+    if not controls:
+        return list(operations)
+    pairs = zip(controls, [1] * len(controls) if values is None else values, strict=True)
+    flips = [Gate("x", (wire,)) for wire, value in pairs if not value]
+    return [*flips, *rewritten(operations, lambda gate: _controlled(gate, controls)), *flips]
+
+
+def power(operations: Sequence[Operation], exponent: float) -> list[Operation]:
+    """Return a power. A fractional one is the principal value, computed in double precision."""
+    if exponent == math.floor(exponent):
+        body = inverse(operations) if exponent < 0 else list(operations)
+        return body if abs(exponent) == 1 else [Repeat(body, abs(math.floor(exponent)))]
+    from scipy.linalg import schur
+
+    wires = wires_of(operations)
+    if len(wires) > MAX_GATE_WIRES:
+        raise LimitError(f"a fractional power is past the limit of {MAX_GATE_WIRES} wires")
+    triangle, basis = schur(_matrix(operations, wires), output="complex")
+    phases = [
+        math.pi if abs(value + 1) < _BRANCH_CUT else cmath.phase(value)
+        for value in np.diag(triangle)
+    ]
+    if not wires:
+        return [Gate("gphase", (), (exponent * phases[0],))]
+    roots = np.exp(1j * exponent * np.array(phases))
+    return [Gate.from_matrix(basis * roots @ basis.conj().T, wires)]
+
+
+def wires_of(operations: Sequence[Operation]) -> tuple[int, ...]:
+    """Return the wires that the operations touch, in ascending order."""
+    return tuple(sorted({wire for gate in tally(operations) for wire in gate.wires}))
+
+
+def _inverse(gate: Gate) -> list[Gate]:
+    if gate.is_channel:
+        raise UsageError(f"the noise channel {gate.name} has no inverse")
+    if gate.name == UNITARY:
+        return [Gate.from_matrix(gate.matrix().conj().T, gate.wires)]
+    if gate.kind.inverse is None:
+        return [Gate(gate.name, gate.wires, [-angle for angle in gate.params])]
+    prefix = "" if gate.name in GATES else MULTI_CONTROLLED
+    return [Gate(prefix + name, gate.wires, p) for name, p in gate.kind.inverse(*gate.params)]
+
+
+def _controlled(gate: Gate, controls: Sequence[int]) -> list[Gate]:
+    if gate.name == "gphase":
+        phase = Gate("p", controls[-1:], gate.params)
+        return _controlled(phase, controls[:-1]) if controls[:-1] else [phase]
+    if gate.name == "cu":
+        parts = Gate("p", gate.wires[:1], gate.params[3:]), Gate("cu3", gate.wires, gate.params[:3])
+        return [result for part in parts for result in _controlled(part, controls)]
+    wires = (*controls, *gate.wires)
+    family = {kind.wires: name for name, kind in _relatives(gate)}
+    if len(wires) in family:
+        return [Gate(family[len(wires)], wires, gate.params)]
+    if gate.kind.targets in family:
+        return [Gate(MULTI_CONTROLLED + family[gate.kind.targets], wires, gate.params)]
+    if len(wires) > MAX_GATE_WIRES:
+        raise LimitError(f"a controlled {gate.name} is past the limit of {MAX_GATE_WIRES} wires")
+    matrix = np.eye(1 << len(wires), dtype=np.complex128)
+    size = 1 << len(gate.wires)
+    matrix[-size:, -size:] = gate.matrix()
+    return [Gate.from_matrix(matrix, wires)]
+
+
+def _relatives(gate: Gate) -> list[tuple[str, Kind]]:
+    """The table's gates that differ from this one in their controls alone, first name last."""
+    return [row for row in reversed(GATES.items()) if row[1].block is gate.kind.block]
+
+
+def _matrix(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[np.complex128]:
+    size = 1 << len(wires)
+    product = np.eye(size, dtype=np.complex128)
+    for operation in operations:
+        if isinstance(operation, Repeat):
+            body = _matrix(operation.operations, wires)
+            product = np.linalg.matrix_power(body, operation.times) @ product
+            continue
+        axes = [wires.index(wire) for wire in operation.wires]
+        front = np.moveaxis(product.reshape(*[2] * len(wires), size), axes, range(len(axes)))
+        moved = (operation.matrix() @ front.reshape(1 << len(axes), -1)).reshape(front.shape)
+        product = np.moveaxis(moved, range(len(axes)), axes).reshape(size, size)
+    return product

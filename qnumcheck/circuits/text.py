@@ -1,0 +1,47 @@
+"""Text files, however they were saved."""
+
+import codecs
+import os
+from pathlib import Path
+
+from qnumcheck.errors import InputError, LimitError, UsageError
+
+MAX_FILE_BYTES = 100_000_000
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Read UTF-8, UTF-16 or UTF-32; failing those, an 8-bit code page as Latin-1."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"expected the path of a file, not {type(path).__name__}")
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise InputError(f"cannot be read: {cause}", os.fspath(path)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise LimitError(f"{os.fspath(path)}: past the limit of {MAX_FILE_BYTES:,} bytes")
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            try:
+                return data.decode(encoding)
+            except UnicodeDecodeError as error:
+                raise InputError(f"broken {encoding}: {error.reason}", os.fspath(path)) from None
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
+
+
+def with_plain_lines(text: str) -> str:
+    """Drop a byte-order mark and a DOS end-of-file mark, and end every line with a line feed."""
+    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")

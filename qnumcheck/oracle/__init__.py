@@ -1,0 +1,21 @@
+"""Exact answers for circuits. mpmath builds every matrix; fixed-point products apply them."""
+
+from qnumcheck.oracle.answers import (
+    density_matrix,
+    entropy,
+    expectation,
+    fidelity,
+    gradient,
+    probabilities,
+    state,
+)
+
+__all__ = [
+    "density_matrix",
+    "entropy",
+    "expectation",
+    "fidelity",
+    "gradient",
+    "probabilities",
+    "state",
+]
