@@ -11,11 +11,11 @@ from qnumcheck.errors import Error, InputError, LimitError, UnsupportedError, Us
 if _TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies
     from qnumcheck.budgets import budget
-    from qnumcheck.circuits import Circuit, Gate, Repeat, load
+    from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
     from qnumcheck.exact import Exact
     from qnumcheck.shadow import Diagnosis, assert_accurate, check, evaluate
     from qnumcheck.targets import emulate
-    from qnumcheck.verification import assert_matches, verify
+    from qnumcheck.verification import Outcome, Verification, assert_matches, verify
 
 __version__ = "0.1.0"
 
@@ -27,9 +27,12 @@ __all__ = [
     "Gate",
     "InputError",
     "LimitError",
+    "Outcome",
     "Repeat",
     "UnsupportedError",
     "UsageError",
+    "Verification",
+    "as_circuit",
     "assert_accurate",
     "assert_matches",
     "budget",
@@ -46,11 +49,11 @@ __all__ = [
 _SUBPACKAGES = ("chains", "oracle", "strategies")
 _HOMES = {
     "budgets": ("budget",),
-    "circuits": ("Circuit", "Gate", "Repeat", "load"),
+    "circuits": ("Circuit", "Gate", "Repeat", "as_circuit", "load"),
     "exact": ("Exact",),
     "shadow": ("Diagnosis", "assert_accurate", "check", "evaluate"),
     "targets": ("emulate",),
-    "verification": ("assert_matches", "verify"),
+    "verification": ("Outcome", "Verification", "assert_matches", "verify"),
 }
 
 if not _TYPE_CHECKING:  # Hidden from type checkers, so that they still report a misspelt name.

@@ -1,1 +1,7 @@
 """Hypothesis strategies for angles, gates and circuits."""
+
+from qnumcheck.strategies._angles import angles
+from qnumcheck.strategies._circuits import circuits
+from qnumcheck.strategies._gates import gates
+
+__all__ = ["angles", "circuits", "gates"]

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,8 +106,13 @@ def _matrix(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[
             body = _matrix(operation.operations, wires)
             product = np.linalg.matrix_power(body, operation.times) @ product
             continue
-        axes = [wires.index(wire) for wire in operation.wires]
-        front = np.moveaxis(product.reshape(*[2] * len(wires), size), axes, range(len(axes)))
-        moved = (operation.matrix() @ front.reshape(1 << len(axes), -1)).reshape(front.shape)
-        product = np.moveaxis(moved, range(len(axes)), axes).reshape(size, size)
+        product = applied(operation.matrix(), [wires.index(w) for w in operation.wires], product)
     return product
+
+
+def applied(matrix: NDArray[Any], wires: Sequence[int], array: NDArray[Any]) -> NDArray[Any]:
+    """Apply a matrix, in NumPy's arithmetic, to some wires of a state or of each column."""
+    tensor = array.reshape(*[2] * (len(array).bit_length() - 1), -1)
+    front = np.moveaxis(tensor, wires, range(len(wires)))
+    moved = (matrix @ front.reshape(len(matrix), -1)).reshape(front.shape)
+    return np.moveaxis(moved, range(len(wires)), wires).reshape(array.shape)

@@ -156,7 +156,7 @@ def embedded(block: Rows, wires: int, bits: int, *, outside: float = 1.0) -> Fix
 
 def _matrix(gate: Gate, bits: int) -> Fixed:
     # Only small matrices are kept, so that the cache stays within some tens of megabytes.
-    is_small = bits << 2 * len(gate.wires) <= 1 << 13 or not gate.params and len(gate.wires) <= 5
+    is_small = bits << 2 * len(gate.wires) <= 1 << 13 or (not gate.params and len(gate.wires) <= 5)
     return (_cached_matrix if is_small and bits < 4096 else _built_matrix)(gate, bits)
 
 

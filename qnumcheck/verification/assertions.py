@@ -1,0 +1,63 @@
+"""``assert_matches``: is this one result as accurate as its dtype promises?"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from qnumcheck import budgets, context
+from qnumcheck.circuits import as_circuit
+from qnumcheck.circuits.limits import MAX_WORK
+from qnumcheck.circuits.observable import ObservableLike
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.errors import printable
+from qnumcheck.oracle import answers
+from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.verification.causes import likely_causes
+from qnumcheck.verification.comparison import Comparison, Outcome
+from qnumcheck.verification.result import explanation
+
+
+def assert_matches(
+    value: object,
+    circuit: object,
+    *,
+    dtype: DTypeLike | None = None,
+    target: str | None = None,
+    atol: float | None = None,
+    up_to_phase: bool = False,
+    bit_order: str = "big",
+    quantity: str = "state",
+    observable: ObservableLike | None = None,
+    wires: Iterable[int] | None = None,
+    max_work: float = MAX_WORK,
+) -> Outcome:
+    """Raise ``AssertionError`` unless a value is within a budget that is narrow enough to tell."""
+    __tracebackhide__ = True
+    converted, asked = as_circuit(circuit), Quantity(quantity, observable, wires)
+    answers.check(converted, asked, max_work)
+    given = context.current().dtype if dtype is None else dtype
+    dtype_name = None if given is None else budgets.complex_dtype(given)
+    device = resolve_target(target)
+    comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
+    outcome = comparison.judge(value, converted, dtype_name)
+    emulated = context.current().target == device.name and is_emulated(device)
+    subject = f"{asked.name}, {converted.qubits} qubits, {converted.size} gates"
+    outcome.announce("assert_matches", subject, device, emulated)
+    if outcome.ok:
+        return outcome
+
+    setting = outcome.dtype + ", inferred from the value" * (dtype_name is None)
+    lines = [
+        f"{outcome.status}: {printable(str(outcome))}",
+        f"{asked.name.replace('_', ' ')} in {setting}, on {device}{' (emulated)' * emulated}",
+    ]
+    if outcome.value is not None:
+        exact = comparison.exact(converted)
+        gaps = np.abs(comparison.difference(outcome.value, exact))
+        index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
+        got = np.real_if_close(outcome.value[index], tol=1e-300)
+        place = f" at {list(index)}" if index else ""
+        lines.append(f"largest difference{place}: got {got}, exact {exact[index]}")
+    causes = likely_causes([outcome], comparison, inferred=dtype_name is None)
+    raise AssertionError("\n".join(lines + explanation(outcome, causes, "circuit")))

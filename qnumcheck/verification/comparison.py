@@ -1,0 +1,172 @@
+"""One value against the oracle: its error, its budget and its status."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qnumcheck import budgets, context
+from qnumcheck.circuits import Circuit
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.errors import UsageError
+from qnumcheck.exact import Exact
+from qnumcheck.oracle import answers
+from qnumcheck.targets import Target
+
+Status: TypeAlias = Literal["passed", "failed", "inconclusive"]
+
+# Six digits beyond double precision; more only where atol asks for them.
+_DIGITS = 22
+_INDEXED_BY_WIRES = ("state", "probabilities", "density_matrix")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one circuit went. An error that cannot be measured is infinite; ``problem`` says why."""
+
+    circuit: Circuit
+    status: Status
+    error: float
+    budget: float
+    dtype: str
+    problem: str | None = None
+    value: NDArray[Any] | None = field(default=None, repr=False, compare=False)
+    """What a failing simulator returned, in the oracle's shape and bit order."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def ratio(self) -> float:
+        """The error as a multiple of the budget."""
+        return self.error / self.budget if self.budget else math.inf if self.error else 0.0
+
+    def announce(self, check: str, subject: str, target: Target, emulated: bool) -> None:
+        """Tell the pytest plugin, if it is listening."""
+        figures = self.status, self.error, self.budget, self.dtype
+        context.announce(context.Measurement(check, subject, *figures, target.name, emulated))
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        if self.problem:
+            return self.problem
+        if self.status == "inconclusive":
+            return (
+                f"error {self.error:.2e} is within a budget of {self.budget:.2e}, which is too "
+                f"wide to show anything: {self.dtype} promises little at this depth or for such "
+                "angles. Give atol, or use a wider dtype"
+            )
+        if self.ok:
+            return f"error {self.error:.2e} is {self.ratio:.1%} of the budget {self.budget:.2e}"
+        return f"error {self.error:.2e} is {self.ratio:,.1f} times the budget {self.budget:.2e}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What is compared with the oracle, and how."""
+
+    quantity: Quantity
+    target: Target
+    atol: float | None
+    up_to_phase: bool
+    bit_order: str
+
+    def __post_init__(self) -> None:
+        if self.bit_order not in ("big", "little"):
+            raise UsageError(f"bit_order must be 'big' or 'little', not {self.bit_order!r}")
+        atol = self.atol
+        if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
+            raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
+
+    def budget(self, circuit: Circuit, dtype: str) -> float:
+        if self.atol is not None:
+            return float(self.atol)
+        return budgets.bound(circuit, self.quantity, dtype, self.target)
+
+    def exact(self, circuit: Circuit) -> Exact:
+        digits = max(_DIGITS, 6 - math.floor(math.log10(self.atol))) if self.atol else _DIGITS
+        return answers.answer(circuit, self.quantity, digits)
+
+    def judge(self, value: object, circuit: Circuit, dtype: str | None) -> Outcome:
+        """Compare a value with the oracle. With no dtype, the value's own is taken."""
+        try:
+            array = _numbers(value)
+        except (TypeError, ValueError, RuntimeError):
+            return self.broken(
+                circuit, dtype, f"the result is not an array of numbers: {value!r:.80}"
+            )
+        dtype = dtype or _dtype_of(array)
+        exact = self.exact(circuit)
+        shapes = [exact.shape]
+        if self.quantity.name in _INDEXED_BY_WIRES:
+            shapes.append((2,) * (math.prod(exact.shape).bit_length() - 1))
+        if array.shape not in shapes:
+            expected = " or ".join(dict.fromkeys(map(str, shapes)))
+            return self.broken(
+                circuit, dtype, f"the result has shape {array.shape}, not {expected}"
+            )
+        array = array.astype(np.complex128).reshape(exact.shape)
+        if not np.isfinite(array).all():
+            first = np.flatnonzero(~np.isfinite(array))[0]
+            what = "NaN" if np.isnan(array.flat[first]) else "infinity"
+            return self.broken(circuit, dtype, f"the result holds {what}, first at index {first}")
+        if self.bit_order == "little" or _is_qiskit_state(value):
+            array = self.wires_reversed(array)
+        error, budget = self.error(array, exact), self.budget(circuit, dtype)
+        if not error <= budget:
+            return Outcome(circuit, "failed", error, budget, dtype, value=array)
+        widest = budgets.CONCLUSIVE * budgets.full_scale(circuit, self.quantity)
+        status: Status = "inconclusive" if self.atol is None and budget > widest else "passed"
+        return Outcome(circuit, status, error, budget, dtype)
+
+    def broken(self, circuit: Circuit, dtype: str | None, problem: str) -> Outcome:
+        dtype = dtype or "complex64"
+        return Outcome(circuit, "failed", math.inf, self.budget(circuit, dtype), dtype, problem)
+
+    def difference(self, array: NDArray[Any], exact: Exact) -> NDArray[Any]:
+        if self.up_to_phase and self.quantity.name == "state":
+            array = array * np.exp(-1j * np.angle(np.vdot(np.asarray(exact), array)))
+        return exact.error_of(array)
+
+    def error(self, array: NDArray[Any], exact: Exact) -> float:
+        """Return the 2-norm of the error, or of a gradient its largest entry."""
+        with np.errstate(all="ignore"):
+            sizes = np.abs(self.difference(array, exact)).ravel()
+            largest = float(sizes.max(initial=0.0))
+            if self.quantity.name == "gradient" or not 0 < largest < math.inf:
+                return largest
+            return largest * math.sqrt(np.sum((sizes / largest) ** 2))
+
+    def wires_reversed(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Reverse the bits of each index that goes by wires."""
+        if self.quantity.name not in _INDEXED_BY_WIRES:
+            return array
+        order = np.arange(len(array)).reshape([2] * (len(array).bit_length() - 1)).T.ravel()
+        return array[np.ix_(*[order] * array.ndim)]
+
+
+def _numbers(value: object) -> NDArray[Any]:
+    array = np.asarray(value)
+    if value is None or array.dtype.kind in "USMm":
+        raise TypeError
+    converted = array.astype(np.complex128)
+    return converted if array.dtype == object else array
+
+
+def _dtype_of(array: NDArray[Any]) -> str:
+    """Anything narrower than double precision is held to what complex64 promises."""
+    is_narrow = array.dtype.kind not in "biu" and array.real.dtype.itemsize < 8
+    return "complex64" if is_narrow else "complex128"
+
+
+def _is_qiskit_state(value: object) -> bool:
+    return any(
+        base.__module__.startswith("qiskit.") and base.__name__ in ("Statevector", "DensityMatrix")
+        for base in type(value).__mro__
+    )

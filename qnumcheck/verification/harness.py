@@ -1,0 +1,117 @@
+"""Running the simulator under test, in the dtype and on the target asked for."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from qnumcheck import context
+from qnumcheck.circuits import Circuit, Gate
+from qnumcheck.circuits.repeat import tally
+from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.oracle import answers
+from qnumcheck.simulators import Simulator
+from qnumcheck.simulators.loading import described_exception
+from qnumcheck.targets import Product, emulate, is_emulated
+from qnumcheck.verification.comparison import Comparison, Outcome
+
+# A simulator that has run this many circuits without JAX is taken not to use it.
+_RUNS_WITHOUT_JAX = 5
+
+
+@contextmanager
+def jax_settings(dtype: str | None, precision: str | None = None) -> Iterator[None]:
+    """Set x64 and the precision of products for this thread, where they are given."""
+    import jax
+
+    with ExitStack() as stack:
+        if dtype:
+            stack.enter_context(jax.enable_x64(dtype == "complex128"))
+        if precision:
+            stack.enter_context(jax.default_matmul_precision(precision))
+        yield
+
+
+class Harness:
+    """Calls one simulator and judges what it returns."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        comparison: Comparison,
+        dtype: str | None,
+        precision: str | None,
+        max_work: float,
+    ) -> None:
+        self.simulator = simulator
+        self.comparison = comparison
+        self.dtype = dtype
+        self.max_work = max_work
+        self.emulated = simulator.may_use_jax and is_emulated(comparison.target)
+        self.products: dict[Circuit, tuple[Product, ...]] = {}
+        """The products that ran below float32 for each circuit that failed."""
+        self._set_dtype = dtype
+        self._precision = precision
+        self._used_jax = False
+        self._returns = 0
+
+    def check(self, circuit: Circuit) -> None:
+        answers.check(circuit, self.comparison.quantity, self.max_work)
+
+    def run(self, circuit: Circuit) -> Outcome:
+        self.check(circuit)
+        try:
+            value, products = self._simulate(circuit)
+        except NotImplementedError as error:
+            raise _unsupported_gate(self.simulator.name, circuit, error) from error
+        except UnsupportedError:
+            raise
+        except (Exception, SystemExit) as error:
+            problem = f"the simulator raised {described_exception(error)}"
+            return self.comparison.broken(circuit, self.dtype, problem)
+        self._returns += 1
+        if self._returns >= _RUNS_WITHOUT_JAX:
+            self.require_jax()
+        outcome = self.comparison.judge(value, circuit, self.dtype)
+        if products and outcome.status == "failed":
+            self.products[circuit] = products
+        return outcome
+
+    def require_jax(self) -> None:
+        """Refuse to call a result emulated when nothing was."""
+        if self.emulated and self._returns and not self._used_jax:
+            raise UsageError(
+                f"the simulator {self.simulator.name} ran no JAX computation, so the emulated "
+                f"target {self.comparison.target} had no effect on it. Leave the target out."
+            )
+
+    def _simulate(self, circuit: Circuit) -> tuple[object, tuple[Product, ...]]:
+        with ExitStack() as stack:
+            stack.enter_context(jax_settings(self._set_dtype, self._precision))
+            if not self.emulated and context.current().target is None:
+                return self.simulator(circuit, self.comparison.quantity, self._set_dtype), ()
+            log = stack.enter_context(emulate(self.comparison.target))
+            value = self.simulator(circuit, self.comparison.quantity, self._set_dtype)
+            self._used_jax |= log.ran
+            return value, log.products
+
+
+def _unsupported_gate(simulator: str, circuit: Circuit, error: Exception) -> UsageError:
+    names = list(dict.fromkeys(gate.name for gate in tally(circuit.operations)))
+    named = [name for name in names if name in re.findall(r"\w+", str(error))]
+    suspects = named or _gates_in_hand(error) or names
+    gate = f"the gate {suspects[0]}" if len(suspects) == 1 else f"one of {', '.join(suspects)}"
+    return UsageError(
+        f"the simulator {simulator} does not implement {gate} ({described_exception(error)}). "
+        "Restrict the gate set to what it knows: --gates h,cx,rz on the command line, or "
+        'circuits=qst.circuits(gates=["h", "cx", "rz"]) in Python.'
+    )
+
+
+def _gates_in_hand(error: Exception) -> list[str]:
+    """Name the gates that the innermost frame holding any had in its variables."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    for frame in reversed(frames):
+        if names := {value.name for value in frame.f_locals.values() if isinstance(value, Gate)}:
+            return sorted(names)
+    return []

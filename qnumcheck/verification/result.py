@@ -1,0 +1,130 @@
+"""What ``verify`` found."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from qnumcheck.circuits import Circuit, Operation
+from qnumcheck.circuits.repeat import written
+from qnumcheck.errors import printable
+from qnumcheck.verification.causes import Cause
+from qnumcheck.verification.comparison import Outcome, Status
+
+_LINE = 88
+_MOST_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Group:
+    """One kind of generated circuit, or one given circuit, by the outcome that went worst."""
+
+    name: str
+    circuits: int
+    worst: Outcome
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The result of ``verify``. It is true only if every circuit passed."""
+
+    results: tuple[Group, ...]
+    worst: Outcome | None
+    """The shrunk failure, else the outcome nearest its budget. ``None`` if no circuit ran."""
+    causes: tuple[Cause, ...]
+    simulator: str
+    quantity: str
+    dtype: str
+    dtype_inferred: bool
+    target: str
+    emulated: bool
+    precision: str | None
+    seed: int | None
+    """What repeats the search. ``None`` if the circuits were given."""
+
+    @property
+    def status(self) -> Status:
+        return "inconclusive" if self.worst is None else self.worst.status
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def examples(self) -> int:
+        """How many circuits were tried, not counting those of shrinking."""
+        return sum(group.circuits for group in self.results)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def setting(self) -> str:
+        """One line on what was checked."""
+        parts = [
+            f"{printable(self.simulator)} simulator",
+            self.quantity.replace("_", " "),
+            self.dtype + " (inferred from its result)" * self.dtype_inferred,
+            self.target + " (emulated)" * self.emulated,
+            self.precision and f"precision {self.precision}",
+            None if self.seed is None else f"seed {self.seed}",
+        ]
+        return ", ".join(filter(None, parts))
+
+    @property
+    def conclusion(self) -> str:
+        """The status, and what a user needs to act on it."""
+        if self.worst is None:
+            return "inconclusive: no circuit was run"
+        if self.ok:
+            count = f"{self.examples} circuit{'s' * (self.examples != 1)}"
+            return f"passed: {count}; at the worst, {self.worst}"
+        heading = "smallest failing circuit" if self.seed is not None else "circuit"
+        lines = [f"{self.status}: {printable(str(self.worst))}"]
+        lines += explanation(
+            self.worst, self.causes, heading if self.status == "failed" else "circuit"
+        )
+        if self.seed is not None:
+            lines.append(f"to repeat: seed={self.seed} (--seed {self.seed})")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        rows = [
+            f"  {printable(group.name)}: {group.worst.status}, {printable(str(group.worst))}"
+            for group in self.results
+        ]
+        return "\n".join([self.setting, *rows, self.conclusion])
+
+    # What pytest shows for a failed `assert qn.verify(...)`.
+    __repr__ = __str__
+
+
+def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
+    order = ("passed", "inconclusive", "failed")
+    return max(outcomes, key=lambda outcome: (order.index(outcome.status), outcome.ratio))
+
+
+def explanation(outcome: Outcome, causes: Sequence[Cause], heading: str) -> list[str]:
+    """Return the lines that show a circuit that did not pass, and why."""
+    lines = [f"{heading}:", *(f"    {line}" for line in code(outcome.circuit))]
+    for cause in causes:
+        lines += [f"likely cause: {printable(cause.cause)}", f"cure: {cause.cure}"]
+    return lines
+
+
+def code(circuit: Circuit) -> list[str]:
+    """Return Python to paste, unless the circuit is too long to read."""
+    if not _fits(circuit.operations, _MOST_SHOWN):
+        return [f"({circuit.qubits} qubits, {circuit.size:,} gates)"]
+
+    def qualified(item: object) -> str:
+        return re.sub(r"\b(?=(Circuit|Gate|Repeat)\()", "qn.", repr(item))
+
+    if len(qualified(circuit)) <= _LINE:
+        return [qualified(circuit)]
+    body = [f"    {qualified(operation)}," for operation in circuit.operations]
+    return [f"qn.Circuit({circuit.qubits}, [", *body, "])"]
+
+
+def _fits(operations: Sequence[Operation], most: int) -> bool:
+    return next(islice(written(operations), most, None), None) is None

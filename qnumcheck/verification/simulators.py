@@ -1,0 +1,115 @@
+"""``verify``: is this simulator as accurate as its dtype promises?"""
+
+from collections.abc import Iterable, Mapping
+
+from hypothesis.strategies import SearchStrategy
+from numpy.typing import DTypeLike
+
+from qnumcheck import budgets, context, strategies
+from qnumcheck.circuits import Circuit, as_circuit
+from qnumcheck.circuits.frameworks import framework_of
+from qnumcheck.circuits.limits import MAX_WORK
+from qnumcheck.circuits.observable import ObservableLike
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.errors import UsageError
+from qnumcheck.search import chosen_seed, effort
+from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
+from qnumcheck.strategies._circuits import family_of
+from qnumcheck.targets import Target, get_target, resolve_target
+from qnumcheck.verification import campaign
+from qnumcheck.verification.causes import Cause, likely_causes
+from qnumcheck.verification.comparison import Comparison
+from qnumcheck.verification.harness import Harness, jax_settings
+from qnumcheck.verification.result import Verification, worst_of
+
+
+def verify(
+    simulator: SimulatorLike = "jax",
+    circuits: object = None,
+    *,
+    dtype: DTypeLike | None = None,
+    target: str | None = None,
+    precision: str | None = None,
+    examples: int | None = None,
+    seed: int | None = None,
+    atol: float | None = None,
+    up_to_phase: bool = False,
+    bit_order: str = "big",
+    quantity: str = "state",
+    observable: ObservableLike | None = None,
+    wires: Iterable[int] | None = None,
+    max_work: float = MAX_WORK,
+    progress: campaign.Progress | None = None,
+) -> Verification:
+    """Run a simulator on circuits, and hold each result against the oracle and its budget.
+
+    ``circuits`` is a strategy, a list, a mapping from names, or one circuit; left out, ``examples``
+    (100) are generated. A generated failure is shrunk. ``progress(label, done, total)`` is called
+    before each circuit.
+    """
+    examples, seed = effort(examples), chosen_seed(seed)
+    given = context.current().dtype if dtype is None else dtype
+    dtype_name = None if given is None else budgets.complex_dtype(given)
+    with jax_settings(dtype_name):  # A module's constants are made when it is imported.
+        loaded = load_simulator(simulator)
+    if dtype_name is None and "dtype" in loaded.options:
+        dtype_name = "complex64"
+    device = _target_for(loaded, target)
+    device.product(precision or "default")
+    budgets.check_dtype(dtype_name or "complex64", device)
+    asked = Quantity(quantity, observable, wires)
+    comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
+    harness = Harness(loaded, comparison, dtype_name, precision, max_work)
+
+    report = progress or (lambda label, done, total: None)
+    circuits = strategies.circuits() if circuits is None else circuits
+    if not isinstance(circuits, SearchStrategy):
+        findings = campaign.run_given(harness, _named(circuits), report)
+    elif family := family_of(circuits):
+        findings = campaign.run_family(harness, family, examples, seed, report)
+    else:
+        findings = campaign.run_strategy(harness, circuits, examples, seed, report)
+    harness.require_jax()
+
+    causes: tuple[Cause, ...] = ()
+    outcomes = findings.witnesses[:1] or [group.worst for group in findings.groups]
+    worst = worst_of(outcomes) if outcomes else None
+    if findings.witnesses:
+        products = harness.products.get(findings.witnesses[0].circuit, ())
+        causes = likely_causes(findings.witnesses, comparison, products, inferred=not dtype_name)
+    result = Verification(
+        results=tuple(findings.groups),
+        worst=worst,
+        causes=causes,
+        simulator=loaded.name,
+        quantity=asked.name,
+        dtype=(dtype_name or "complex64") if worst is None else worst.dtype,
+        dtype_inferred=dtype_name is None and worst is not None and not worst.problem,
+        target=device.name,
+        emulated=harness.emulated,
+        precision=precision,
+        seed=seed if isinstance(circuits, SearchStrategy) else None,
+    )
+    if worst is not None:
+        worst.announce("verify", f"{asked.name} of {loaded.name}", device, harness.emulated)
+    return result
+
+
+def _target_for(simulator: Simulator, name: str | None) -> Target:
+    if simulator.may_use_jax:
+        return resolve_target(name)
+    target = get_target(name or context.current().target or "cpu")
+    if target.name != "cpu":
+        raise UsageError(
+            f"the target {target} cannot apply to the simulator {simulator.name}, which computes "
+            "on the CPU without JAX. Leave the target out, or use the simulator jax or pennylane."
+        )
+    return target
+
+
+def _named(circuits: object) -> dict[str, Circuit]:
+    if isinstance(circuits, Mapping):
+        return {str(name): as_circuit(circuit) for name, circuit in circuits.items()}
+    if framework_of(circuits) or isinstance(circuits, str) or not isinstance(circuits, Iterable):
+        return {"circuit": as_circuit(circuits)}
+    return {f"circuit {index}": as_circuit(circuit) for index, circuit in enumerate(circuits)}

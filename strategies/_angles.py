@@ -1,0 +1,107 @@
+"""Angles, with many of those that break real code."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import DTypeLike
+
+from qnumcheck.budgets import complex_dtype
+from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
+
+ORDINARY_LIMIT = 2 * math.pi
+_LARGEST = 1e15
+_REALS = {"complex64": np.float32, "complex128": np.float64}
+
+
+@dataclass(frozen=True)
+class Angles:
+    """A mix of kinds of angle, for a dtype (``None`` for either) and up to a size."""
+
+    kinds: tuple[str, ...]
+    dtype: str | None
+    largest: float = _LARGEST
+
+    def choose(self, choices: Choices) -> float:
+        return _KINDS[choices.pick(self.kinds)](choices, self) * choices.pick((1, -1))
+
+    def real(self, choices: Choices) -> "type[np.floating]":
+        return _REALS[self.dtype or choices.pick(tuple(_REALS))]
+
+
+def angles(
+    *, kinds: Iterable[str] | None = None, dtype: DTypeLike | None = None
+) -> st.SearchStrategy[float]:
+    """Generate finite angles: ``ordinary``, ``tiny``, ``special`` (near k·π/2) and ``large``.
+
+    ``dtype`` says whose eps and ULPs are meant; left out, both precisions take turns.
+    """
+    mix = Angles(chosen("kind of angle", kinds, _KINDS), optional_dtype(dtype))
+    return _angles(mix)
+
+
+def chosen(noun: str, given: Iterable[str] | None, known: Iterable[str]) -> tuple[str, ...]:
+    """Check a user's choice of names, and return it in the order in which they are known."""
+    options = tuple(known)
+    if given is None:
+        return options
+    if not isinstance(given, Iterable) or not (
+        names := [given] if isinstance(given, str) else [*given]
+    ):
+        raise UsageError(f"expected a list of at least one {noun}'s name, not {given!r}")
+    for name in names:
+        if name not in options:
+            hint = did_you_mean(str(name), options)
+            raise UsageError(f"unknown {noun} {name!r}.{hint} Choose from {', '.join(options)}.")
+    return tuple(option for option in options if option in names)
+
+
+def optional_dtype(dtype: DTypeLike | None) -> str | None:
+    return None if dtype is None else complex_dtype(dtype)
+
+
+@st.composite
+def _angles(draw: st.DrawFn, mix: Angles) -> float:
+    return mix.choose(Drawn(draw))
+
+
+def _ordinary(choices: Choices, mix: Angles) -> float:
+    # Whole halves first, so that it shrinks to 0, 0.5, 1 and so on.
+    return choices.pick(range(12)) / 2 + choices.fraction() / 2
+
+
+def _tiny(choices: Choices, mix: Angles) -> float:
+    # Half lie just above eps, where skipping one costs more than rounding does. Spread evenly
+    # over all exponents, they would seldom expose a simulator that skips small angles.
+    info = np.finfo(mix.real(choices))
+    eps, subnormal = float(info.eps), float(info.smallest_subnormal)
+    ranges = [(1000 * eps, eps)] * 3 + [
+        (1e-3, eps),
+        (eps, subnormal),
+        (float(info.tiny), subnormal),
+    ]
+    return log_uniform(choices, *choices.pick(ranges))
+
+
+def _special(choices: Choices, mix: Angles) -> float:
+    multiple = choices.pick((1, 2, 3, 4, 5, 6, 7, 8)) * math.pi / 2
+    ulps = choices.pick((0, 1, -1, 2, -2, 3, -3))
+    return multiple + ulps * float(np.spacing(mix.real(choices)(multiple)))
+
+
+def _large(choices: Choices, mix: Angles) -> float:
+    if mix.largest <= 2 * ORDINARY_LIMIT:
+        return _ordinary(choices, mix)
+    return log_uniform(choices, 2 * ORDINARY_LIMIT, min(mix.largest, _LARGEST))
+
+
+_KINDS: dict[str, Callable[[Choices, Angles], float]] = {
+    "ordinary": _ordinary,
+    "tiny": _tiny,
+    "special": _special,
+    "large": _large,
+}
+ANGLE_KINDS = tuple(_KINDS)

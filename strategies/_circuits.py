@@ -1,0 +1,110 @@
+"""Circuits of several kinds, as one strategy that ``verify`` can take apart again."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from hypothesis import strategies as st
+from numpy.typing import DTypeLike
+
+from qnumcheck.budgets import ROUNDOFF
+from qnumcheck.circuits import Circuit
+from qnumcheck.circuits.limits import check_gates
+from qnumcheck.circuits.repeat import expanded, size_of
+from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.errors import UsageError
+from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
+from qnumcheck.strategies._choices import Drawn, count_up_to
+from qnumcheck.strategies._gates import GateSet, gate_names, widths
+from qnumcheck.strategies._recipes import RECIPES
+
+DEFAULT_DEPTH = 1000
+# Large angles may bring this much of a budget; a gate's angles add at most 7·u·max|θ| to it.
+_ANGLE_SHARE = 0.002
+_WORST_ANGLE_COST = 7
+# A large angle widens the budget and hides other faults, so most circuits have none.
+_MIXES = (("ordinary",), ("ordinary",), ("special",), ("large",), ANGLE_KINDS)
+
+
+@dataclass(frozen=True)
+class Family:
+    """The arguments of ``circuits``, checked."""
+
+    qubits: tuple[int, ...]
+    gates: tuple[str, ...]
+    max_depth: int | None
+    kinds: tuple[str, ...]
+    dtype: str | None
+
+    @property
+    def depth(self) -> int:
+        return self.max_depth or DEFAULT_DEPTH
+
+    def gate_set(
+        self, qubits: int, depth: int = 1, mix: tuple[str, ...] = ("ordinary",)
+    ) -> GateSet:
+        largest = _ANGLE_SHARE / (_WORST_ANGLE_COST * depth * ROUNDOFF[self.dtype or "complex64"])
+        return GateSet.fitting(self.gates, qubits, Angles(mix, self.dtype, largest))
+
+    def possible_kinds(self) -> tuple[str, ...]:
+        return tuple(kind for kind in self.kinds if _usable(self, kind))
+
+    def strategy(self, kind: str | None = None) -> st.SearchStrategy[Circuit]:
+        return _circuits(self, (kind,) if kind else self.possible_kinds())
+
+
+def circuits(
+    *,
+    qubits: int | range | None = None,
+    gates: Iterable[str] | None = None,
+    max_depth: int | None = None,
+    kinds: Iterable[str] | None = None,
+    noise: bool = False,
+    dtype: DTypeLike | None = None,
+) -> st.SearchStrategy[Circuit]:
+    """Generate circuits of 1 to 5 qubits and up to 1,000 gates, unless told otherwise.
+
+    ``gates`` lists the names that may be used, and ``noise`` adds the channels to them.
+    ``max_depth`` counts gates with repeats expanded. ``kinds`` chooses among ``random``,
+    ``germ``, ``mirror``, ``tiny``, ``ansatz`` and ``qft``. ``dtype`` suits the tiny and large
+    angles to one precision.
+    """
+    names = tuple(dict.fromkeys((*gate_names(gates), *(CHANNELS if noise else ()))))
+    if max_depth is not None:
+        if not hasattr(max_depth, "__index__") or max_depth < 1:
+            raise UsageError(f"max_depth must be a whole number from 1 up, not {max_depth!r}")
+        check_gates(max_depth)
+    wanted = chosen("kind of circuit", kinds, RECIPES)
+    family = Family(widths(qubits, names), names, max_depth, wanted, optional_dtype(dtype))
+    if not family.possible_kinds():
+        raise UsageError(f"no {' or '.join(wanted)} circuit can be made of {', '.join(names)}")
+    strategy = family.strategy()
+    strategy.qnumcheck_family = family  # type: ignore[attr-defined]
+    return strategy
+
+
+def family_of(strategy: object) -> Family | None:
+    """Return the arguments of a strategy that came straight from ``circuits``."""
+    family: Family | None = vars(strategy).get("qnumcheck_family")
+    return family
+
+
+@lru_cache(maxsize=256)
+def _usable(family: Family, kind: str) -> dict[int, tuple[str, ...]]:
+    """Return the gates that a kind can use, for each number of qubits that it can be made on."""
+    names = {n: RECIPES[kind].usable(family.gate_set(n)).names for n in family.qubits}
+    return {qubits: usable for qubits, usable in names.items() if usable}
+
+
+@st.composite
+def _circuits(draw: st.DrawFn, family: Family, kinds: tuple[str, ...]) -> Circuit:
+    drawn = Drawn(draw)
+    kind = drawn.pick(kinds)
+    usable = _usable(family, kind)
+    qubits = drawn.pick(tuple(usable))
+    depth = count_up_to(drawn, family.depth)
+    gates = replace(family.gate_set(qubits, depth, drawn.pick(_MIXES)), names=usable[qubits])
+    operations = RECIPES[kind].expand(drawn, gates, depth)
+    if size_of(operations) > family.depth:  # One QFT, or one gate and its inverse, is too long.
+        operations = [*expanded(operations)][: family.depth]
+    return Circuit(qubits, operations)
