@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from qnumcheck.errors import UsageError
+from qnumcheck.files import write_atomically
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         show(result, console())
     if arguments.json is not None:
         try:
-            arguments.json.write_text(to_json(result), encoding="utf-8")
+            write_atomically(arguments.json, to_json(result).encode())
         except OSError as error:
             raise UsageError(f"cannot write {arguments.json}: {error.strerror}") from error
     return 0

@@ -17,6 +17,14 @@ from qnumcheck.targets import TARGETS, Log, get_target
 from qnumcheck.targets.process import emulate_process
 
 
+class _NoModuleError(UsageError):
+    """The module to run does not exist."""
+
+
+# These are qnumcheck's refusals. Any other exception is the script's own.
+_REFUSALS = (_NoModuleError, UnsupportedError)
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s --target TARGET (SCRIPT | -m MODULE) [ARGUMENT ...]"
     parser.epilog = (
@@ -69,11 +77,20 @@ def _script(name: str) -> Callable[[], object]:
 
 def _module(name: str) -> Callable[[], object]:
     sys.path.insert(0, str(Path.cwd()))
-    # Looking further than the top package would run its code before the emulation begins.
-    top = name.partition(".")[0]
-    if not top or find_spec(top) is None:
-        raise UsageError(f"no module named {name!r}")
-    return partial(runpy.run_module, name, run_name="__main__", alter_sys=True)
+
+    def execute() -> None:
+        # Looking for a module imports the packages above it, so that too is emulated.
+        try:
+            found = all(name.split(".")) and find_spec(name) is not None
+        except ModuleNotFoundError as error:
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise
+            found = False
+        if not found:
+            raise _NoModuleError(f"no module named {name!r}")
+        runpy.run_module(name, run_name="__main__", alter_sys=True)
+
+    return execute
 
 
 def _status(program: Callable[[], object]) -> int:
@@ -85,7 +102,7 @@ def _status(program: Callable[[], object]) -> int:
             return end.code or 0
         print(end.code, file=sys.stderr)
         return 1
-    except UnsupportedError:
+    except _REFUSALS:
         raise
     except Exception as error:
         trace = error.__traceback__
@@ -97,7 +114,7 @@ def _status(program: Callable[[], object]) -> int:
 
 
 def _report(log: Log, error: BaseException | None) -> None:
-    if not isinstance(error, UnsupportedError):
+    if not isinstance(error, _REFUSALS):
         with suppress(OSError, ValueError):  # The script may have closed its output.
             sys.stdout.flush()
         print(f"\n{log}", file=sys.stderr)

@@ -29,9 +29,9 @@ TF32 = Arithmetic("TF32", 11)
 
 
 def passes(pieces: tuple[int, int]) -> list[tuple[int, int]]:
-    """Return the pairs of pieces that are multiplied, the smallest products first."""
-    pairs = [(i, j) for i in range(pieces[0]) for j in range(pieces[1]) if i + j < max(pieces)]
-    return sorted(pairs, key=sum, reverse=True)
+    """Return the pairs of pieces that are multiplied, the last left piece first."""
+    left, right = reversed(range(pieces[0])), range(pieces[1])
+    return [(i, j) for i in left for j in right if i + j < max(pieces)]
 
 
 def bfloat16_passes(left: int, right: int) -> Arithmetic:

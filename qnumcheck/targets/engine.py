@@ -22,10 +22,10 @@ from qnumcheck.targets.table import TARGETS, Target
 _TARGET = internals.Switch("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
 _LOGS = internals.Switch("qnumcheck_logs")
-# True from the start of a block until something has run in it: till then, nothing runs unseen.
+# True from the start of a block until it has done arithmetic: till then, nothing runs unseen.
 _WAITING = internals.Switch("qnumcheck_waiting", dispatch=True)
 
-_FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"), ())
+_FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +36,30 @@ class _Compiled:
     an eager ``a @ b``, take the line that runs it.
     """
 
-    target: str
-    placed: tuple[Entry, ...]
-    unplaced: tuple[Note, ...]
+    target: str | None
+    computes: bool = True
+    placed: tuple[Entry, ...] = ()
+    unplaced: tuple[Note, ...] = ()
+
+
+_NATIVE = _Compiled(target=None)
 
 
 @contextmanager
 def block(log: Log) -> Iterator[None]:
     """Compute with the arithmetic of the log's target in this thread, and fill the log."""
     name = log.target.name if log.emulated else None
-    if name != _TARGET.value and internals.is_tracing():
-        raise UsageError(
-            f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a loop, where "
-            "operations are recorded now and computed after the block has ended. Put it outside "
-            "them: above @jax.jit, or around the call."
-        )
     if log.emulated:
         _require_cpu(log.target, [device_target().name])
-        self_test()
+    if not internals.is_tracing():
+        if log.emulated:
+            self_test()
+    elif name != _TARGET.value:
+        raise UsageError(
+            f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a JAX loop, where "
+            "operations may be computed after the block has ended. Put it outside them: above "
+            "@jax.jit, or around the call."
+        )
     with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)), _WAITING(True):
         yield
 
@@ -77,7 +83,10 @@ def self_test() -> None:
     """Raise unless the hooks do their work on this JAX. It passes at most once a process."""
     # One bfloat16 pass rounds 1 + 2⁻⁸ to 1.
     matrix = np.float32(1 + 2**-8) * np.eye(2, dtype=np.float32)
-    square = jax.jit(lambda x: jax.lax.dot(x, x, precision="default"))
+
+    @jax.jit
+    def square(x: jax.Array) -> Any:
+        return jax.lax.fori_loop(0, 1, lambda _, y: jax.lax.dot(y, y, precision="default"), x)
 
     def run(target: str | None) -> tuple[float, int]:
         log = Log(TARGETS["tpu-v5e"])
@@ -88,7 +97,7 @@ def self_test() -> None:
         with jax.disable_jit(False), jax.transfer_guard("allow"), jax.default_device("cpu"):
             results = [run("tpu-v5e"), run("tpu-v5e"), run(None)]
     except Exception as error:
-        raise internals.moved(f"a trial product raised {error!r}") from error
+        raise internals.moved(f"a trial product raised {type(error).__name__}") from error
     if results != [(1.0, 1), (1.0, 1), ((1 + 2**-8) ** 2, 0)]:
         raise internals.moved("a trial product was not emulated and logged as it should be")
 
@@ -102,32 +111,42 @@ def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
         )
 
 
-def _before_lowering(jaxpr: Any, platforms: Sequence[str]) -> tuple[Any, _Compiled | None]:
+def _before_lowering(
+    jaxpr: Any, platforms: Sequence[str], for_export: bool
+) -> tuple[Any, _Compiled | None]:
     if _TARGET.value is None:
         return jaxpr, None
     target = TARGETS[_TARGET.value]
-    notes: tuple[Note, ...] = ()
-    if target != device_target():
-        _require_cpu(target, platforms)
-        jaxpr, notes = rewrite(jaxpr, target)
-    placed = [note for note in notes if any(is_user_file(frame.file) for frame in note.frames)]
-    entries = dict.fromkeys(_locate(note) for note in placed)
-    unplaced = dict.fromkeys(notes).keys() - placed
-    return jaxpr, _Compiled(target.name, tuple(entries), tuple(n for n in notes if n in unplaced))
+    if target == device_target():
+        return jaxpr, _Compiled(target.name)
+    if for_export:
+        raise UnsupportedError(
+            f"jax.export would store the model of {target} in the exported function. "
+            "Export outside the emulation."
+        )
+    _require_cpu(target, platforms)
+    program = rewrite(jaxpr, target)
+    placed, unplaced = {}, []
+    for note in program.notes:
+        if any(is_user_file(frame.file) for frame in note.frames):
+            placed[_locate(note)] = None
+        else:
+            unplaced.append(note)
+    return program.jaxpr, _Compiled(target.name, program.computes, tuple(placed), tuple(unplaced))
 
 
 def _on_run(attachments: Sequence[object]) -> None:
     if not (logs := _LOGS.value):
         return
     compiled = _find(attachments)
-    foreign = (compiled.target if compiled else None) != _TARGET.value
-    entries: Sequence[Entry] = ()
-    if foreign:
-        entries = [_locate(_FOREIGN)]
-    elif compiled:
-        entries = [*compiled.placed, *map(_locate, compiled.unplaced)]
+    if compiled.target != _TARGET.value:
+        for log in logs:
+            log.add(_locate(_FOREIGN))
+        return
+    entries = [*compiled.placed, *map(_locate, compiled.unplaced)]
     for log in logs:
-        log.ran |= not foreign
+        log.ran = True
+        log.computed |= compiled.computes
         for entry in entries:
             log.add(entry)
 
@@ -136,15 +155,15 @@ def _may_run_unseen(attachments: Sequence[object]) -> bool:
     """Tell whether later calls of a program, under the same switches, have nothing to log."""
     if _WAITING.value:
         # A call further out was looked up while waiting, and would be cached as such.
-        if _LOGS.value[-1].ran and internals.in_outermost_dispatch():
+        if _LOGS.value[-1].computed and internals.in_outermost_dispatch():
             _WAITING.set_for_this_thread(None)
         return False
     compiled = _find(attachments)
-    return compiled is None or not (compiled.placed or compiled.unplaced)
+    return not (compiled.placed or compiled.unplaced)
 
 
-def _find(attachments: Sequence[object]) -> _Compiled | None:
-    return next((each for each in attachments if isinstance(each, _Compiled)), None)
+def _find(attachments: Sequence[object]) -> _Compiled:
+    return next((each for each in attachments if isinstance(each, _Compiled)), _NATIVE)
 
 
 def _locate(note: Note) -> Entry:

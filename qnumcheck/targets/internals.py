@@ -184,16 +184,16 @@ class Switch:
 
 def install_hooks(
     *,
-    before_lowering: Callable[[Any, Sequence[str]], tuple[Any, object | None]],
+    before_lowering: Callable[[Any, Sequence[str], bool], tuple[Any, object | None]],
     on_run: Callable[[Sequence[object]], None],
     may_run_unseen: Callable[[Sequence[object]], bool],
     is_logging: Callable[[], bool],
 ) -> None:
     """Hook into JAX for the rest of the process.
 
-    ``before_lowering(jaxpr, platforms)`` returns the program to compile and a tag for it, or
-    ``None``. ``on_run`` and ``may_run_unseen`` get a compiled program's attachments, that tag
-    among them. While ``is_logging()``, no program compiled ahead of time runs unseen.
+    ``before_lowering(jaxpr, platforms, for_export)`` returns the program to compile and a tag for
+    it, or ``None``. ``on_run`` and ``may_run_unseen`` get a compiled program's attachments, that
+    tag among them. While ``is_logging()``, no program compiled ahead of time runs unseen.
     """
     with _private_names():
         lowering, pjit = _module("interpreters.mlir"), _module("pjit")
@@ -204,7 +204,8 @@ def install_hooks(
 
     @wraps(lower)
     def hooked_lower(name: str, jaxpr: Any, *args: Any, **kwargs: Any) -> Any:
-        jaxpr, tag = before_lowering(jaxpr, kwargs.get("platforms", ()))
+        for_export = getattr(kwargs.get("lowering_parameters"), "for_export", False)
+        jaxpr, tag = before_lowering(jaxpr, kwargs.get("platforms", ()), for_export)
         result = lower(name, jaxpr, *args, **kwargs)
         if tag is not None:
             result.keepalive.append(tag)

@@ -49,13 +49,15 @@ def _place(entry: Entry) -> str:
 class Log:
     """What ran in one block of ``emulate`` and in the blocks inside it. It fills as they run.
 
-    ``ran`` tells whether any JAX computation did. ``emulated`` is false for the real device.
+    ``ran`` tells whether JAX ran anything, even a copy; ``computed``, whether it did modelled
+    floating-point arithmetic. ``emulated`` is false where the target is the real device.
     An entry stands for a whole compiled function: a branch that was not taken is listed too.
     """
 
     target: Target
     emulated: bool = True
     ran: bool = False
+    computed: bool = False
     _entries: dict[Entry, None] = field(default_factory=dict, repr=False)
 
     def add(self, entry: Entry) -> None:
@@ -77,8 +79,9 @@ class Log:
         """One sentence on what ran."""
         if not self.emulated:
             return f"Nothing was emulated for {self.target}: that is the device that JAX is on."
-        if not self.ran:
-            return f"Nothing was emulated for {self.target}: no JAX computation ran under it."
+        if not self.computed:
+            what = "JAX did no modelled arithmetic" if self.ran else "no JAX computation ran"
+            return f"Nothing was emulated for {self.target}: {what}."
         count = len(self.products)
         found = {0: "no product", 1: "1 product"}.get(count, f"{count} distinct products")
         return f"Emulated {self.target}: {found} ran below float32."

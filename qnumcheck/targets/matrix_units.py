@@ -7,10 +7,13 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from qnumcheck.targets.arithmetic import Arithmetic, passes
+from qnumcheck.targets.products import matrix_sizes
 
 _Dot = Callable[[Array, Array], Array]
 
@@ -23,18 +26,34 @@ def multiply(arithmetic: Arithmetic, dtype: Any, lhs: Array, rhs: Array, **param
     """Return ``dot_general(lhs, rhs, **params)``, of that dtype, in bfloat16 passes or TF32."""
     is_complex = any(np.issubdtype(x.dtype, np.complexfloating) for x in (lhs, rhs))
     lhs, rhs = (x.astype(np.complex64 if is_complex else np.float32) for x in (lhs, rhs))
+    dimensions, sharding = params["dimension_numbers"], params.get("out_sharding")
     dot = partial(
         lax.dot_general,
-        dimension_numbers=params["dimension_numbers"],
+        dimension_numbers=dimensions,
         precision=lax.Precision.HIGHEST,
-        out_sharding=params.get("out_sharding"),
+        out_sharding=sharding,
     )
     if arithmetic.pieces is None:
-        product = dot(_to_tf32(lhs), _to_tf32(rhs))
-    else:
-        real_dot = partial(_in_passes, dot, arithmetic.pieces)
-        product = _by_three_real(real_dot, lhs, rhs) if is_complex else real_dot(lhs, rhs)
-    return lax.convert_element_type(product, dtype)
+        return lax.convert_element_type(dot(_to_tf32(lhs), _to_tf32(rhs)), dtype)
+
+    shape = jax.eval_shape(dot, lhs, rhs).shape
+    # XLA is slow with the many axes of a state, but axes spread over devices cannot be merged.
+    if sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs)):
+        lhs, rhs = _as_matrices(lhs, rhs, dimensions)
+        dot = partial(dot, dimension_numbers=(((2,), (1,)), ((0,), (0,))))
+    real_dot = partial(_in_passes, dot, arithmetic.pieces)
+    product = _by_three_real(real_dot, lhs, rhs) if is_complex else real_dot(lhs, rhs)
+    return lax.convert_element_type(product.reshape(shape), dtype)
+
+
+def _as_matrices(lhs: Array, rhs: Array, dimensions: Any) -> tuple[Array, Array]:
+    """Return the operands with the shapes (batch, m, k) and (batch, k, n)."""
+    (lhs_summed, rhs_summed), (lhs_batch, rhs_batch) = dimensions
+    m, k, n = matrix_sizes(lhs.shape, rhs.shape, dimensions)
+    first_and_last = (*range(len(lhs_batch)), *range(-len(lhs_summed), 0))
+    lhs = jnp.moveaxis(lhs, (*lhs_batch, *lhs_summed), first_and_last)
+    rhs = jnp.moveaxis(rhs, (*rhs_batch, *rhs_summed), range(len(rhs_batch) + len(rhs_summed)))
+    return lhs.reshape(-1, m, k), rhs.reshape(-1, k, n)
 
 
 def _to_tf32(x: Array) -> Array:
@@ -47,18 +66,30 @@ def _to_tf32(x: Array) -> Array:
 
 def _by_three_real(dot: _Dot, a: Array, b: Array) -> Array:
     """Multiply complex matrices as a TPU does, with three real products."""
-    shared = dot(a.real + a.imag, b.real)
-    return lax.complex(shared - dot(a.imag, b.real + b.imag), shared + dot(a.real, b.imag - b.real))
+    shared, off_real, to_imaginary = _all_at_once(
+        dot, [(a.real + a.imag, b.real), (a.imag, b.real + b.imag), (a.real, b.imag - b.real)]
+    )
+    return lax.complex(shared - off_real, shared + to_imaginary)
 
 
 def _in_passes(dot: _Dot, pieces: tuple[int, int], lhs: Array, rhs: Array) -> Array:
+    """Add up the passes, the smallest first."""
     left, right = _split(lhs, pieces[0]), _split(rhs, pieces[1])
+    # Pieces add up exactly, so the later passes that share a left piece can be one product.
+    partners: dict[int, list[Array]] = {}
+    for i, j in passes(pieces):
+        if i or j:
+            partners.setdefault(i, []).append(right[j])
     # An infinity belongs to the leading pass alone: times a later piece of 0 it would give NaN.
-    terms = (
-        dot(left[i], right[j]) if i == j == 0 else dot(_finite(left[i]), _finite(right[j]))
-        for i, j in passes(pieces)
-    )
-    return reduce(lax.add, terms)
+    later = [(_finite(left[i]), _finite(reduce(lax.add, each))) for i, each in partners.items()]
+    return reduce(lax.add, _all_at_once(dot, [*later, (left[0], right[0])]))
+
+
+def _all_at_once(dot: _Dot, pairs: list[tuple[Array, Array]]) -> list[Array]:
+    """Multiply each pair in one batched product, which compiles and runs several times faster."""
+    if len(pairs) == 1:
+        return [dot(*pairs[0])]
+    return list(jax.vmap(dot)(*map(jnp.stack, zip(*pairs, strict=True))))
 
 
 def _split(x: Array, count: int) -> list[Array]:

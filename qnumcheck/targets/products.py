@@ -38,7 +38,7 @@ def product_arithmetic(
     if not any("float" in dtype or "complex" in dtype for dtype in dtypes):
         return _INTEGER
     own = min((_dtype_arithmetic(operand.dtype) for operand in (lhs, rhs)), key=lambda a: a.bits)
-    sizes = _sizes(lhs.shape, rhs.shape, params["dimension_numbers"])
+    sizes = matrix_sizes(lhs.shape, rhs.shape, params["dimension_numbers"])
     # Compilers turn a product with a vector, and an outer product, into multiplies and adds.
     if min(sizes) <= 1 or ("complex64" not in dtypes and max(sizes) <= target.small_product):
         return own
@@ -67,7 +67,9 @@ def _dtype_arithmetic(dtype: Any) -> Arithmetic:
     return Arithmetic(str(dtype), int(finfo(dtype).nmant) + 1)
 
 
-def _sizes(lhs: tuple[int, ...], rhs: tuple[int, ...], dimensions: Any) -> tuple[int, int, int]:
+def matrix_sizes(
+    lhs: tuple[int, ...], rhs: tuple[int, ...], dimensions: Any
+) -> tuple[int, int, int]:
     """Return m, k and n of the (m, k) by (k, n) product that each batch entry amounts to."""
     (lhs_summed, rhs_summed), (lhs_batch, rhs_batch) = dimensions
     return (

@@ -13,27 +13,10 @@ from qnumcheck.targets import functions, internals, matrix_units
 from qnumcheck.targets.arithmetic import TF32
 from qnumcheck.targets.frames import Frame, innermost
 from qnumcheck.targets.log import Entry, Product, Unmodelled
+from qnumcheck.targets.primitives import DATA_MOVEMENT, UNMODELLED
 from qnumcheck.targets.products import product_arithmetic
 from qnumcheck.targets.table import FUNCTIONS, Target
 
-_UNMODELLED_KINDS = {
-    "convolution": "conv_general_dilated",
-    "product": "ragged_dot ragged_dot_general scaled_dot",
-    "Fourier transform": "fft",
-    "factorisation": "cholesky cholesky_update eig eigh geqp3 geqrf hessenberg householder_product"
-    " lu ormqr qr schur svd symmetric_product triangular_solve tridiagonal tridiagonal_solve",
-    "function": "bessel_i0e bessel_i1e cumlogsumexp digamma igamma igamma_grad_a igammac lgamma"
-    " log2 polygamma pow regularized_incomplete_beta zeta",
-    "foreign code": "call_exported ffi_call io_callback pallas_call pure_callback",
-}
-_UNMODELLED = {name: kind for kind, names in _UNMODELLED_KINDS.items() for name in names.split()}
-
-# With x64 on, Python's and NumPy's numbers pass through these as float64 on their way to float32.
-_NO_ARITHMETIC = frozenset(
-    "broadcast_in_dim concatenate convert_element_type copy debug_callback debug_print device_put"  # noqa: SIM905
-    " dynamic_slice dynamic_update_slice empty gather imag pad real reshape rev scatter select_n"
-    " slice split squeeze stack stop_gradient tile transpose unstack".split()
-)
 _WIDE = ("float64", "complex128")
 
 _RAISE_PRECISION = (
@@ -48,16 +31,27 @@ class Note:
     """An entry for the log of every block that runs a program, and the frames that led to it."""
 
     entry: Entry
-    frames: tuple[Frame, ...]
+    frames: tuple[Frame, ...] = ()
 
 
-def rewrite(jaxpr: Any, target: Target) -> tuple[Any, tuple[Note, ...]]:
+@dataclass(frozen=True)
+class Rewritten:
+    """A program in a target's arithmetic. ``computes`` is false if it only moves floats about."""
+
+    jaxpr: Any
+    notes: tuple[Note, ...]
+    computes: bool
+
+
+def rewrite(jaxpr: Any, target: Target) -> Rewritten:
     """Return the program in the target's arithmetic, and what a log should say when it runs."""
-    return _Rewriter(target).program(jaxpr)
+    rewriter = _Rewriter(target)
+    return Rewritten(*rewriter.program(jaxpr), computes=rewriter.computes)
 
 
 class _Rewriter:
     def __init__(self, target: Target) -> None:
+        self.computes = False
         self._target = target
         # JAX compiles a function once for all its calls only if they hold the same object.
         self._done: dict[int, tuple[Any, tuple[Note, ...]]] = {}
@@ -85,15 +79,16 @@ class _Rewriter:
             return rewritten
 
         name = equation.primitive.name
-        if name in _UNMODELLED:
-            if any("float" in dtype or "complex" in dtype for dtype in _dtypes(equation)):
-                self._refuse_float64(equation)
-                notes.append(Note(Unmodelled(f"{name} ({_UNMODELLED[name]})"), ()))
-            return equation
-        if internals.holds_programs(equation):
+        if name not in UNMODELLED and internals.holds_programs(equation):
             return internals.map_programs(inner, equation)
-        if name not in _NO_ARITHMETIC:
-            self._refuse_float64(equation)
+        has_floats = any("float" in dtype or "complex" in dtype for dtype in _dtypes(equation))
+        if name in DATA_MOVEMENT or not has_floats:
+            return equation
+        self._refuse_float64(equation)
+        if name in UNMODELLED:
+            notes.append(Note(Unmodelled(f"{name} ({UNMODELLED[name]})")))
+            return equation
+        self.computes = True
         if name == "dot_general":
             return self._product(equation, notes)
         if name == "integer_pow" and equation.params["y"] == -1:
@@ -106,7 +101,7 @@ class _Rewriter:
         arithmetic = product_arithmetic(self._target, lhs, rhs, equation.params)
         if arithmetic is None:
             algorithm = getattr(precision, "name", "of its own")
-            notes.append(Note(Unmodelled(f"dot_general with the algorithm {algorithm}"), ()))
+            notes.append(Note(Unmodelled(f"dot_general with the algorithm {algorithm}")))
             return equation
         if arithmetic.reduced:
             if min(lhs.dtype.itemsize, rhs.dtype.itemsize) < 4:
@@ -114,7 +109,7 @@ class _Rewriter:
             else:
                 advice = _RAISE_PRECISION if precision is None else _CHANGE_PRECISION
             dtype = " and ".join(dict.fromkeys((str(lhs.dtype), str(rhs.dtype))))
-            notes.append(Note(Product((lhs.shape, rhs.shape), dtype, arithmetic.name, advice), ()))
+            notes.append(Note(Product((lhs.shape, rhs.shape), dtype, arithmetic.name, advice)))
         if arithmetic.pieces is None and arithmetic != TF32:
             return equation
         settings = (arithmetic, equation.outvars[0].aval.dtype)
@@ -131,7 +126,7 @@ class _Rewriter:
             bounds = (bound("exp"), bound("cos"), bound("sin"))
             return internals.computed_by(equation, functions.complex_exp, bounds)
         if dtype == "complex64":
-            notes.append(Note(Unmodelled(f"{name} (function of complex64)"), ()))
+            notes.append(Note(Unmodelled(f"{name} (function of complex64)")))
         return equation
 
     def _refuse_float64(self, equation: Any) -> None:
