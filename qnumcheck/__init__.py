@@ -4,11 +4,11 @@ Names load on first use, so that the linter, the pytest plugin and ``--help`` ne
 """
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from qnumcheck.errors import Error, InputError, LimitError, UnsupportedError, UsageError
 
-if _TYPE_CHECKING:
+if TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies
     from qnumcheck.budgets import budget
     from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
@@ -56,7 +56,7 @@ _HOMES = {
     "verification": ("Outcome", "Verification", "assert_matches", "verify"),
 }
 
-if not _TYPE_CHECKING:  # Hidden from type checkers, so that they still report a misspelt name.
+if not TYPE_CHECKING:  # Hidden from type checkers, so that they still report a misspelt name.
 
     def __getattr__(name: str) -> object:
         if name in _SUBPACKAGES:

@@ -6,16 +6,15 @@ docs/budgets.md derives each term. The constants here are in units of the unit r
 import math
 from collections.abc import Callable, Iterable
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from qnumcheck import context
 from qnumcheck.circuits import Circuit, Gate, as_circuit
 from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally, written
-from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.dtypes import DTYPES, Dtype, dtype_name, in_force
+from qnumcheck.errors import UnsupportedError
 from qnumcheck.targets import Target, resolve_target
 
 ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}
@@ -46,20 +45,13 @@ def budget(
     """Bound the error of a quantity: its 2-norm, or for a gradient its largest entry."""
     asked, converted = Quantity(quantity, observable, wires), as_circuit(circuit)
     asked.check(converted)
-    name = complex_dtype(dtype or context.current().dtype or "complex64")
+    name = in_force(dtype) or "complex64"
     return bound(converted, asked, name, resolve_target(target))
 
 
 def complex_dtype(dtype: DTypeLike) -> str:
-    """Return the name of the complex dtype that a dtype, or its real counterpart, stands for."""
-    try:
-        name = np.dtype(dtype).name
-    except TypeError:
-        name = str(dtype)
-    name = {"float32": "complex64", "float64": "complex128"}.get(name, name)
-    if name not in ROUNDOFF:
-        raise UsageError(f"the dtype must be complex64 or complex128, not {name}")
-    return name
+    """Return the name of the complex dtype that a dtype computes in."""
+    return DTYPES[dtype_name(dtype)].computed_in
 
 
 def check_dtype(dtype: str, target: Target) -> None:
@@ -72,9 +64,14 @@ def check_dtype(dtype: str, target: Target) -> None:
 def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:
     """``budget``, for arguments that are already checked."""
     check_dtype(dtype, target)
-    counts = tally(circuit.operations).items()
-    cost = 1 + sum(times * gate_cost(gate, dtype, target) for gate, times in counts if times)
-    return _BOUNDS[quantity.name](circuit, quantity, cost * ROUNDOFF[dtype], dtype, target)
+    row = DTYPES[dtype]
+    roundoff = ROUNDOFF[row.computed_in]
+    error = roundoff
+    for gate, times in tally(circuit.operations).items():
+        if times:
+            computing = gate_cost(gate, row.computed_in, target) * roundoff
+            error += times * (computing + _half_cost(gate, row, circuit))
+    return _BOUNDS[quantity.name](circuit, quantity, error, row.computed_in, target)
 
 
 def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
@@ -90,6 +87,20 @@ def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
     angles = zip(gate.angles, gate.kind.scales, strict=True)
     turns = sum(2 * ulps + _ANGLE_ROUNDINGS * scale * abs(angle) for angle, scale in angles)
     return max(len(gate.wires), 1) * _pass(2, target) + turns
+
+
+def _half_cost(gate: Gate, dtype: Dtype, circuit: Circuit) -> float:
+    """Return what keeping the angles, or the gate and the state, in 16 bits adds for one gate."""
+    if (half := dtype.angles) and gate.angles:
+        angles = zip(gate.angles, gate.kind.scales, strict=True)
+        return sum(scale * (half.roundoff * abs(angle) + half.underflow) for angle, scale in angles)
+    if half := dtype.storage:
+        terms = 1 << len(gate.wires) if gate.name == UNITARY else 2
+        parts = 2 << circuit.qubits * (2 if circuit.is_noisy else 1)
+        return (1 + math.sqrt(terms)) * half.roundoff + (
+            2 * terms + math.sqrt(parts)
+        ) * half.underflow
+    return 0.0
 
 
 def full_scale(circuit: Circuit, quantity: Quantity) -> float:

@@ -12,7 +12,7 @@ from qnumcheck.circuits.circuit import Operation
 from qnumcheck.circuits.gate import MULTI_CONTROLLED, UNITARY, Gate
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
 from qnumcheck.circuits.repeat import Repeat, rewritten, tally
-from qnumcheck.circuits.table import GATES, Kind
+from qnumcheck.circuits.table import GATES
 from qnumcheck.errors import LimitError, UsageError
 
 # An eigenvalue this near to -1 is -1 but for rounding, and its phase is taken as +π.
@@ -56,6 +56,19 @@ def power(operations: Sequence[Operation], exponent: float) -> list[Operation]:
     return [Gate.from_matrix(basis * roots @ basis.conj().T, wires)]
 
 
+def bare(gate: Gate) -> list[tuple[tuple[int, ...], Gate]]:
+    """Write a gate as uncontrolled gates, each with the wires that control it."""
+    if gate.is_channel or not gate.kind.controls:
+        return [((), gate)]
+    if gate.name == "cu":
+        return [part for half in _halves_of_cu(gate) for part in bare(half)]
+    controls, targets = gate.wires[: gate.kind.controls], gate.wires[gate.kind.controls :]
+    if name := _relatives(gate).get(len(targets)):
+        return [(controls, Gate(name, targets, gate.params))]
+    size = 1 << len(targets)
+    return [(controls, Gate.from_matrix(gate.matrix()[-size:, -size:], targets))]
+
+
 def wires_of(operations: Sequence[Operation]) -> tuple[int, ...]:
     """Return the wires that the operations touch, in ascending order."""
     return tuple(sorted({wire for gate in tally(operations) for wire in gate.wires}))
@@ -77,10 +90,9 @@ def _controlled(gate: Gate, controls: Sequence[int]) -> list[Gate]:
         phase = Gate("p", controls[-1:], gate.params)
         return _controlled(phase, controls[:-1]) if controls[:-1] else [phase]
     if gate.name == "cu":
-        parts = Gate("p", gate.wires[:1], gate.params[3:]), Gate("cu3", gate.wires, gate.params[:3])
-        return [result for part in parts for result in _controlled(part, controls)]
+        return [result for part in _halves_of_cu(gate) for result in _controlled(part, controls)]
     wires = (*controls, *gate.wires)
-    family = {kind.wires: name for name, kind in _relatives(gate)}
+    family = _relatives(gate)
     if len(wires) in family:
         return [Gate(family[len(wires)], wires, gate.params)]
     if gate.kind.targets in family:
@@ -93,9 +105,14 @@ def _controlled(gate: Gate, controls: Sequence[int]) -> list[Gate]:
     return [Gate.from_matrix(matrix, wires)]
 
 
-def _relatives(gate: Gate) -> list[tuple[str, Kind]]:
-    """The table's gates that differ from this one in their controls alone, first name last."""
-    return [row for row in reversed(GATES.items()) if row[1].block is gate.kind.block]
+def _halves_of_cu(gate: Gate) -> tuple[Gate, Gate]:
+    return Gate("p", gate.wires[:1], gate.params[3:]), Gate("cu3", gate.wires, gate.params[:3])
+
+
+def _relatives(gate: Gate) -> dict[int, str]:
+    """Name, by their widths, the table's gates that differ from this one in controls alone."""
+    block = gate.kind.block
+    return {kind.wires: name for name, kind in reversed(GATES.items()) if kind.block is block}
 
 
 def _matrix(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[np.complex128]:
@@ -115,4 +132,4 @@ def applied(matrix: NDArray[Any], wires: Sequence[int], array: NDArray[Any]) -> 
     tensor = array.reshape(*[2] * (len(array).bit_length() - 1), -1)
     front = np.moveaxis(tensor, wires, range(len(wires)))
     moved = (matrix @ front.reshape(len(matrix), -1)).reshape(front.shape)
-    return np.moveaxis(moved, range(len(wires)), wires).reshape(array.shape)
+    return np.reshape(np.moveaxis(moved, range(len(wires)), wires), array.shape)

@@ -52,8 +52,9 @@ def expanded(operations: Iterable[Item | Repeat[Item]]) -> Iterator[Item]:
         if not isinstance(item, Repeat):
             yield item
         elif item.size:
+            body: Sequence[Item | Repeat[Item]] = item.operations
             for _ in range(item.times):
-                yield from expanded(item.operations)
+                yield from expanded(body)
 
 
 def written(

@@ -17,7 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="jax",
         help="jax (default), pennylane, lightning, cirq, aer, file.py:function or module:function",
     )
-    add("--dtype", help="complex64 or complex128")
+    add(
+        "--dtype",
+        help="complex64, complex128, bfloat16, float16, bfloat16-angles or float16-angles",
+    )
     add("--target", help="a device to emulate, such as tpu-v5e or gpu; by default, the real one")
     add("--precision", choices=("default", "high", "highest"), help="of JAX's matrix products")
     add("--format", choices=("text", "json"), default="text")

@@ -13,12 +13,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.gate import kind_of
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, written
+from qnumcheck.dtypes import DTYPES, Dtype, Half, dtype_name
 
 Wires = tuple[int, ...]
 
@@ -32,33 +33,28 @@ def run(
     wires: Wires = (),
 ) -> jax.Array:
     """Compute a quantity of a circuit. Gradients are by backpropagation."""
-    complex_type = np.dtype(dtype)
-    real_type = np.finfo(complex_type).dtype
+    row = DTYPES[dtype_name(dtype)]
     if quantity == "gradient":
-        angles = [np.array(gate.angles, real_type) for gate, _ in written(circuit.operations)]
-        slopes = jax.grad(
-            lambda values: _expectation(circuit, _final(circuit, complex_type, values), observable)
-        )(angles)
-        return jnp.asarray(np.concatenate([np.zeros(0, real_type), *slopes]))
-    final = _final(circuit, complex_type)
+        angles = [_angles(gate, row) for gate, _ in written(circuit.operations)]
+        slopes = jax.grad(lambda x: _expectation(circuit, _final(circuit, row, x), observable))(
+            angles
+        )
+        return jnp.asarray(np.concatenate([np.zeros(0, np.float32), *slopes]))
+    final = _final(circuit, row)
     if quantity == "state":
         return final
     if quantity == "expectation":
         return _expectation(circuit, final, observable)
-    if quantity == "probabilities":
-        return _probabilities(final, np.array(wires), circuit.is_noisy)
-    density = _reduced(final, np.array(wires), circuit.is_noisy)
-    return _entropy(density) if quantity == "entropy" else density
+    measure = _probabilities if quantity == "probabilities" else _reduced
+    result: jax.Array = measure(final, np.array(wires or range(circuit.qubits)), circuit.is_noisy)
+    return jnp.asarray(_entropy(result)) if quantity == "entropy" else result
 
 
-def _final(
-    circuit: Circuit, dtype: np.dtype[Any], angles: Sequence[Any] | None = None
-) -> jax.Array:
+def _final(circuit: Circuit, dtype: Dtype, angles: Sequence[Any] | None = None) -> jax.Array:
     """Return the state, or with noise the density matrix as a state of twice the wires."""
     qubits = circuit.qubits
-    start = np.zeros(1 << qubits * (2 if circuit.is_noisy else 1), dtype)
+    start = np.zeros(1 << qubits * (2 if circuit.is_noisy else 1), dtype.computed_in)
     start[0] = 1
-    state = jnp.asarray(start)
     remaining = None if angles is None else iter(angles)
 
     def steps(operations: Sequence[Operation]) -> Iterator[Any]:
@@ -66,7 +62,11 @@ def _final(
             if isinstance(operation, Repeat):
                 yield Repeat(steps(operation.operations), operation.times)
                 continue
-            matrix = _matrix(operation, dtype, None if remaining is None else next(remaining))
+            values = _angles(operation, dtype) if remaining is None else next(remaining)
+            if operation.angles:
+                matrix = _built(values, operation.name, len(operation.wires), dtype.angles)
+            else:
+                matrix = _stored(operation, dtype.computed_in)
             rows = np.array(operation.wires, np.int32)
             if operation.is_channel:
                 yield matrix, np.concatenate([rows, rows + qubits])
@@ -75,30 +75,40 @@ def _final(
             if circuit.is_noisy:
                 yield matrix.conj(), rows + qubits
 
+    state = jnp.asarray(start)
     for matrix, wires in expanded(steps(circuit.operations)):
-        state = _apply(state, matrix, wires)
+        state = _apply(state, matrix, wires, dtype.storage)
     return state
 
 
-def _matrix(gate: Gate, dtype: np.dtype[Any], angles: Any = None) -> Any:
-    if not gate.angles:
-        return _stored(gate, dtype)
-    if angles is None:
-        angles = np.array(gate.angles, np.finfo(dtype).dtype)
-    return _built(angles, gate.name, len(gate.wires))
+def _angles(gate: Gate, dtype: Dtype) -> NDArray[Any]:
+    with np.errstate(over="ignore"):
+        return np.array(
+            gate.angles, np.float64 if dtype.computed_in == "complex128" else np.float32
+        )
+
+
+def _through(half: Half | None, array: jax.Array) -> jax.Array:
+    """Round to a 16-bit format and back. Without the barrier, XLA drops the round trip."""
+    if half is None:
+        return array
+    if jnp.iscomplexobj(array):
+        return jax.lax.complex(_through(half, array.real), _through(half, array.imag))
+    stored: jax.Array = jax.lax.optimization_barrier(array.astype(half.name))
+    return stored.astype(array.dtype)
 
 
 @lru_cache(maxsize=64)
-def _stored(gate: Gate, dtype: np.dtype[Any]) -> Any:
+def _stored(gate: Gate, dtype: str) -> Any:
     if not gate.is_channel:
         return gate.matrix(dtype)
     return sum(np.kron(operator, operator.conj()) for operator in gate.kraus(dtype))
 
 
-@partial(jax.jit, static_argnums=(1, 2))
-def _built(angles: jax.Array, name: str, wires: int) -> jax.Array:
+@partial(jax.jit, static_argnums=(1, 2, 3))
+def _built(angles: jax.Array, name: str, wires: int, half: Half | None) -> jax.Array:
     kind = kind_of(name, wires)
-    scaled = angles * np.array(kind.scales, angles.dtype)
+    scaled = _through(half, angles) * np.array(kind.scales, angles.dtype)
     turns = zip(jnp.cos(scaled), jnp.sin(scaled), strict=True)
     dtype = np.promote_types(angles.dtype, np.complex64)
     block = jnp.array(kind.block(math.sqrt(0.5), *turns), dtype)
@@ -122,11 +132,11 @@ def _qubits(state: jax.Array, is_mixed: bool = False) -> int:
     return (state.size.bit_length() - 1) // (2 if is_mixed else 1)
 
 
-@jax.jit
-def _apply(state: jax.Array, matrix: jax.Array, wires: jax.Array) -> jax.Array:
+@partial(jax.jit, static_argnums=3)
+def _apply(state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Half | None) -> jax.Array:
     index = _index(_qubits(state), wires)
-    product = jnp.tensordot(matrix, state[index], axes=1)  # noqa: QNC201
-    return jnp.zeros_like(state).at[index].set(product, unique_indices=True)
+    product = jnp.tensordot(_through(half, matrix), state[index], axes=1)  # noqa: QNC201
+    return jnp.zeros_like(state).at[index].set(_through(half, product), unique_indices=True)
 
 
 def _expectation(circuit: Circuit, final: jax.Array, observable: ObservableLike) -> jax.Array:
@@ -135,8 +145,8 @@ def _expectation(circuit: Circuit, final: jax.Array, observable: ObservableLike)
         moved = final
         for wire, letter in enumerate(paulis):
             if letter != "I":
-                pauli = _stored(Gate(letter.lower(), (0,)), final.dtype)
-                moved = _apply(moved, pauli, np.array([wire], np.int32))
+                pauli = _stored(Gate(letter.lower(), (0,)), final.dtype.name)
+                moved = _apply(moved, pauli, np.array([wire], np.int32), None)
         total += weight * _closed(final, moved, circuit.is_noisy)
     return jnp.asarray(total)
 

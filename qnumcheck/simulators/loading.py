@@ -16,6 +16,7 @@ import numpy as np
 
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import QUANTITIES, Quantity
+from qnumcheck.dtypes import DTYPES
 from qnumcheck.errors import UnsupportedError, UsageError, did_you_mean
 
 SimulatorLike: TypeAlias = str | Callable[..., Any]
@@ -49,7 +50,7 @@ class Simulator:
     def __call__(self, circuit: Circuit, quantity: Quantity, dtype: str | None) -> Any:
         offered: dict[str, Any] = {"quantity": quantity.name}
         if dtype:
-            offered["dtype"] = np.dtype(dtype)
+            offered["dtype"] = np.dtype(dtype) if DTYPES[dtype].computed_in == dtype else dtype
         if QUANTITIES[quantity.name] == "observable":
             offered["observable"] = quantity.written_observable(circuit)
         if QUANTITIES[quantity.name] == "wires":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from qnumcheck import budgets, context
+from qnumcheck import context, dtypes
 from qnumcheck.circuits import as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
@@ -36,8 +36,7 @@ def assert_matches(
     __tracebackhide__ = True
     converted, asked = as_circuit(circuit), Quantity(quantity, observable, wires)
     answers.check(converted, asked, max_work)
-    given = context.current().dtype if dtype is None else dtype
-    dtype_name = None if given is None else budgets.complex_dtype(given)
+    dtype_name = dtypes.in_force(dtype)
     device = resolve_target(target)
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
     outcome = comparison.judge(value, converted, dtype_name)

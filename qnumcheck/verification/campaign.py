@@ -24,10 +24,12 @@ from qnumcheck.verification.shrinking import Freedom, shrunk, written_gates
 
 Progress = Callable[[str, float, float], None]
 
-# Generated circuits keep their budget under this, unless a depth is asked for.
+# Generated circuits keep their budget under this, unless a depth or half precision is asked for.
 _SHARP = 0.01
 # A derivative's budget grows with the square of the depth, and the others are slow to simulate.
 _DEPTHS = {"gradient": 40, "density_matrix": 200, "entropy": 200}
+# Half precision uses up a conclusive budget within a few gates.
+_DEPTHS |= {"bfloat16": 8, "bfloat16-angles": 16, "float16": 64, "float16-angles": 128}
 # Each of the two sorts of directed circuit gets one example in this many.
 _DIRECTED_SHARE = 8
 _DIRECTED = {"every gate": _directed.every_gate, "angle sweep": _directed.angle_sweep}
@@ -77,13 +79,14 @@ def run_family(
     harness: Harness, family: Family, examples: int, seed: int, progress: Progress
 ) -> Findings:
     quantity = harness.comparison.quantity
-    limit = _SHARP if family.max_depth is None else budgets.CONCLUSIVE
+    is_half = (harness.dtype or "complex64") not in budgets.ROUNDOFF
+    limit = budgets.CONCLUSIVE if family.max_depth or is_half else _SHARP
     family = _suited(family, harness)
     if harness.dtype is None:
         trial = harness.run(_directed.typical(family, seed))
         harness.dtype = None if trial.problem else trial.dtype
     dtype = harness.dtype or "complex64"
-    family = replace(family, dtype=dtype)
+    family = replace(family, dtype=budgets.complex_dtype(dtype))
 
     def is_telling(circuit: Circuit) -> bool:
         if quantity.name == "gradient" and not any(g.angles for g in tally(circuit.operations)):
@@ -146,7 +149,9 @@ def _suited(family: Family, harness: Harness) -> Family:
     qubits = tuple(count for count in family.qubits if fewest <= count <= most)
     if not qubits and family.qubits != widths(None, family.gates):
         raise UsageError(f"the observable or wires need {fewest} qubits, which the circuits lack")
-    depth = family.max_depth or _DEPTHS.get(quantity.name)
+    depth = family.max_depth or min(
+        _DEPTHS.get(key, family.depth) for key in (quantity.name, harness.dtype or "")
+    )
     family = replace(family, qubits=qubits or widths(fewest, family.gates), max_depth=depth)
     gates = family.gate_set(family.qubits[-1])
     channels = [name for name in gates.names if name in CHANNELS]

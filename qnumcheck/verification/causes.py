@@ -60,18 +60,23 @@ def likely_causes(
 def _mistakes(
     witnesses: Sequence[Outcome], comparison: Comparison
 ) -> Iterator[tuple[Cause, Callable[[], bool]]]:
-    failures = [witness for witness in witnesses if witness.value is not None]
+    # A circuit that passed is evidence too: the mistake must leave its answer as it is.
+    evidence = [
+        replace(each, value=np.asarray(comparison.exact(each.circuit))) if each.ok else each
+        for each in witnesses
+        if each.ok or each.value is not None
+    ]
     noun = comparison.quantity.name.replace("_", " ")
 
     def value_fits(change: Callable[[NDArray[Any]], NDArray[Any]], judge: Comparison) -> bool:
         return all(
             judge.error(change(np.asarray(each.value)), judge.exact(each.circuit)) <= each.budget
-            for each in failures
+            for each in evidence
         )
 
     def circuit_fits(
         change: Callable[[Gate], Sequence[Gate]],
-        among: Sequence[Outcome] = failures,
+        among: Sequence[Outcome] = evidence,
         reverse: bool = False,
     ) -> bool:
         return all(
@@ -127,7 +132,7 @@ def _mistakes(
             f"the {noun} matches with the tiny rotations left out",
             "do not skip or round small angles: many of them add up",
         ),
-        lambda: circuit_fits(_unless_tiny, failures[:1]),
+        lambda: circuit_fits(_unless_tiny, evidence[:1]),
     )
     yield (
         Cause(

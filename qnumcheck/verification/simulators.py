@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import DTypeLike
 
-from qnumcheck import budgets, context, strategies
+from qnumcheck import budgets, context, dtypes, strategies
 from qnumcheck.circuits import Circuit, as_circuit
 from qnumcheck.circuits.frameworks import framework_of
 from qnumcheck.circuits.limits import MAX_WORK
@@ -48,8 +48,7 @@ def verify(
     before each circuit.
     """
     examples, seed = effort(examples), chosen_seed(seed)
-    given = context.current().dtype if dtype is None else dtype
-    dtype_name = None if given is None else budgets.complex_dtype(given)
+    dtype_name = dtypes.in_force(dtype)
     with jax_settings(dtype_name):  # A module's constants are made when it is imported.
         loaded = load_simulator(simulator)
     if dtype_name is None and "dtype" in loaded.options:

@@ -1,0 +1,114 @@
+"""A PennyLane tape. Whole-number labels are wires as they are; others count in order of use."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pennylane as qml
+from numpy.typing import NDArray
+
+from qnumcheck.circuits import modifiers
+from qnumcheck.circuits.circuit import Circuit, Operation
+from qnumcheck.circuits.frameworks.refusals import unbound, unsupported
+from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
+
+# PennyLane's gates and channels that are the table's, with the same wires and parameters.
+NAMES = {
+    "PauliX": "x",
+    "PauliY": "y",
+    "PauliZ": "z",
+    "Hadamard": "h",
+    "S": "s",
+    "T": "t",
+    "SX": "sx",
+    "RX": "rx",
+    "RY": "ry",
+    "RZ": "rz",
+    "U1": "u1",
+    "PhaseShift": "p",
+    "U2": "u2",
+    "U3": "u3",
+    "SWAP": "swap",
+    "IsingXX": "rxx",
+    "IsingZZ": "rzz",
+    "DepolarizingChannel": "depolarizing",
+    "BitFlip": "bit_flip",
+    "PhaseFlip": "phase_flip",
+    "AmplitudeDamping": "amplitude_damping",
+    "PhaseDamping": "phase_damping",
+}
+_IDLE = ("Identity", "Barrier", "Snapshot", "WireCut")
+
+
+def read(tape: Any) -> Circuit:
+    labels = list(tape.wires)
+    if all(isinstance(label, Integral) and int(label) >= 0 for label in labels):
+        check_qubits(max(labels, default=0) + 1)
+        labels = list(range(max(labels, default=0) + 1))
+    wire_of = {label: wire for wire, label in enumerate(labels)}
+    return Circuit(len(labels), _body(tape.operations, wire_of, is_first=True))
+
+
+def _body(
+    given: Iterable[Any], wire_of: Mapping[Any, int], is_first: bool = False
+) -> list[Operation]:
+    operations: list[Operation] = []
+    with qml.QueuingManager.stop_recording():
+        for operation in given:
+            operations += _operation(_in_double(operation), wire_of, is_first and not operations)
+    return operations
+
+
+def _in_double(operation: Any) -> Any:
+    """Widen the parameters, so that whatever is computed from them keeps its digits."""
+    if not operation.data:
+        return operation
+    if any(qml.math.is_abstract(value) for value in operation.data):
+        raise unbound([f"those of {operation.name}, which are being traced"])
+    if operation.batch_size is not None:
+        raise unsupported(operation.name, "its parameters are a batch; convert one at a time")
+    values = [np.asarray(qml.math.unwrap([value])[0]) for value in operation.data]
+    if any(value.dtype.kind not in "biufc" for value in values):
+        raise unbound(value for value in values if value.dtype.kind not in "biufc")
+    widened = [x if x.dtype.kind in "biu" else x.astype(np.result_type(x, float)) for x in values]
+    return qml.ops.functions.bind_new_parameters(operation, widened)
+
+
+def _operation(operation: Any, wire_of: Mapping[Any, int], is_first: bool) -> list[Operation]:
+    name, wires = operation.name, [wire_of[label] for label in operation.wires]
+    if name in _IDLE:
+        return []
+    if name in NAMES:
+        return [Gate(NAMES[name], wires, operation.data)]
+    if name == "GlobalPhase":
+        return [Gate("gphase", (), [-operation.data[0]])]
+    if isinstance(operation, qml.ops.Conditional):
+        raise unsupported(name, "it branches on a classical value")
+    if isinstance(operation, qml.ops.Controlled):
+        controls = [wire_of[label] for label in operation.control_wires]
+        body = _body([operation.base], wire_of)
+        return modifiers.controlled(body, controls, operation.control_values)
+    if isinstance(operation, qml.ops.Adjoint):
+        return modifiers.inverse(_body([operation.base], wire_of))
+    is_narrow = len(wires) <= MAX_GATE_WIRES
+    if isinstance(operation, qml.StatePrep) and is_first and is_narrow:
+        return [Gate.from_matrix(_preparation(np.ravel(operation.state_vector())), wires)]
+    # A decomposition by angles is exact and keeps them for gradients; one of a matrix is neither.
+    by_angles = not isinstance(operation, qml.ops.SymbolicOp) and not any(
+        map(np.ndim, operation.data)
+    )
+    has_matrix = operation.has_matrix and is_narrow
+    if operation.has_decomposition and (by_angles or not has_matrix):
+        return _body(operation.decomposition(), wire_of, is_first)
+    if has_matrix:
+        return [Gate.from_matrix(operation.matrix(), wires)]
+    raise unsupported(name)
+
+
+def _preparation(state: NDArray[Any]) -> NDArray[np.complex128]:
+    """Return a unitary whose first column is the state."""
+    basis = np.linalg.qr(state.astype(np.complex128)[:, None], mode="complete").Q
+    basis[:, 0] = state
+    return basis

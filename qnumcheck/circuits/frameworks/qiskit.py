@@ -1,0 +1,82 @@
+"""A Qiskit circuit. Qubit ``i`` becomes wire ``i``."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qiskit.circuit import (
+    AnnotatedOperation,
+    ControlledGate,
+    ControlModifier,
+    ForLoopOp,
+    InverseModifier,
+)
+from qiskit.circuit.library import CUGate, get_standard_gate_name_mapping
+
+from qnumcheck.circuits import modifiers
+from qnumcheck.circuits.circuit import Circuit, Operation
+from qnumcheck.circuits.frameworks.refusals import unbound, unmeasured, unsupported
+from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
+from qnumcheck.circuits.repeat import Repeat
+from qnumcheck.circuits.table import GATES
+
+_STANDARD = {gate.base_class: name for name, gate in get_standard_gate_name_mapping().items()}
+_RENAMED = {"c3sx": "c3sqrtx", "rcccx": "rc3x", "global_phase": "gphase"}
+
+
+def read(circuit: Any) -> Circuit:
+    if circuit.parameters:
+        raise unbound(circuit.parameters)
+    check_qubits(circuit.num_qubits)
+    return Circuit(circuit.num_qubits, _body(circuit, range(circuit.num_qubits), set()))
+
+
+def _body(circuit: Any, wires: Sequence[int], measured: set[int]) -> list[Operation]:
+    phase = float(circuit.global_phase)
+    operations: list[Operation] = [Gate("gphase", (), (phase,))] if phase else []
+    for instruction in circuit.data:
+        operation = instruction.operation
+        on = [wires[circuit.find_bit(qubit).index] for qubit in instruction.qubits]
+        if operation.name == "measure":
+            measured.update(on)
+        elif operation.name != "delay" and not instruction.is_directive():
+            operations += unmeasured(_operation(operation, on, measured), measured, operation.name)
+    return operations
+
+
+def _operation(operation: Any, wires: Sequence[int], measured: set[int]) -> list[Operation]:
+    standard = _STANDARD.get(getattr(operation, "base_class", None), "")
+    name = _RENAMED.get(standard, standard)
+    is_controlled = isinstance(operation, ControlledGate)
+    is_closed = not is_controlled or operation.ctrl_state + 1 == 1 << operation.num_ctrl_qubits
+    if name in GATES and is_closed:
+        return [Gate(name, wires, map(float, operation.params))]
+    if isinstance(operation, AnnotatedOperation):
+        return _modified(operation.base_op, operation.modifiers, wires)
+    if isinstance(operation, ForLoopOp) and operation.params[1] is None:
+        return [Repeat(_body(operation.blocks[0], wires, measured), len(operation.params[0]))]
+    # cu has a phase that its base gate lacks, and some controlled gates borrow further wires.
+    if is_controlled and len(operation.params) == len(operation.base_gate.params):
+        control = ControlModifier(operation.num_ctrl_qubits, operation.ctrl_state)
+        fits = control.num_ctrl_qubits + operation.base_gate.num_qubits == len(wires)
+        if fits and len(wires) <= MAX_GATE_WIRES and not isinstance(operation, CUGate):
+            return _modified(operation.base_gate, [control], wires)
+    # A standard gate's definition is exact; one that is synthesised from a matrix is not.
+    if not standard and hasattr(operation, "__array__") and len(wires) <= MAX_GATE_WIRES:
+        return [Gate.from_matrix(operation.to_matrix(), wires[::-1])]
+    if getattr(operation, "definition", None) is None:
+        raise unsupported(operation.name)
+    return _body(operation.definition, wires, measured)
+
+
+def _modified(base: Any, changes: Sequence[Any], wires: Sequence[int]) -> list[Operation]:
+    """Apply modifiers, of which the last is outermost and has the first control wires."""
+    if not changes:
+        return _operation(base, wires, set())
+    *inner, change = changes
+    if not isinstance(change, ControlModifier):
+        exponent = -1 if isinstance(change, InverseModifier) else change.power
+        return modifiers.power(_modified(base, inner, wires), exponent)
+    count = change.num_ctrl_qubits
+    values = [change.ctrl_state >> bit & 1 for bit in range(count)]
+    return modifiers.controlled(_modified(base, inner, wires[count:]), wires[:count], values)

@@ -1,0 +1,69 @@
+"""Qiskit Aer. The circuit is not transpiled, since the transpiler drops and merges rotations."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import MCXGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit.quantum_info import Kraus, SparsePauliOp, entropy
+from qiskit_aer import AerSimulator
+
+from qnumcheck.circuits import Circuit, Gate
+from qnumcheck.circuits.observable import ObservableLike, as_observable
+from qnumcheck.circuits.repeat import expanded, rewritten
+from qnumcheck.simulators.request import lacks, native_dtype
+
+_STANDARD = get_standard_gate_name_mapping()
+
+
+def run(
+    circuit: Circuit,
+    *,
+    dtype: DTypeLike = np.complex64,
+    quantity: str = "state",
+    observable: ObservableLike = "",
+    wires: Sequence[int] = (),
+) -> Any:
+    """Compute a quantity of a circuit. Aer returns double precision whatever it computed in."""
+    if quantity == "gradient":
+        raise lacks("aer", "gradients", "jax, pennylane or lightning")
+    precision = "single" if native_dtype("aer", dtype) is np.complex64 else "double"
+    backend, native = _backend("density_matrix" if circuit.is_noisy else "statevector", precision)
+    program = QuantumCircuit(circuit.qubits)
+    # Wire 0 goes on the last qubit, which is Qiskit's most significant.
+    qubits = program.qubits[::-1]
+    steps = rewritten(circuit.operations, lambda gate: [_instruction(gate, native)])
+    for instruction, on in expanded(steps):
+        program.append(instruction, [qubits[wire] for wire in on], copy=False)
+    kept = [qubits[wire] for wire in reversed(wires or range(circuit.qubits))]
+    if quantity == "state":
+        program.save_statevector("result")
+    elif quantity == "probabilities":
+        program.save_probabilities(kept, "result")
+    elif quantity == "expectation":
+        weights, strings = zip(*as_observable(observable).terms, strict=True)
+        program.save_expectation_value(SparsePauliOp(strings, weights), program.qubits, "result")
+    else:
+        program.save_density_matrix(kept, "result")
+    result = backend.run(program, shots=1).result().data()["result"]
+    return entropy(result) if quantity == "entropy" else np.asarray(result)
+
+
+@cache
+def _backend(method: str, precision: str) -> tuple[Any, frozenset[str]]:
+    backend = AerSimulator(method=method, precision=precision)
+    return backend, frozenset(backend.configuration().basis_gates)
+
+
+def _instruction(gate: Gate, native: frozenset[str]) -> tuple[Any, Sequence[int]]:
+    if gate.is_channel:
+        return Kraus(gate.kraus()).to_instruction(), gate.wires
+    if gate.name in _STANDARD and gate.name in native:
+        return _STANDARD[gate.name].base_class(*gate.params), gate.wires
+    if gate.name in ("c3x", "c4x", "mcx") and "mcx" in native:
+        return MCXGate(gate.kind.controls), gate.wires
+    matrix = gate.matrix() if gate.wires else gate.matrix()[0, 0] * np.eye(2)
+    return UnitaryGate(matrix, check_input=False), gate.wires[::-1] or (0,)
