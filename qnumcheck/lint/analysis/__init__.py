@@ -1,0 +1,1 @@
+"""The questions that rules ask about a term: its shape, tags, precision, guards, derivatives."""

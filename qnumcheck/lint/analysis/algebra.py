@@ -1,0 +1,227 @@
+"""The shape of a formula, whatever the order of its operands and the wrappers around them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from qnumcheck.lint.terms import Term, fact, parts
+
+# Operations that move, copy or select the values of their first operand and change none.
+REARRANGING = frozenset(
+    {"index", "each", "copy", "flatten", "reshape", "squeeze", "expand_dims", "sort", "flip"}
+    | {"transpose", "stop_gradient", "diag", "diagonal"}
+)
+_COMMUTATIVE = frozenset({"add", "mul", "maximum", "minimum", "equal", "not_equal", "and", "or"})
+_NAMED = frozenset({"literal", "global", "attribute", "call", "self"})
+_UNIQUE = frozenset({"unknown", "parameter", "function", "carried", "other", "random", "each"})
+# A product or sum with more parts than this is looked at no further.
+_MOST_PARTS = 24
+
+
+@fact
+def _fingerprint(term: Term) -> int:
+    if term.number is not None:
+        return hash(repr(complex(term.number)))
+    if term.op in _UNIQUE:
+        return id(term.origin)
+    operands = [_fingerprint(arg) for arg in term.args]
+    options = frozenset((key, _fingerprint(value)) for key, value in term.keywords.items())
+    callee = _fingerprint(term.callee) if term.op == "call" and term.callee else 0
+    name = term.text if term.op in _NAMED else ""
+    order = sorted(operands) if term.op in _COMMUTATIVE else operands
+    return hash((term.op, name, callee, options, *order))
+
+
+def same(first: Term, second: Term) -> bool:
+    """Tell whether two terms compute the same value, casts and copies aside."""
+    return _fingerprint(plain(first)) == _fingerprint(plain(second))
+
+
+def peel(term: Term, ops: frozenset[str] | set[str] | tuple[str, ...]) -> Term:
+    """Return what is inside any number of these operations, following their first operand."""
+    while term.op in ops and term.args:
+        term = term.args[0]
+    return term
+
+
+def plain(term: Term) -> Term:
+    """Look through casts and copies: ``float(x)`` and ``x.item()`` are ``x``."""
+    return peel(term, ("cast", "copy"))
+
+
+def bare(term: Term) -> Term:
+    """Look through casts, real parts, indexing and reshaping."""
+    return peel(term, REARRANGING | {"cast", "real"})
+
+
+def operand(term: Term, *ops: str) -> Term | None:
+    """Return ``x`` if the term is one of these operations on ``x``, casts and copies aside."""
+    inner = term if term.op in ops else plain(term)
+    return inner.args[0] if inner.op in ops and inner.args else None
+
+
+def both_orders(term: Term, *ops: str) -> Iterator[tuple[Term, Term]]:
+    """Yield the two operands of one of these operations, both ways round."""
+    if term.op in ops and len(term.args) >= 2:
+        yield term.args[0], term.args[1]
+        yield term.args[1], term.args[0]
+
+
+def unsigned(term: Term) -> tuple[int, Term]:
+    """Split ``-x`` or ``-1 * x`` into a sign and ``x``."""
+    if term.op == "neg":
+        sign, inner = unsigned(term.args[0])
+        return -sign, inner
+    for factor, rest in both_orders(term, "mul"):
+        if factor.number == -1:
+            sign, inner = unsigned(rest)
+            return -sign, inner
+    return 1, term
+
+
+def difference(term: Term) -> tuple[Term, Term] | None:
+    """Return ``a`` and ``b`` from ``a - b``, ``-b + a`` or ``a + -b``."""
+    if term.op == "sub":
+        return term.args[0], term.args[1]
+    for kept, other in both_orders(term, "add"):
+        sign, taken = unsigned(other)
+        if sign < 0 < unsigned(kept)[0]:
+            return kept, taken
+    return None
+
+
+def one_minus(term: Term) -> Term | None:
+    """Return ``x`` from ``1 - x``."""
+    pair = difference(term)
+    return pair[1] if pair and plain(pair[0]).real == 1 else None
+
+
+def one_plus(term: Term) -> Term | None:
+    """Return ``x`` from ``1 + x``."""
+    return next((x for one, x in both_orders(term, "add") if plain(one).real == 1), None)
+
+
+def gap_to_one(term: Term) -> tuple[str, Term] | None:
+    """Return ``"", x`` from ``1 - x``, and ``"-", x`` from ``x - 1``."""
+    pair = difference(term)
+    if pair and plain(pair[0]).real == 1:
+        return "", pair[1]
+    return ("-", pair[0]) if pair and plain(pair[1]).real == 1 else None
+
+
+def addends(term: Term) -> list[tuple[int, Term]]:
+    """Return the parts of a sum, each with its sign."""
+    found: list[tuple[int, Term]] = []
+    pending = [(1, term)]
+    while pending:
+        sign, part = pending.pop()
+        if part.op == "neg":
+            pending.append((-sign, part.args[0]))
+        elif part.op in ("add", "sub") and len(found) + len(pending) < _MOST_PARTS:
+            pending += (sign if part.op == "add" else -sign, part.args[1]), (sign, part.args[0])
+        else:
+            found.append((sign, part))
+    return found
+
+
+class Product(NamedTuple):
+    """The factors above and below the line of a fraction. Signs are dropped."""
+
+    above: list[Term]
+    below: list[Term]
+
+    @property
+    def all(self) -> list[Term]:
+        return self.above + self.below
+
+    @property
+    def variable(self) -> list[Term]:
+        """The factors above the line that are not numbers."""
+        return [factor for factor in self.above if factor.number is None]
+
+
+def factors(term: Term) -> Product:
+    """Return the factors of a product or quotient. A square counts as two."""
+    product = Product([], [])
+    pending = [(term, True)]
+    while pending:
+        part, above = pending.pop()
+        is_small = len(product.all) + len(pending) < _MOST_PARTS
+        if is_small and part.op in ("mul", "div", "square", "neg"):
+            if part.op != "neg":
+                pending.append((part.args[-1], above != (part.op == "div")))
+            pending.append((part.args[0], above))
+        elif part.op == "pow" and part.args[1].number == -1:
+            pending.append((part.args[0], not above))
+        else:
+            (product.above if above else product.below).append(part)
+    return product
+
+
+def unscaled(term: Term) -> Term:
+    """Look through multiplication and division by numbers, and through casts."""
+    while True:
+        term = plain(term)
+        variable = [arg for arg in term.args if arg.number is None]
+        scales = term.op in ("mul", "neg") or (term.op == "div" and term.args[1].number is not None)
+        if not scales or len(variable) != 1:
+            return term
+        term = variable[0]
+
+
+def squared_modulus(term: Term) -> Term | None:
+    """Return ``z`` from ``abs(z)**2``, ``z * conj(z)`` or ``z.real**2 + z.imag**2``."""
+    term = peel(term, ("cast", "copy", "real"))
+    if base := operand(term, "square"):
+        return operand(base, "abs")
+    for z, other in both_orders(term, "mul"):
+        if (conjugated := operand(other, "conj")) and same(z, conjugated):
+            return z
+    for first, second in both_orders(term, "add"):
+        match first, second:
+            case Term("square", [Term("real", [z])]), Term("square", [Term("imag", [w])]):
+                return z if same(z, w) else None
+    return None
+
+
+def fractional_power(term: Term) -> Term | None:
+    """Return ``x`` from a root of it, or from a power whose exponent is not a whole number."""
+    if term.op == "sqrt":
+        return term.args[0]
+    if term.op != "pow":
+        return None
+    base, exponent = term.args
+    if exponent.real is not None:
+        return base if exponent.real % 1 else None
+    is_quotient = factors(exponent).below or any(
+        factor.real is not None and factor.real % 1 for factor in factors(exponent).above
+    )
+    return base if is_quotient else None
+
+
+def first_formed(term: Term, test: Callable[[Term], object]) -> bool:
+    """Tell whether a product passes a test that neither of its operands passes alone."""
+    return bool(test(term)) and not any(map(test, term.args))
+
+
+def contains(term: Term, test: Callable[[Term], bool]) -> bool:
+    """Tell whether a term or anything that it is computed from passes a test."""
+    return any(map(test, parts(term)))
+
+
+def number_or_default(term: Term) -> float | None:
+    """Return a real value, also that of a parameter left at its default."""
+    term = plain(term)
+    return term.keywords.get("default", term).real if term.op == "parameter" else term.real
+
+
+def is_literal(term: Term) -> bool:
+    """Tell whether a value is a number, or an array of numbers written out."""
+    term = plain(term)
+    return term.number is not None or (term.op == "sequence" and all(map(is_literal, term.args)))
+
+
+def is_zero(term: Term) -> bool:
+    term = plain(term)
+    if term.op == "sequence":
+        return bool(term.args) and all(map(is_zero, term.args))
+    return term.number == 0 or term.op in ("zeros", "zeros_like")

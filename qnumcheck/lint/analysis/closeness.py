@@ -1,0 +1,75 @@
+"""Tests of closeness, with each library's defaults filled in."""
+
+from typing import NamedTuple
+
+from qnumcheck.lint.analysis.algebra import bare, difference, operand, peel, unscaled
+from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.terms import Term
+
+# For the screen: code that has a value for ``is_order_one`` has one of these words.
+ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"
+
+
+class Closeness(NamedTuple):
+    """Two values and the tolerances between them. A tolerance is ``None`` if it is unknown."""
+
+    values: tuple[Term, Term]
+    rtol: float | None
+    atol: float | None
+    has_rtol: bool = True
+    has_atol: bool = True
+
+    @property
+    def slack(self) -> float | None:
+        """The whole tolerance on values near one."""
+        return None if self.rtol is None or self.atol is None else self.rtol + self.atol
+
+
+def closeness(term: Term) -> Closeness | None:
+    """Recognise ``isclose`` and its relatives, and ``abs(a - b)`` compared with a tolerance."""
+    if term.op in CLOSENESS:
+        return _call(term)
+    if term.op in ("less", "less_equal"):
+        for size, tolerance in (term.args, reversed(term.args)):
+            gap = operand(peel(size, ("amax", "cast", "copy")), "abs")
+            if gap and (values := difference(gap)):
+                return Closeness(values, 0.0, tolerance.real)
+    return None
+
+
+def _call(term: Term) -> Closeness:
+    values = term.args[0], term.args[1]
+    if term.option("*", "**"):
+        return Closeness(values, None, None)
+    rtol, atol = term.option("rtol"), term.option("atol")
+    default_rtol, default_atol = _defaults(term)
+    return Closeness(
+        values,
+        rtol.real if rtol else default_rtol,
+        atol.real if atol else default_atol,
+        has_rtol=rtol is not None,
+        has_atol=atol is not None,
+    )
+
+
+def _defaults(call: Term) -> tuple[float | None, float | None]:
+    if call.op == "assert_close":
+        return None, None  # torch picks them by dtype.
+    if call.library in ("math", "cmath"):
+        return 1e-9, 0.0
+    return (1e-7, 0.0) if call.op == "assert_allclose" else (1e-5, 1e-8)
+
+
+def is_order_one(term: Term) -> bool:
+    """Recognise a computed norm, trace, overlap or sum of probabilities."""
+    inner = peel(bare(term), ("abs", "square", "sqrt", "real", "cast", "copy"))
+    if inner.op in ("norm", "trace"):
+        return True
+    if inner.op == "sum":
+        summed = unscaled(bare(inner.args[0]))
+        if has(summed, Tag.PROBABILITY) or operand(peel(summed, ("square",)), "abs"):
+            return has(summed, Tag.PROBABILITY) or summed.op == "square"
+    is_computed = inner.op not in ("parameter", "unknown", "attribute")
+    return is_computed and has(inner, Tag.OVERLAP, Tag.FIDELITY)

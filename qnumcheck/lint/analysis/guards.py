@@ -1,0 +1,265 @@
+"""Guards: what clamps, masks and enclosing tests say about the range of a value.
+
+A bound that the code computes, as in ``maximum(x, floor)``, is taken to suit its purpose: a
+floor is positive, and a ceiling is below one.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    both_orders,
+    one_minus,
+    operand,
+    peel,
+    plain,
+    same,
+    squared_modulus,
+)
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
+from qnumcheck.lint.terms import Condition, Term
+
+_SLIGHT = 1e-9
+_DEEPEST = 6
+_KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
+
+
+class Bounds(NamedTuple):
+    """The least and the greatest value."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def within(self, other: "Bounds") -> "Bounds":
+        return Bounds(max(self.low, other.low), min(self.high, other.high))
+
+
+def bounds(term: Term, at: Term) -> Bounds:
+    """Return the range of a value where the operation ``at`` uses it."""
+    return _bounds(term, conditions(at), _DEEPEST)
+
+
+def is_positive(term: Term, at: Term | None = None) -> bool:
+    """Tell whether a value is kept above zero. A positive offset counts: that is its purpose."""
+    known = conditions(at) if at else term.place.conditions
+    if _bounds(term, known, _DEEPEST).low > 0:
+        return True
+    term = peel(term, _KEEPING)
+    if term.op == "div":
+        return is_positive(term.args[0], at)
+    return term.op == "add" and any(map(is_offset, term.args))
+
+
+def is_offset(term: Term) -> bool:
+    """Recognise a positive number, a machine constant, or a value named like ``eps``."""
+    if term.number is not None:
+        return term.real is not None and term.real > 0
+    return has(term, Tag.EPSILON) or (term.op == "attribute" and term.args[0].op == "finfo")
+
+
+def is_nonzero(term: Term, at: Term) -> bool:
+    """Tell whether a value is positive, or a test or a mask has ruled out zero."""
+    if is_positive(term, at):
+        return True
+    term = peel(term, ("cast", "real", "copy"))
+    known = [*conditions(at), *term.place.conditions]
+    while term.op in REARRANGING or term.op == "cast":
+        if term.op == "index":
+            mask = term.args[1]
+            if mask.op == "call" and mask.text in ("nonzero", "flatnonzero", "where"):
+                return True
+            known.append((mask, True))
+        if any(_rules_out_zero(term, *fact) for fact in _facts(known)):
+            return True
+        known += term.args[0].place.conditions
+        term = term.args[0]
+    return any(_rules_out_zero(term, *fact) for fact in _facts(known))
+
+
+def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
+    """Tell whether an enclosing test has put two values in this order."""
+    return any(
+        same(peel(low, ("abs",)), smaller) and same(peel(high, ("abs",)), larger)
+        for low, high, _ in _orders(conditions(at))
+    )
+
+
+def conditions(term: Term) -> list[Condition]:
+    """Return the tests that hold for an operation, or for those of its results that are kept."""
+    known = list(term.place.conditions)
+    for _ in range(_DEEPEST):
+        if len(term.uses) != 1:
+            break
+        use = term.uses[0]
+        if mask := use.option("where"):
+            known.append((mask, True))
+        if use.op == "where" and use.args[0].origin is not term.origin:
+            known.append((use.args[0], use.args[1].origin is term.origin))
+        elif use.op == "index" and use.args[0].origin is term.origin:
+            known.append((use.args[1], True))
+        term = use
+    return known
+
+
+def _facts(known: Sequence[Condition]) -> Iterator[Condition]:
+    """Break tests down into those that must each hold or each fail."""
+    pending = list(known)
+    for _ in range(200):
+        if not pending:
+            return
+        test, truth = pending.pop()
+        if test.op == "not":
+            pending.append((test.args[0], not truth))
+        elif test.op in (("and", "all") if truth else ("or", "any")):
+            pending += ((arg, truth) for arg in test.args)
+        elif test.op in ("cast", "each") or (test.op == "call" and test.text == "where"):
+            pending += ((arg, truth) for arg in test.args)
+        else:
+            yield test, truth
+
+
+def _orders(known: Sequence[Condition]) -> Iterator[tuple[Term, Term, bool]]:
+    """Yield ``low, high, strictly`` for each comparison that holds."""
+    for test, truth in _facts(known):
+        if test.op in ("less", "less_equal"):
+            low, high = test.args if truth else reversed(test.args)
+            yield low, high, (test.op == "less") == truth
+
+
+def _rules_out_zero(term: Term, test: Term, truth: bool) -> bool:
+    if test.op in ("equal", "not_equal", "member", "not_member", *CLOSENESS):
+        subject, root = (x, 1) if (x := one_minus(term)) else (term, 0)
+        return truth == test.op.startswith("not") and any(
+            same(tested, subject) and root in (value.number, *(v.number for v in value.args))
+            for tested, value in both_orders(test, test.op)
+        )
+    if test.op in COMPARISONS:
+        return any(
+            same(peel(high, ("abs",)), term) and (low.number != 0 or strictly)
+            for low, high, strictly in _orders([(test, truth)])
+        ) and not any(arg.real is not None and arg.real < 0 for arg in test.args)
+    return truth and same(test, term)
+
+
+def _bounds(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
+    if term.real is not None:
+        return Bounds(term.real, term.real)
+    if not depth:
+        return Bounds()
+    if term.source and term.place.conditions:
+        known = [*known, *term.place.conditions][-50:]
+    found = _computed(term, known, depth - 1)
+    for low, high, strictly in _orders(known):
+        margin = _SLIGHT if strictly else 0
+        if same(peel(high, ("amin", "real")), term):
+            found = found.within(Bounds(low=_floor(low, 1) + margin))
+        if same(peel(low, ("amax", "real")), term):
+            found = found.within(Bounds(high=_ceiling(high, 1) - margin))
+        elif (size := peel(low, ("amax",))).op in ("abs", "square") and same(size.args[0], term):
+            found = found.within(Bounds(-_ceiling(high, 1) + margin, _ceiling(high, 1) - margin))
+    return found
+
+
+def _floor(limit: Term, depth: int) -> float:
+    low = _bounds(limit, (), depth + 1).low
+    if limit.op == "neg" and low == -math.inf:
+        return -1 + _SLIGHT
+    return _SLIGHT if low == -math.inf or (low == 0 and limit.number is None) else low
+
+
+def _ceiling(limit: Term, depth: int) -> float:
+    high = _bounds(limit, (), depth + 1).high
+    return 1 - _SLIGHT if high == math.inf else high
+
+
+def clamp_limits(term: Term) -> tuple[Term, Term | None, Term | None] | None:
+    """Return the value, the floor and the ceiling of a ``clip``, ``maximum`` or ``minimum``."""
+    if term.op == "clip":
+        if term.text == "clamp_min":
+            return term.args[0], term.option("min"), None
+        return term.args[0], term.option("min"), term.option("max")
+    if term.op not in ("maximum", "minimum"):
+        return None
+    value, limit = sorted(term.args, key=lambda arg: arg.number is not None or is_offset(arg))
+    return (value, limit, None) if term.op == "maximum" else (value, None, limit)
+
+
+def unclamped(term: Term) -> Term:
+    """Return what is inside any clamps."""
+    while limits := clamp_limits(plain(term)):
+        term = limits[0]
+    return term
+
+
+def tested_values(test: Term) -> list[Term]:
+    """Return the values that a condition compares, or whose sizes it compares."""
+    if test.op in ("and", "or", "not", "all", "any", "cast"):
+        return [value for arg in test.args if test.depth < 12 for value in tested_values(arg)]
+    if test.op not in (*COMPARISONS, *CLOSENESS):
+        return [test]
+    values = [arg for arg in test.args if arg.number is None and not is_offset(arg)]
+    return [*values, *(x for value in values if (x := operand(value, "abs", "square", "norm")))]
+
+
+def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
+    op, args = term.op, term.args
+
+    def of(arg: Term, *more: Condition) -> Bounds:
+        return _bounds(arg, [*known, *more], depth)
+
+    if clamp := clamp_limits(term):
+        value, floor, ceiling = clamp
+        low, high = of(value)
+        if floor:
+            low = max(low, _floor(floor, depth))
+        if ceiling:
+            high = min(high, _ceiling(ceiling, depth))
+        return Bounds(min(low, high), max(low, high))
+    if op == "where":
+        return _hull(of(args[1], (args[0], True)), of(args[2], (args[0], False)))
+    if op == "stored":
+        return _hull(of(args[2]), of(args[0], (args[1], False)))
+    if op == "either":
+        return _hull(*map(of, args[:4])) if len(args) <= 4 else Bounds()
+    if op == "index":
+        return of(args[0], (args[1], True))
+    if op in _KEEPING:
+        return _bounds(args[0], known, depth + 1)
+    if op in ("abs", "square"):
+        low, high = of(args[0])
+        least, most = max(low, -high, 0), max(-low, high)
+        return Bounds(least, most) if op == "abs" else Bounds(least * least, most * most)
+    if op == "sqrt":
+        return Bounds(*(math.sqrt(max(limit, 0)) for limit in of(args[0])))
+    if op in ("norm", "hypot", "svdvals") or squared_modulus(term):
+        return Bounds(low=0)
+    if op in ("exp", "cosh", "softplus", "sigmoid", "softmax"):
+        return Bounds(_SLIGHT, 1 if op in ("sigmoid", "softmax") else math.inf)
+    if op == "sum":
+        return Bounds(low=low) if (low := of(args[0]).low) >= 0 else Bounds()
+    if op in ("neg", "add", "sub", "mul", "div"):
+        return _arithmetic(op, *map(of, args))
+    return Bounds(_SLIGHT, 1e-3) if is_offset(term) else Bounds()
+
+
+def _hull(*ranges: Bounds) -> Bounds:
+    return Bounds(min(low for low, _ in ranges), max(high for _, high in ranges))
+
+
+def _arithmetic(op: str, first: Bounds, second: Bounds = Bounds()) -> Bounds:  # noqa: B008
+    if op == "neg":
+        return Bounds(-first.high, -first.low)
+    if op == "add":
+        return Bounds(first.low + second.low, first.high + second.high)
+    if op == "sub":
+        return Bounds(first.low - second.high, first.high - second.low)
+    if op == "div":
+        if second.low < 0 or second.high <= 0:
+            return Bounds()
+        second = Bounds(max(1 / second.high, _SLIGHT), 1 / max(second.low, 1e-300))
+    corners = [x * y if x and y else 0 for x in first for y in second]
+    return Bounds(min(corners), max(corners))

@@ -1,0 +1,56 @@
+"""Products of gates and states, which accelerators round to fewer bits."""
+
+from qnumcheck.lint.analysis.dtypes import DOUBLE, ambient_library, precision
+from qnumcheck.lint.analysis.switches import enclosing_precision
+from qnumcheck.lint.analysis.tags import has, multiplicands, rank
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.terms import Term
+
+
+def quantum_product_library(term: Term) -> str:
+    """Return ``jax`` or ``torch`` for a product on gates or states that is not in double."""
+    if term.op not in PRODUCTS or not any(has(m, Tag.GATE, Tag.STATE) for m in multiplicands(term)):
+        return ""
+    owner = ambient_library(term)
+    width = precision(term)
+    if width is None and owner == "jax" and term.scope.module.project.x64:
+        width = DOUBLE
+    # A NumPy constant is double only until JAX takes it in.
+    if width == DOUBLE and (owner != "jax" or term.scope.module.project.x64 or _asks_double(term)):
+        return ""
+    return owner if owner in ("jax", "torch") else ""
+
+
+def _asks_double(term: Term) -> bool:
+    return any(ambient_library(m) == "jax" and precision(m) == DOUBLE for m in multiplicands(term))
+
+
+def takes_default_precision(product: Term) -> bool:
+    return not product.option("precision", "**") and not enclosing_precision(product)
+
+
+def runs_unread_code(term: Term) -> bool:
+    """Recognise a call of the project's own code that was not read in its place."""
+    return term.op == "call" and not term.library and not term.facts.get("inlined")
+
+
+def is_matrix_matrix(product: Term) -> bool:
+    """Tell whether a product goes to the matrix unit. A matrix times a vector does not."""
+    if product.op == "tensordot":
+        return True
+    if product.op == "einsum" and product.args[0].op == "literal":
+        return _contracts_matrices(product.args[0].text)
+    operands = multiplicands(product) if product.op in ("einsum", "multi_dot") else product.args
+    return sum((rank(operand) or 0) >= 2 for operand in operands) >= 2
+
+
+def _contracts_matrices(subscripts: str) -> bool:
+    """Look for two operands that share a summed index while each has an index of its own."""
+    inputs, _, output = subscripts.replace(" ", "").replace("...", "*").partition("->")
+    operands = [set(operand) for operand in inputs.split(",")]
+    return any(
+        (first & second) - {*output, "*"} and first - second and second - first
+        for index, first in enumerate(operands)
+        for second in operands[:index]
+    )

@@ -1,0 +1,131 @@
+"""Switches that act on the whole process: JAX's x64, and the precision of matrix products."""
+
+import re
+from typing import NamedTuple
+
+from qnumcheck.lint.reading.calls import spelling
+from qnumcheck.lint.terms import Term
+
+X64, MATMUL = "x64", "matmul"
+_JAX_OPTIONS = {"jax_enable_x64": X64, "jax_default_matmul_precision": MATMUL}
+_JAX_CONTEXTS = {"enable_x64": X64, "default_matmul_precision": MATMUL}
+_TORCH_FLAGS = ("matmul.allow_tf32", "matmul.fp32_precision", "backends.fp32_precision")
+
+# For the screen: code that sets a switch has one of these words.
+X64_WORDS = "jax_enable_x64 JAX_ENABLE_X64 enable_x64"
+MATMUL_WORDS = (
+    "jax_default_matmul_precision JAX_DEFAULT_MATMUL_PRECISION default_matmul_precision"
+    " set_float32_matmul_precision allow_tf32 fp32_precision"
+)
+
+_OFF = frozenset({"false", "0", "no", "off", "f", "n", ""})
+_LOWERED = frozenset(
+    {"default", "fastest", "high", "medium", "bfloat16", "bfloat16_3x", "tensorfloat32", "tf32"}
+)
+# Six and nine bfloat16 passes, and three in TF32, keep about all the bits of float32.
+_LOWERED_PRESET = re.compile(r"(any_f8|f16|bf16|tf32)_\w+(?<!_x6)(?<!_x9)(?<!tf32_f32_x3)")
+_PRESET = re.compile(r"(any_f8|f16|bf16|tf32|f32|f64)_\w+")
+_ENVIRONMENT = re.compile(
+    r"^[^#\n]*?\b(JAX_ENABLE_X64|JAX_DEFAULT_MATMUL_PRECISION)[\"']?[ =:]+[\"']?(\w+)", re.M
+)
+
+
+class Switch(NamedTuple):
+    """A switch being set: which, to what, for which library, and by what means."""
+
+    name: str
+    value: Term | None
+    library: str
+    means: str  # "config", "environment" or "context"
+
+    @property
+    def is_on(self) -> bool:
+        """Anything but a plain no counts: a value that is computed may well be yes."""
+        value = self.value
+        return value is None or value.op != "literal" or value.text.lower() not in _OFF
+
+    @property
+    def is_lowered(self) -> bool:
+        """Tell whether this sets matrix products to less than full float32."""
+        if self.name != MATMUL or self.value is None:
+            return False
+        return self.value.text == "True" or is_lowered(self.value)
+
+
+def switch(term: Term) -> Switch | None:
+    """Recognise the setting of a switch."""
+    match term:
+        case Term("stored", [Term(text="os.environ"), key, value]):
+            return _from_environment(key, value)
+        case Term("assign", [flag, value]) if flag.text.endswith(_TORCH_FLAGS):
+            return Switch(MATMUL, value, "torch", "config")
+        case Term("assign", [flag, value]) if spelling(flag) in _JAX_OPTIONS:
+            return Switch(_JAX_OPTIONS[spelling(flag)], value, "jax", "config")
+        case Term("call", callee=Term() as callee):
+            return _from_call(term, callee)
+    return None
+
+
+def _from_call(call: Term, callee: Term) -> Switch | None:
+    args = [*call.args, *call.keywords.values()]
+    if callee.text in ("os.environ.setdefault", "os.putenv") and len(args) == 2:
+        return _from_environment(*args)
+    if callee.text == "os.environ.update":
+        entries = {**call.keywords, **(args[0].keywords if args else {})}
+        keys = [key for key in entries if key.lower() in _JAX_OPTIONS]
+        return (
+            Switch(_JAX_OPTIONS[keys[0].lower()], entries[keys[0]], "jax", "environment")
+            if keys
+            else None
+        )
+    if call.text == "setenv" and len(args) == 2:
+        return _from_environment(*args)
+    if call.text == "update" and len(args) == 2 and args[0].text in _JAX_OPTIONS:
+        return Switch(_JAX_OPTIONS[args[0].text], args[1], "jax", "config")
+    if call.library == "jax" and call.text in _JAX_CONTEXTS:
+        return Switch(_JAX_CONTEXTS[call.text], args[0] if args else None, "jax", "context")
+    if callee.text == "numpyro.enable_x64":
+        return Switch(X64, args[0] if args else None, "jax", "config")
+    if callee.text == "torch.set_float32_matmul_precision" and args:
+        return Switch(MATMUL, args[0], "torch", "config")
+    return None
+
+
+def _from_environment(key: Term, value: Term) -> Switch | None:
+    name = _JAX_OPTIONS.get(key.text.lower()) if key.text.isupper() else None
+    return Switch(name, value, "jax", "environment") if name else None
+
+
+def switches_in_text(text: str) -> set[str]:
+    """Return the switches that a ``.env`` file, a Dockerfile or a ``%env`` line turns on."""
+    found = _ENVIRONMENT.findall(text)
+    return {_JAX_OPTIONS[key.lower()] for key, value in found if value.lower() not in _OFF}
+
+
+def _precision_name(term: Term) -> str:
+    """Return ``high`` for ``"high"``, ``Precision.HIGH`` and ``Precision("high")``."""
+    if term.op == "call" and term.text == "Precision" and term.args:
+        return _precision_name(term.args[0])
+    return spelling(term).lower() if term.op == "global" else term.text.lower()
+
+
+def is_lowered(precision: Term) -> bool:
+    """Tell whether a precision, or one of a pair, is below full float32."""
+    if precision.op == "sequence":
+        return any(map(is_lowered, precision.args))
+    name = _precision_name(precision) if precision.op in ("literal", "global", "call") else ""
+    return name in _LOWERED or bool(_LOWERED_PRESET.fullmatch(name))
+
+
+def is_preset(precision: Term) -> bool:
+    """Recognise a ``DotAlgorithmPreset``, or its name in a string."""
+    is_named = precision.op in ("literal", "global")
+    return is_named and bool(_PRESET.fullmatch(_precision_name(precision)))
+
+
+def enclosing_precision(term: Term) -> Term | None:
+    """Return the innermost ``with default_matmul_precision(...)`` around an operation."""
+    for context in reversed(term.place.contexts):
+        if (setting := switch(context)) and setting.name == MATMUL:
+            return context
+    return None

@@ -1,0 +1,81 @@
+"""A baseline: the findings that a project has accepted, known by their text and not their line."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from qnumcheck.errors import InputError
+from qnumcheck.files import write_atomically
+from qnumcheck.lint.discovery import absolute, shown
+from qnumcheck.lint.findings import Finding
+from qnumcheck.lint.sources import decode
+
+VERSION = 1
+
+
+class Entry(NamedTuple):
+    """One accepted finding. Its path is relative to the baseline's own folder."""
+
+    path: str
+    code: str
+    function: str
+    expression: str
+
+
+def read_baseline(file: Path) -> list[Entry]:
+    try:
+        stored = json.loads(decode(file.read_bytes(), shown(file)))
+        if stored["version"] != VERSION:
+            cause = f"a baseline of version {stored['version']!r:.20}; this one reads {VERSION}"
+            raise InputError(cause, shown(file))
+        return [Entry(*(str(item[key]) for key in Entry._fields)) for item in stored["findings"]]
+    except FileNotFoundError:
+        raise InputError("no such baseline; --update-baseline writes it", shown(file)) from None
+    except OSError as error:
+        raise InputError(error.strerror or "cannot be read", shown(file)) from None
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError("not a baseline that qnumcheck wrote", shown(file)) from None
+
+
+def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[Path]) -> None:
+    """Record the findings of the linted files, and keep the entries of all other files."""
+    replaced = {_relative(path, file) for path in linted}
+    entries = [_entry(finding, file) for finding in findings]
+    if file.exists() and file.stat().st_size:
+        others = (entry for entry in read_baseline(file) if entry.path not in replaced)
+        entries += [entry for entry in others if (file.parent / entry.path).exists()]
+    stored = {"version": VERSION, "findings": [entry._asdict() for entry in sorted(entries)]}
+    try:
+        write_atomically(file, json.dumps(stored, indent=1).encode() + b"\n")
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", shown(file)) from None
+
+
+def beyond_baseline(file: Path, findings: Sequence[Finding]) -> list[Finding]:
+    """Return the findings that are new. Each entry excuses one, in its own function if it can."""
+    unused = Counter(read_baseline(file))
+    remaining = [(finding, _entry(finding, file)) for finding in findings]
+    for _ in ("in the same function", "anywhere in the file"):
+        new = []
+        for finding, entry in remaining:
+            if unused[entry]:
+                unused[entry] -= 1
+            else:
+                new.append((finding, entry._replace(function="")))
+        remaining = new
+        unused = Counter(entry._replace(function="") for entry in unused.elements())
+    return [finding for finding, _ in remaining]
+
+
+def _entry(finding: Finding, file: Path) -> Entry:
+    path = _relative(absolute(finding.path), file)
+    return Entry(path, finding.code, finding.function, finding.expression)
+
+
+def _relative(path: Path, file: Path) -> str:
+    return Path(os.path.relpath(path, file.parent)).as_posix()

@@ -1,0 +1,182 @@
+"""Finding files, the project that each belongs to, and the settings that apply to it."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from qnumcheck.errors import InputError, UsageError, did_you_mean
+from qnumcheck.lint.rule import Rule
+from qnumcheck.lint.settings import Settings, read_settings
+from qnumcheck.lint.sources import decode, split_mark
+
+SUFFIXES = (".py", ".pyw", ".ipynb")
+_INSTALLED = ("site-packages", "dist-packages")
+_NEVER_ENTERED = frozenset({"__pycache__", "__pypackages__", "node_modules", *_INSTALLED})
+
+Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Return a full path without following links, so that a file keeps the name it was given."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def shown(path: Path) -> str:
+    """Return a path as messages print it: relative, if it lies under the working folder."""
+    with suppress(ValueError):
+        path = path.relative_to(Path.cwd())
+    return path.as_posix()
+
+
+def require(path: Path) -> None:
+    """Refuse a path that does not exist, and suggest the nearest that does."""
+    if _exists(path):
+        return
+    known = next(folder for folder in path.parents if _exists(folder))
+    missing, *rest = path.relative_to(known).parts
+    hint = ""
+    with suppress(OSError):
+        hint = did_you_mean(missing, (entry.name for entry in known.iterdir()))
+    if rest and hint:
+        hint = f"{hint[:-1]} for {missing!r}?"
+    raise UsageError(f"{shown(path)}: no such file or folder.{hint}")
+
+
+class Tree:
+    """The folders of one run. Each is asked once for its marks and its settings."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._settings: dict[Path, Settings] = {}
+        self._roots: dict[Path, Path | None] = {}
+        self._packages: dict[Path, str] = {}
+        self.unreadable: list[InputError] = []
+
+    def settings(self, folder: Path) -> Settings:
+        """Return the nearest settings, looking no higher than the repository."""
+        if folder not in self._settings:
+            file = folder / "pyproject.toml"
+            found = read_settings(file, self._rules) if _exists(file) else None
+            if found is None:
+                found = Settings() if _is_top(folder) else self.settings(folder.parent)
+            self._settings[folder] = found
+        return self._settings[folder]
+
+    def package(self, folder: Path) -> str:
+        """Return the dotted name of the package that a folder is, or nothing."""
+        if folder not in self._packages:
+            is_package = folder != folder.parent and _exists(folder / "__init__.py")
+            name = f"{self.package(folder.parent)}.{folder.name}" if is_package else ""
+            self._packages[folder] = name.lstrip(".")
+        return self._packages[folder]
+
+    def root(self, file: Path, named: Path) -> Path:
+        """Return the folder of a file's project, or the file itself if it stands alone."""
+        if marked := self._marked_root(file.parent):
+            return marked
+        candidates = [named, *takewhile(self.package, file.parents)]
+        here = Path.cwd()
+        is_open_ground = here in (here.parent, Path.home(), Path(tempfile.gettempdir()))
+        if not is_open_ground and not set(_INSTALLED).intersection(file.parts):
+            candidates.append(here)
+        return min((path for path in candidates if file.is_relative_to(path)), key=_depth)
+
+    def files(self, folder: Path, *, excluding: bool) -> Iterator[Path]:
+        """Yield the Python files and notebooks under a folder, but none that git ignores."""
+        above = []
+        for parent in () if _is_top(folder) else folder.parents:
+            above.append(parent)
+            if _is_top(parent):
+                break
+        if not (above and _exists(above[-1] / ".git")):
+            above = [parent for parent in above if self._marked_root(parent)]
+        # A folder that was asked for by name is entered even if it is ignored as a whole.
+        inherited = [rule for parent in reversed(above) for rule in _ignores_in(parent)]
+        kept = tuple(rule for rule in inherited if not _is_ignored(folder, True, (rule,)))
+        excluding = excluding and not self.settings(folder).excludes(folder, True)
+        pending = [(folder, kept)]
+        while pending:
+            current, ignores = pending.pop()
+            ignores += _ignores_in(current)
+            for path, is_folder in self._entries(current, report=excluding):
+                if _is_ignored(path, is_folder, ignores):
+                    continue
+                if excluding and self.settings(current).excludes(path, is_folder):
+                    continue
+                if is_folder:
+                    pending.append((path, ignores))
+                else:
+                    yield path
+
+    def _entries(self, folder: Path, report: bool) -> Iterator[tuple[Path, bool]]:
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            if report:
+                self.unreadable.append(InputError(error.strerror or "unreadable", shown(folder)))
+            return
+        for entry in entries:
+            path = folder / entry.name
+            if entry.is_dir(follow_symlinks=False):
+                is_foreign = entry.name in _NEVER_ENTERED or _exists(path / "pyvenv.cfg")
+                if not (entry.name.startswith(".") or is_foreign or _exists(path / "conda-meta")):
+                    yield path, True
+            elif entry.name.lower().endswith(SUFFIXES) and _exists(path) and entry.is_file():
+                yield path, False
+
+    def _marked_root(self, folder: Path) -> Path | None:
+        if folder not in self._roots:
+            is_marked = any(_exists(folder / mark) for mark in ("pyproject.toml", ".git"))
+            above = None if is_marked or _is_top(folder) else self._marked_root(folder.parent)
+            is_old_style = _exists(folder / "setup.py") and not _exists(folder / "__init__.py")
+            self._roots[folder] = above or (folder if is_marked or is_old_style else None)
+        return self._roots[folder]
+
+
+def _exists(path: Path) -> bool:
+    """Unlike ``Path.exists``, this says no where a folder may not be searched."""
+    return os.access(path, os.F_OK)
+
+
+def _depth(path: Path) -> int:
+    return len(path.parts)
+
+
+def _is_top(folder: Path) -> bool:
+    return folder == folder.parent or folder.name in _INSTALLED or _exists(folder / ".git")
+
+
+def _ignores_in(folder: Path) -> Ignores:
+    found = []
+    for file in (folder / ".git/info/exclude", folder / ".gitignore"):
+        with suppress(OSError, InputError):
+            lines = _text(file.read_bytes()).splitlines()
+            found.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
+    return tuple(found)
+
+
+def _text(content: bytes) -> str:
+    return decode(content, ".gitignore") if split_mark(content)[0] else os.fsdecode(content)
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False  # Git skips such a line too.
+    return True
+
+
+def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
+    """The deepest file with a matching pattern decides."""
+    for folder, spec in reversed(ignores):
+        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        if verdict is not None:
+            return verdict
+    return False

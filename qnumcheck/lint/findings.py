@@ -1,0 +1,96 @@
+"""What the linter returns."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from qnumcheck.errors import InputError, printable
+from qnumcheck.lint.edits import Fix
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One warning. Lines and columns count from 1; in a notebook, lines count within the cell."""
+
+    code: str
+    rule: str
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+    cell: int | None
+    # The source line, cut to what fits around the finding, and the part to underline.
+    excerpt: tuple[str, str, str]
+    # What identifies the finding wherever its line moves.
+    expression: str
+    function: str
+    fix: Fix = ()
+    fix_is_safe: bool = False
+
+    @property
+    def place(self) -> str:
+        cell = "" if self.cell is None else f"cell {self.cell}:"
+        return f"{self.path}:{cell}{self.line}:{self.column}"
+
+    def __str__(self) -> str:
+        before, marked, after = (inert(part.replace("\t", "    ")) for part in self.excerpt)
+        gutter = f"{self.line:>5}"
+        return (
+            f"{inert(self.place)}: {self.code} [{self.rule}] {self.message}\n"
+            f"{gutter} | {inert(before + marked + after)}\n"
+            f"{' ' * len(gutter)} | {' ' * _width(before)}{'^' * max(1, _width(marked))}"
+        )
+
+
+@dataclass(frozen=True)
+class Report:
+    """The findings in some files, and one error for each file that could not be read."""
+
+    findings: tuple[Finding, ...]
+    unreadable: tuple[InputError, ...]
+    files: int
+    in_baseline: int = 0
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings and not self.unreadable
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def summary(self) -> str:
+        found = counted(len(self.findings), "finding") if self.findings else "No findings"
+        parts = [f"{found} in {counted(self.files - len(self.unreadable), 'file')}"]
+        safe = sum(finding.fix_is_safe for finding in self.findings)
+        unsafe = sum(bool(finding.fix) for finding in self.findings) - safe
+        notes = (
+            (len(self.unreadable), "could not be read"),
+            (self.in_baseline, "in the baseline"),
+            (safe, "fixable with --fix"),
+            (unsafe, "fixable with --fix --unsafe-fixes"),
+        )
+        parts += [f"{count} {note}" for count, note in notes if count]
+        return "; ".join(parts) + "."
+
+    def __str__(self) -> str:
+        errors = (inert(str(error)) for error in self.unreadable)
+        return "\n".join([*(f"{finding}\n" for finding in self.findings), *errors, self.summary])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
+
+
+def inert(text: str) -> str:
+    """Escape what a terminal or a CI runner would take for a command."""
+    text = printable(text).replace("##[", "##\\[")
+    return text.replace("::", "\\::", 1) if text.lstrip().startswith("::") else text
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )

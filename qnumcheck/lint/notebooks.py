@@ -1,0 +1,148 @@
+"""Jupyter notebooks: the code cells read as one module, and fixes made inside the JSON text."""
+
+import json
+import re
+from functools import cached_property
+from typing import Any
+
+from qnumcheck.errors import InputError
+from qnumcheck.lint.edits import Edit
+from qnumcheck.lint.reading.outline import parse
+from qnumcheck.lint.sources import NEWLINE, Source
+
+# Cell magics whose body is Python that runs in the notebook's namespace.
+_PYTHON_CELLS = frozenset({"time", "timeit", "capture", "prun", "debug"})
+_TIMED = re.compile(r"\s*%time(?:it)? +(?=[\w(\[])")
+_MAGIC = re.compile(r"(\s*)(?:[%!?]|[\w.*]+\?\??\s*$|(?:pip|conda|cd|ls|pwd|cat) +[\w./~-])")
+_CAPTURED = re.compile(r"(\s*[\w, ]+= *)[%!]")
+_STRING = re.compile(r'"((?:[^"\\]+|\\.)*+)"')
+_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.S)
+
+
+class Notebook(Source):
+    """Cells count from 1 and include those of text, as in Jupyter's own outline."""
+
+    def __init__(self, content: bytes, name: str) -> None:
+        super().__init__(content, name)
+        self._cells = _code_cells(self.text, name)
+        self._places: list[tuple[int, int]] = []
+        lines: list[str] = []
+        for number, cell in self._cells.items():
+            python = _without_magics(NEWLINE.split("".join(cell)))
+            self._places += [(number, line) for line in range(1, len(python) + 1)]
+            lines += python
+        self.code = "\n".join(lines)
+
+    def locate(self, line: int) -> tuple[int | None, int]:
+        return self._places[min(line, len(self._places)) - 1]
+
+    def _declared_encoding(self) -> str:
+        return "utf-8"
+
+    def _span(self, edit: Edit) -> tuple[int, int]:
+        number, first = self._places[edit.start[0] - 1]
+        text = "".join(self._cells[number])
+        starts = [0, *(found.end() for found in NEWLINE.finditer(text)), len(text)]
+        last = min(first + edit.end[0] - edit.start[0], len(starts))
+        start, end = starts[first - 1] + edit.start[1], starts[last - 1] + edit.end[1]
+        characters = [
+            character.span()
+            for string in _STRING.finditer(self.text, *self._source_spans[number])
+            for character in _CHARACTER.finditer(self.text, *string.span(1))
+        ]
+        low = characters[start][0] if start < len(characters) else characters[-1][1]
+        return low, characters[end - 1][1] if end > start else low
+
+    def _spelt(self, code: str) -> str:
+        return json.dumps(code, ensure_ascii=self.text.isascii())[1:-1]
+
+    @cached_property
+    def _source_spans(self) -> dict[int, tuple[int, int]]:
+        """Where the source of each code cell stands in the JSON text."""
+        spans = {}
+        cells = list(enumerate(json.loads(self.text)["cells"], 1))[::-1]
+        for key in re.finditer(r'(?<!\\)"source"\s*:\s*', self.text):
+            value, end = json.JSONDecoder().raw_decode(self.text, key.end())
+            while cells and "source" not in cells[-1][1]:
+                cells.pop()
+            if cells and value == cells[-1][1]["source"]:
+                spans[cells.pop()[0]] = key.end(), end
+        return spans
+
+
+def read_source(content: bytes, name: str) -> Source:
+    """Return a notebook or a Python file, by the ending of its name."""
+    return (Notebook if name.lower().endswith(".ipynb") else Source)(content, name)
+
+
+def _code_cells(text: str, name: str) -> dict[int, str | list[str]]:
+    try:
+        notebook = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"not a notebook: {error.msg}", name, error.lineno, error.colno) from None
+    except (RecursionError, ValueError):
+        raise InputError("not a notebook: its JSON cannot be read", name) from None
+    cells = notebook.get("cells") if isinstance(notebook, dict) else None
+    if not isinstance(cells, list):
+        raise InputError("not a notebook of format 4: it has no list of cells", name)
+    found = {}
+    for number, cell in enumerate(cells, 1):
+        if not isinstance(cell, dict) or "cell_type" not in cell:
+            raise InputError(f"not a notebook: cell {number} has no cell_type", name)
+        source = cell.get("source")
+        if cell["cell_type"] == "code":
+            if not isinstance(source, str | list) or not all(type(s) is str for s in source):
+                raise InputError(f"not a notebook: the source of cell {number} is not text", name)
+            found[number] = source
+    return found if _language(notebook).lower().startswith("python") else {}
+
+
+def _language(notebook: dict[str, Any]) -> str:
+    for section, key in (("kernelspec", "language"), ("language_info", "name")):
+        try:
+            return str(notebook["metadata"][section][key])
+        except (KeyError, TypeError):
+            continue
+    return "python"
+
+
+def _without_magics(lines: list[str]) -> list[str]:
+    """Turn IPython's additions into Python, leaving every line and column of code in place."""
+    cell_magic = re.match(r"\s*%%(\w+)", "\n".join(lines))
+    if cell_magic and cell_magic[1] not in _PYTHON_CELLS:
+        return []
+    python: list[str] = []
+    statement = 0
+    is_continued = False
+    for line in lines:
+        is_magic = _MAGIC.match(line) or _CAPTURED.match(line)
+        if is_continued:
+            python.append("")
+        # A line inside brackets or a string may start with % too.
+        elif is_magic and not _is_unfinished(python[statement:]):
+            python.append(_as_python(line))
+            statement = len(python) if line == line.lstrip() else statement
+        else:
+            python.append(line)
+            continue
+        is_continued = line.endswith("\\") and not _TIMED.match(line)
+    return python
+
+
+def _as_python(magic: str) -> str:
+    indent = magic[: len(magic) - len(magic.lstrip())]
+    if timed := _TIMED.match(magic):
+        return f"{indent}0;".ljust(timed.end()) + magic[timed.end() :]
+    if captured := _CAPTURED.match(magic):
+        return f"{captured[1]}_"
+    return f"{indent}pass"
+
+
+def _is_unfinished(lines: list[str]) -> bool:
+    try:
+        parse("\n".join(lines))
+    except SyntaxError as error:
+        return bool(re.search("never closed|unterminated triple|unexpected EOF", error.msg))
+    except (RecursionError, MemoryError, ValueError):
+        return False
+    return False

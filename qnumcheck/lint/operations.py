@@ -1,0 +1,197 @@
+"""The vocabulary: which library a dotted name belongs to, and which operation it spells."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Signature(NamedTuple):
+    """How many operands an operation takes, and the options that may follow them by position."""
+
+    operands: int
+    options: tuple[str, ...] = ()
+
+
+ANY_NUMBER = -1
+
+LOGS = ("log", "log2", "log10", "log_base")
+TRIG = ("sin", "cos", "tan")
+ELEMENTARY = (
+    *LOGS,
+    *TRIG,
+    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log1p", "sinh", "cosh", "tanh"),
+    *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),
+)
+ROUNDINGS = ("round", "floor", "ceil", "trunc")
+PRODUCTS = ("matmul", "dot", "einsum", "tensordot", "multi_dot", "dot_general")
+CLOSENESS = ("isclose", "allclose", "assert_allclose", "assert_close")
+COMPARISONS = ("less", "less_equal", "equal", "not_equal")
+CLAMPS = ("clip", "maximum", "minimum")
+CONSTRUCTORS = ("zeros", "ones", "empty", "full", "eye", "linspace", "arange", "random")
+COPIES = ("zeros_like", "ones_like", "empty_like", "full_like")
+# How many derivatives each transform takes.
+TRANSFORMS = {"grad": 1, "hessian": 2}
+
+
+def _all(names: str, operands: int, options: str = "") -> dict[str, Signature]:
+    return dict.fromkeys(names.split(), Signature(operands, tuple(options.split())))
+
+
+SIGNATURES = {
+    **_all(" ".join(ELEMENTARY + ROUNDINGS), 1),
+    **_all("neg abs square conj real imag angle erf erfc sigmoid softmax softplus not", 1),
+    **_all("copy flatten squeeze sort flip transpose adjoint diag diagonal stack all any", 1),
+    **_all("det inv expm sqrtm eig eigh eigvals eigvalsh svdvals cov trace unpackbits", 1),
+    **_all("factorial gamma len finfo stop_gradient backward nan_to_num nansum unwrap diff", 1),
+    **_all("grad hessian multi_dot expand_dims radians sign", 1),
+    **_all("sum mean prod amax amin cumsum", 1, "axis"),
+    **_all("average", 1, "axis weights"),
+    **_all("norm", 1, "ord axis"),
+    **_all("svd", 1, "full_matrices compute_uv"),
+    **_all("cast zeros_like ones_like empty_like", 1, "dtype"),
+    **_all("full_like", 2, "dtype"),
+    **_all("zeros ones empty", 0, "shape dtype"),
+    **_all("full", 0, "shape fill_value dtype"),
+    **_all("eye", 0, "N M k dtype"),
+    **_all("linspace arange random", 0),
+    **_all("add sub mul div floor_divide mod pow and or xor shift maximum minimum hypot", 2),
+    **_all("less less_equal equal not_equal arctan2 complex xlogy", 2),
+    **_all("matmul vdot inner outer kron matrix_power", 2),
+    **_all("dot", 2, "precision"),
+    **_all("dot_general", 2, "dimension_numbers precision"),
+    **_all("tensordot", 2, "axes"),
+    **_all(" ".join(CLOSENESS), 2, "rtol atol"),
+    **_all("choice", 0, "a size replace p"),
+    **_all("multinomial", 0, "n pvals"),
+    **_all("clip", 1, "min max"),
+    **_all("where", 3),
+    **_all("einsum reshape", ANY_NUMBER),
+}
+
+EVERY_OPERATION = (*SIGNATURES, "call")
+
+_SPELLINGS = {
+    "abs": "absolute fabs",
+    "adjoint": "dag",
+    "amax": "max nanmax reduce_max",
+    "amin": "min nanmin reduce_min",
+    "and": "logical_and bitwise_and",
+    "angle": "phase",
+    "arccos": "acos",
+    "arcsin": "asin",
+    "arctan": "atan",
+    "arctan2": "atan2",
+    "cast": "array asarray asanyarray ascontiguousarray tensor as_tensor from_numpy astype to type"
+    " convert_element_type convert_to_tensor fromiter frombuffer",
+    "clip": "clamp clamp_min clip_by_value",
+    "conj": "conjugate conj_physical",
+    "copy": "clone item tolist numpy cpu cuda contiguous toarray todense list tuple device_put"
+    " block_until_ready real_if_close atleast_1d",
+    "div": "divide true_divide truediv",
+    "eig": "eigs",
+    "eigh": "eigsh",
+    "equal": "eq array_equal assert_equal assert_array_equal assertEqual",
+    "expand_dims": "unsqueeze",
+    "eye": "identity",
+    "flatten": "ravel",
+    "grad": "value_and_grad jacfwd jacrev jacobian jvp vjp linearize grad_and_value"
+    " filter_grad filter_value_and_grad elementwise_grad",
+    "inner": "vecdot",
+    "less": "lt",
+    "less_equal": "le",
+    "linspace": "logspace geomspace",
+    "matmul": "mm bmm mv batch_matmul",
+    "maximum": "fmax",
+    "minimum": "fmin",
+    "mod": "remainder fmod",
+    "mul": "multiply",
+    "neg": "negative",
+    "norm": "vector_norm matrix_norm",
+    "not": "logical_not",
+    "not_equal": "ne",
+    "or": "logical_or bitwise_or",
+    "pow": "power float_power integer_pow",
+    "prod": "product reduce_prod",
+    "radians": "deg2rad",
+    "random": "rand randn normal uniform standard_normal",
+    "reshape": "view",
+    "round": "rint around",
+    "sigmoid": "expit",
+    "sort": "sorted",
+    "stack": "concatenate cat vstack hstack",
+    "stop_gradient": "detach",
+    "sub": "subtract",
+    "sum": "fsum reduce_sum",
+    "transpose": "T mT t swapaxes moveaxis permute matrix_transpose",
+    "where": "select",
+}
+ALIASES = {alias: op for op, aliases in _SPELLINGS.items() for alias in aliases.split()}
+
+# Spellings that become another operation only once their arguments are rearranged.
+REWRITTEN = {
+    **dict.fromkeys(("greater", "gt"), "less"),
+    **dict.fromkeys(("greater_equal", "ge"), "less_equal"),
+    "relu": "maximum",
+    "clamp_max": "minimum",
+    "rsqrt": "pow",
+    "reciprocal": "div",
+    "masked_fill": "where",
+}
+
+# The longest prefix decides. Those without a library take any argument, or are exact.
+_LIBRARIES = {
+    "autograd": "autograd",
+    "autoray.numpy": "qml",
+    "builtins": "python",
+    "cmath": "cmath",
+    "cupy": "numpy",
+    "equinox": "jax",
+    "flax.nnx": "jax",
+    "jax": "jax",
+    "math": "math",
+    "numpy": "numpy",
+    "numpy.emath": "",
+    "numpy.lib.scimath": "",
+    "numpy.ma": "",
+    "operator": "python",
+    "pennylane.grad": "autograd",
+    "pennylane.jacobian": "autograd",
+    "pennylane.math": "qml",
+    "pennylane.numpy": "autograd",
+    "scipy": "scipy",
+    "scipy.stats": "",
+    "tensorflow": "tensorflow",
+    "torch": "torch",
+}
+ARRAY_LIBRARIES = ("jax", "torch", "tensorflow", "qml", "autograd", "numpy")
+
+DTYPES = {
+    **{f"{kind}{bits}": (kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("float16", "bfloat16", "half", "f2"), ("float", 16)),
+    **dict.fromkeys(("float32", "single", "f4"), ("float", 32)),
+    **dict.fromkeys(("float64", "double", "f8"), ("float", 64)),
+    **dict.fromkeys(("complex32", "chalf"), ("complex", 16)),
+    **dict.fromkeys(("complex64", "csingle", "cfloat", "c8"), ("complex", 32)),
+    **dict.fromkeys(("complex128", "cdouble", "c16"), ("complex", 64)),
+    **dict.fromkeys(("ubyte", "u1"), ("uint", 8)),
+    **dict.fromkeys(("short", "i2"), ("int", 16)),
+    **dict.fromkeys(("long", "intp", "int_"), ("int", 64)),
+    "i1": ("int", 8),
+    "u2": ("uint", 16),
+    # These take the library's default width.
+    **{kind: (kind, 0) for kind in ("int", "float", "complex", "bool")},
+    **{f"{kind}_": (kind, 0) for kind in ("float", "complex", "bool")},
+}
+
+
+@lru_cache(maxsize=4096)
+def library_of(path: str) -> str:
+    """Return the numerical library that a dotted path belongs to, or nothing."""
+    while path and path not in _LIBRARIES:
+        path = path.rpartition(".")[0]
+    return _LIBRARIES.get(path, "")
+
+
+def operation(spelling: str) -> str:
+    """Return the operation that a function or method of this name performs, or nothing."""
+    op = ALIASES.get(spelling) or REWRITTEN.get(spelling) or spelling
+    return "cast" if spelling in DTYPES else op if op in SIGNATURES else ""

@@ -1,0 +1,286 @@
+"""libcst expressions to terms."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import libcst as cst
+
+from qnumcheck.lint.reading.builder import Builder
+from qnumcheck.lint.reading.calls import Call, read_call
+from qnumcheck.lint.reading.scopes import Function
+from qnumcheck.lint.terms import Term
+
+_OPERATORS = {
+    "Add": "add",
+    "Subtract": "sub",
+    "Multiply": "mul",
+    "Divide": "div",
+    "FloorDivide": "floor_divide",
+    "Modulo": "mod",
+    "Power": "pow",
+    "MatrixMultiply": "matmul",
+    "BitAnd": "and",
+    "BitOr": "or",
+    "BitXor": "xor",
+    "LeftShift": "shift",
+    "RightShift": "shift",
+    "And": "and",
+    "Or": "or",
+    "Minus": "neg",
+    "Not": "not",
+    "BitInvert": "not",
+    "In": "member",
+    "NotIn": "not_member",
+    "Equal": "equal",
+    "NotEqual": "not_equal",
+    **dict.fromkeys(("LessThan", "GreaterThan"), "less"),
+    **dict.fromkeys(("LessThanEqual", "GreaterThanEqual"), "less_equal"),
+}
+_PROPERTIES = {
+    **{name: name for name in ("real", "imag")},
+    **dict.fromkeys(("T", "mT"), "transpose"),
+    **dict.fromkeys(("H", "mH"), "adjoint"),
+}
+
+
+def operator_name(operator: cst.CSTNode) -> str:
+    return _OPERATORS.get(type(operator).__name__.removesuffix("Assign"), "other")
+
+
+def dotted(node: cst.CSTNode) -> str:
+    """Return ``a.b.c`` for a chain of names, or nothing for another expression."""
+    if isinstance(node, cst.Attribute):
+        owner = dotted(node.value)
+        return owner and f"{owner}.{node.attr.value}"
+    return node.value if isinstance(node, cst.Name) else ""
+
+
+class Expressions(Builder):
+    """Reads the expressions of one scope."""
+
+    def read(self, node: cst.BaseExpression) -> Term:
+        match node:
+            case cst.Name():
+                return self._name(node)
+            case cst.Attribute():
+                return self._attribute(node)
+            case cst.Call():
+                return self._call(node)
+            case cst.Integer() | cst.Float() | cst.Imaginary():
+                return self.make("literal", (), node, text=node.value, number=_number(node.value))
+            case cst.SimpleString():
+                return Term("literal", (), node, self.place, text=_string(node))
+            case cst.BinaryOperation(left=left, right=right):
+                return self.make(operator_name(node.operator), self._all(left, right), node)
+            case cst.Subscript():
+                return self.make("index", (self.read(node.value), self.subscript(node)), node)
+            case cst.Tuple() | cst.List() | cst.Set():
+                items = self._all(*(item.value for item in node.elements))
+                starred = any(isinstance(item, cst.StarredElement) for item in node.elements)
+                return self.make("other" if starred else "sequence", items, node)
+            case cst.UnaryOperation(operator=cst.Plus()):
+                return self.read(node.expression).seen_at(node, self.place)
+            case cst.UnaryOperation():
+                return self.make(operator_name(node.operator), self._all(node.expression), node)
+            case cst.Comparison():
+                return self._comparison(node)
+            case cst.BooleanOperation():
+                op, first = operator_name(node.operator), self.read(node.left)
+                with self.assuming(first, op == "and"):
+                    second = self.read(node.right)
+                return self.make(op, (first, second), node)
+            case cst.IfExp():
+                return self._choice(node)
+            case cst.BaseComp():
+                return self._comprehension(node)
+            case cst.Lambda():
+                return self.define(node, f"lambda{len(self.scope.functions)}")
+            case cst.NamedExpr():
+                value = self.read(node.value)
+                self.assign(node.target, value)
+                return value.seen_at(node, self.place)
+            case cst.Dict():
+                return self._dictionary(node)
+        return self.make("other", self._all(*expressions_in(node)), node)
+
+    def subscript(self, node: cst.Subscript) -> Term:
+        indices = [
+            self.read(item.slice.value)
+            if isinstance(item.slice, cst.Index)
+            else self.make("slice", self._all(*expressions_in(item.slice)), item.slice)
+            for item in node.slice
+        ]
+        return indices[0] if len(indices) == 1 else self.make("sequence", indices, node.lbracket)
+
+    def define(self, node: cst.FunctionDef | cst.Lambda, name: str) -> Term:
+        scope = self.scope
+        prefix = scope.name and scope.name + ("." if scope.is_class else "/")
+        function = Function(prefix + name, node, scope, next(scope.module.clock))
+        scope.functions.append(function)
+        return Term("function", (), node, self.place, function=function)
+
+    def assign(self, target: cst.BaseExpression, value: Term) -> None:
+        match target:
+            case cst.Tuple(elements=items) | cst.List(elements=items):
+                self._unpack(items, value)
+            case cst.Subscript():
+                buffer = self.read(target.value)
+                stored = self.make("stored", (buffer, self.subscript(target), value), target)
+                if buffer.op != "global" and (name := dotted(target.value)):
+                    stored.names = buffer.names
+                    self.scope.bind(name, stored)
+            case cst.Attribute() if (setting := self.read(target)).op == "global":
+                self.make("assign", (setting, value), target)
+            case _ if name := dotted(target):
+                label = name.rpartition(".")[2]
+                if value.source is None and not value.names:
+                    value.names = (label,)
+                if "." in name:
+                    self.make("other", (value,), target)
+                self.scope.bind(name, value.seen_at(value.node, value.place, label))
+
+    def element(self, iterable: Term) -> Term:
+        """Return what a loop over a value gives at each turn."""
+        node = iterable.node
+        if iterable.op == "call" and iterable.library == "python" and iterable.args:
+            if iterable.text == "zip":
+                return self.make("sequence", [self.element(arg) for arg in iterable.args], node)
+            if iterable.text == "enumerate":
+                counter = self.unknown(node, "index")
+                return self.make("sequence", (counter, self.element(iterable.args[0])), node)
+        return self.make("index", (iterable, self.unknown(node)), node)
+
+    def _all(self, *nodes: cst.BaseExpression) -> list[Term]:
+        return [self.read(node) for node in nodes]
+
+    def _unpack(self, targets: Sequence[cst.BaseElement], value: Term) -> None:
+        in_step = value.op == "sequence" and len(value.args) == len(targets)
+        counted = True
+        for index, target in enumerate(targets):
+            counted = counted and not isinstance(target, cst.StarredElement)
+            if not counted:
+                item = self.make("other", (value,), target)
+            elif in_step:
+                item = value.args[index]
+            else:
+                item = self.make("index", (value, self.literal(index, target)), target.value)
+            self.assign(target.value, item)
+
+    def _name(self, node: cst.Name) -> Term:
+        name = node.value
+        if name in ("None", "True", "False"):
+            return Term("literal", (), node, self.place, text=name)
+        value = self.scope.lookup(name) or self.scope.module.unbound(name, node)
+        return value.seen_at(node, self.place, name)
+
+    def _attribute(self, node: cst.Attribute) -> Term:
+        name = node.attr.value
+        if known := self.scope.variables.get(dotted(node)):
+            return known.seen_at(node, self.place, name)
+        owner = self.read(node.value)
+        if owner.op == "global" and owner.number is None:
+            term = self.imported(f"{owner.text}.{name}", node)
+            term.names = () if term.library else (name,)
+            return term
+        if name in _PROPERTIES and owner.op not in ("class", "self"):
+            return self.make(_PROPERTIES[name], (owner,), node)
+        if member := self.scope.module.member(owner, name, self.scope):
+            return member.seen_at(node, self.place, name)
+        return self.make("attribute", (owner,), node, text=name, names=(name,))
+
+    def _call(self, node: cst.Call) -> Term:
+        callee = self.read(node.func)
+        args, keywords = [], {}
+        for argument in node.args:
+            value = self.read(argument.value)
+            if key := argument.keyword.value if argument.keyword else argument.star:
+                keywords[key] = value
+            elif "*" not in keywords:
+                args.append(value)
+        if spread := keywords.get("**"):
+            if spread.op == "dictionary" or (spread.text == "dict" and not spread.args):
+                del keywords["**"]
+                keywords.update(spread.keywords)
+        term = read_call(self, Call(node, callee, args, keywords))
+        if callee.op == "attribute" and callee.args[0] in term.args:
+            self._drop_use(callee)
+        if (changed := _changed_in_place(term)) and (name := dotted(changed.node)):
+            self.scope.bind(name, term)
+        if callee.function and (result := self.scope.module.inline(term, callee.function)):
+            result = result.seen_at(node, self.place)
+            result.helper_call = term
+            return result
+        return term
+
+    def _drop_use(self, method: Term) -> None:
+        """Forget that ``x.sum`` uses ``x``, now that the operation ``sum(x)`` does."""
+        uses = method.args[0].uses
+        if method in uses[-8:]:
+            uses.remove(method)
+
+    def _comparison(self, node: cst.Comparison) -> Term:
+        left = self.read(node.left)
+        result = None
+        for link in node.comparisons:
+            right = self.read(link.comparator)
+            swapped = isinstance(link.operator, cst.GreaterThan | cst.GreaterThanEqual)
+            operands = (right, left) if swapped else (left, right)
+            test = self.make(operator_name(link.operator), operands, node)
+            result = self.make("and", (result, test), node) if result else test
+            left = right
+        return result or left
+
+    def _choice(self, node: cst.IfExp) -> Term:
+        test = self.read(node.test)
+        arms = []
+        for arm, truth in ((node.body, True), (node.orelse, False)):
+            with self.assuming(test, truth):
+                arms.append(self.read(arm))
+        return self.make("either", arms, node)
+
+    def _comprehension(self, node: cst.BaseComp) -> Term:
+        with self.scope.branch(), self.assuming():
+            loop: cst.CompFor | None = node.for_in
+            while loop:
+                self.assign(loop.target, self.element(self.read(loop.iter)))
+                for clause in loop.ifs:
+                    self.assume(self.read(clause.test), True)
+                loop = loop.inner_for_in
+            results = self._all(*expressions_in(node, skip=node.for_in))
+        return self.make("each" if len(results) == 1 else "other", results, node)
+
+    def _dictionary(self, node: cst.Dict) -> Term:
+        entries = {}
+        for item in node.elements:
+            key = self.read(item.key) if isinstance(item, cst.DictElement) else None
+            entries[key.text if key and key.op == "literal" else "**"] = self.read(item.value)
+        return self.make("dictionary", (), node, entries)
+
+
+def expressions_in(
+    node: cst.CSTNode, skip: cst.CSTNode | None = None
+) -> Iterator[cst.BaseExpression]:
+    """Yield the outermost expressions below a node."""
+    for child in node.children:
+        if isinstance(child, cst.BaseExpression):
+            yield child
+        elif child is not skip:
+            yield from expressions_in(child)
+
+
+def _changed_in_place(term: Term) -> Term | None:
+    if term.op != "call" and term.args and term.callee and term.callee.text.endswith("_"):
+        return term.args[0] if term.callee.op == "attribute" else None
+    return term.option("out")
+
+
+def _number(text: str) -> complex | None:
+    with suppress(ValueError, SyntaxError):
+        number: complex = ast.literal_eval(text)
+        return number if abs(number) < 1e300 else None
+    return None
+
+
+def _string(node: cst.SimpleString) -> str:
+    return node.raw_value if len(node.value) < 200 else ""

@@ -1,0 +1,161 @@
+"""Scopes: what each name stands for at the current point of a function, class or module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import libcst as cst
+from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
+
+from qnumcheck.lint.reading.outline import Piece
+from qnumcheck.lint.terms import Term
+
+if TYPE_CHECKING:
+    from qnumcheck.lint.reading.module import Module
+
+Position = tuple[int, int]
+
+
+class Syntax:
+    """The libcst tree of a piece. Positions are costly, and wait until there is a finding."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.piece = piece
+        self.tree = cst.parse_module(piece.text + "\n")
+
+    @cached_property
+    def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
+        return MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
+
+    def span(self, node: cst.CSTNode) -> tuple[Position, Position]:
+        """Return where a node starts and ends in the file, without its own parentheses."""
+        start, end, lines = self._ranges[node].start, self._ranges[node].end, self.piece.lines
+        return (lines[start.line - 1], start.column), (lines[end.line - 1], end.column)
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        """The comment on each line of the file that has one in this piece."""
+        found = (node for node in self._ranges if isinstance(node, cst.Comment))
+        return {self.span(comment)[0][0]: comment.value for comment in found}
+
+
+@dataclass(eq=False)
+class Function:
+    """A ``def`` or ``lambda``, named as ``Class.method`` or ``outer/inner``."""
+
+    name: str
+    stub: cst.FunctionDef | cst.Lambda
+    home: Scope
+    defined_at: int
+
+    @cached_property
+    def piece(self) -> Piece | None:
+        """The piece that holds the definition, if only a stub has been parsed."""
+        module = self.home.module
+        match self.stub.body:
+            case cst.SimpleStatementSuite(body=[cst.Expr(value=cst.Integer(value=index))]) if (
+                module.outline.functions and self.home.syntax is module.top.syntax
+            ):
+                return module.outline.functions[int(index)]
+        return None
+
+    @cached_property
+    def syntax(self) -> Syntax:
+        return Syntax(self.piece) if self.piece else self.home.syntax
+
+    @cached_property
+    def node(self) -> cst.FunctionDef | cst.Lambda:
+        if self.piece is None:
+            return self.stub
+        definition: cst.CSTNode = self.syntax.tree.body[0]
+        if isinstance(definition, cst.If):
+            definition = definition.body.body[0]
+        return cst.ensure_type(definition, cst.FunctionDef)
+
+
+@dataclass(eq=False)
+class Scope:
+    """The variables of one body, and the terms computed in it, in order.
+
+    A helper that is read in the place of a call has a ``caller``. It and a class body add their
+    terms to the ``host``: the function or module whose run evaluates them.
+    """
+
+    module: Module
+    syntax: Syntax
+    name: str = ""
+    parent: Scope | None = None
+    function: Function | None = None
+    caller: Scope | None = None
+    variables: dict[str, Term] = field(default_factory=dict)
+    terms: list[Term] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    decorators: tuple[Term, ...] = ()
+    returns: list[Term] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    _rebound_at: dict[str, int] = field(default_factory=dict)
+    _undo: list[dict[str, Term | None]] = field(default_factory=list)
+
+    @property
+    def is_class(self) -> bool:
+        return self.parent is not None and self.function is None
+
+    @cached_property
+    def host(self) -> Scope:
+        outer = self.parent if self.is_class else self.caller
+        return outer.host if outer else self
+
+    def text_of(self, node: cst.CSTNode) -> str:
+        """Return the source of a node of this scope, without its own parentheses."""
+        (first, start), (last, end) = self.syntax.span(node)
+        lines = self.module.lines[first - 1 : last]
+        if first == last:
+            return lines[0][start:end]
+        return "\n".join([lines[0][start:], *lines[1:-1], lines[-1][:end]])
+
+    def terms_before(self, term: Term) -> list[Term]:
+        """Return what has surely run before a term: the module's imports, and its own scope."""
+        own = self.host.terms[: self.host.terms.index(term)]
+        top = self.module.top
+        return own if self.host is top else [t for t in top.terms if t.op == "import"] + own
+
+    def bind(self, name: str, value: Term) -> None:
+        if name in self.variables:
+            self._rebound_at[name] = next(self.module.clock)
+        if self._undo:
+            self._undo[-1].setdefault(name, self.variables.get(name))
+        self.variables[name] = value
+
+    def lookup(self, name: str) -> Term | None:
+        """Return the one value that a name can have here, or ``None`` if it is bound nowhere."""
+        scope: Scope | None = self
+        function = None
+        while scope:
+            if name in scope.variables and (scope is self or not scope.is_class):
+                value = scope.variables[name]
+                # A function may run at any time after its definition.
+                changes = function and (
+                    name in self.module.shared_names
+                    or scope._rebound_at.get(name, 0) > function.defined_at
+                )
+                if changes and value.op not in ("global", "function", "class"):
+                    return Term("unknown", (), value.node, value.place)
+                return value
+            function = scope.function or function
+            scope = scope.parent
+        return None
+
+    @contextmanager
+    def branch(self) -> Iterator[dict[str, Term]]:
+        """Undo the block's assignments at its end, and leave them in the yielded dictionary."""
+        outcome: dict[str, Term] = {}
+        self._undo.append({})
+        yield outcome
+        for name, before in self._undo.pop().items():
+            outcome[name] = self.variables.pop(name)
+            if before:
+                self.variables[name] = before

@@ -1,0 +1,215 @@
+"""libcst statements: which assignment reaches each name, and which tests hold on the way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import libcst as cst
+
+from qnumcheck.lint.reading.expressions import Expressions, dotted, expressions_in, operator_name
+from qnumcheck.lint.reading.scopes import Scope
+from qnumcheck.lint.terms import Place, Term
+
+# What one path through a branching statement assigned, and what was known at its end.
+Path = tuple[dict[str, Term], Place]
+
+
+class Statements(Expressions):
+    """Reads the body of one scope. Each ``run`` tells whether control can go on after it."""
+
+    def run(self, body: Sequence[cst.CSTNode]) -> bool:
+        goes_on = True
+        for statement in body:
+            goes_on &= self._statement(statement)
+        return goes_on
+
+    def _statement(self, node: cst.CSTNode) -> bool:
+        match node:
+            case cst.SimpleStatementLine():
+                return self.run(node.body)
+            case cst.Expr():
+                self.read(node.value)
+            case cst.Assign():
+                value = self.read(node.value)
+                for target in node.targets:
+                    self.assign(target.target, value)
+            case cst.Return():
+                if node.value:
+                    self.give(self.read(node.value))
+                return False
+            case cst.If():
+                return self._if(node)
+            case cst.FunctionDef():
+                self.scope.bind(node.name.value, self.define(node, node.name.value))
+            case cst.Import() | cst.ImportFrom():
+                self._import(node)
+            case cst.AnnAssign():
+                if node.value:
+                    self.assign(node.target, self.read(node.value))
+            case cst.AugAssign():
+                operands = self.read(node.target), self.read(node.value)
+                self.assign(node.target, self.make(operator_name(node.operator), operands, node))
+            case cst.For() | cst.While():
+                self._loop(node)
+            case cst.With():
+                return self._with(node)
+            case cst.Try() | cst.TryStar():
+                return self._try(node)
+            case cst.Match():
+                return self._match(node)
+            case cst.ClassDef():
+                self._class(node)
+            case cst.Assert():
+                self.assume(self.read(node.test), True)
+                if node.msg:
+                    self.read(node.msg)
+            case cst.Raise() | cst.Break() | cst.Continue():
+                self.make("other", [self.read(part) for part in expressions_in(node)], node)
+                return False
+        return True
+
+    def give(self, result: Term) -> None:
+        """Return a value. From a helper read in place, it goes on to the caller's operations."""
+        self.scope.returns.append(result)
+        if self.scope.caller is None:
+            self.make("other", (result,), result.node)
+
+    def _path(self, body: Sequence[cst.CSTNode], paths: list[Path]) -> None:
+        """Read one alternative, and add it to the paths if it reaches its end."""
+        with self.assuming():
+            with self.scope.branch() as assigned:
+                goes_on = self.run(body)
+            if goes_on:
+                paths.append((assigned, self.place))
+
+    def _join(self, paths: list[Path], node: cst.CSTNode) -> bool:
+        if len(paths) == 1:
+            self.place = paths[0][1]
+        for name in dict.fromkeys(name for assigned, _ in paths for name in assigned):
+            values = [
+                value.seen_at(value.node, place)
+                for assigned, place in paths
+                if (value := assigned.get(name) or self.scope.variables.get(name))
+            ]
+            self.scope.bind(name, self.either(values, node))
+        return bool(paths)
+
+    def _if(self, node: cst.If) -> bool:
+        paths: list[Path] = []
+        clause: cst.If | cst.Else | None = node
+        with self.assuming():
+            while isinstance(clause, cst.If):
+                test = self.read(clause.test)
+                with self.assuming(test, True):
+                    self._path(clause.body.body, paths)
+                self.assume(test, False)
+                clause = clause.orelse
+            self._path(clause.body.body if clause else (), paths)
+        return self._join(paths, node)
+
+    def _loop(self, node: cst.For | cst.While) -> None:
+        item = self.element(self.read(node.iter)) if isinstance(node, cst.For) else None
+        for name in dict.fromkeys(_assigned_in(node.body)):
+            if first := self.scope.variables.get(name):
+                self.scope.bind(name, self.make("carried", (first,), node))
+        with self.assuming(), self.scope.branch() as assigned:
+            if isinstance(node, cst.While):
+                self.assume(self.read(node.test), True)
+            elif item:
+                self.assign(node.target, item)
+            self.run(node.body.body)
+        for name, last in assigned.items():
+            # The value of the last turn stands for all, unless the loop may not have set it.
+            first = self.scope.variables.get(name)
+            known = first is None or last.op == "stored" or last.number is None
+            self.scope.bind(name, last if known else self.unknown(node, name))
+        if node.orelse:
+            paths: list[Path] = [({}, self.place)]
+            self._path(node.orelse.body.body, paths)
+            self._join(paths, node)
+
+    def _with(self, node: cst.With) -> bool:
+        outside = self.place.contexts
+        for item in node.items:
+            context = self.read(item.item)
+            self.place = replace(self.place, contexts=(*self.place.contexts, context))
+            if item.asname:
+                self.assign(item.asname.name, self.unknown(item))
+        goes_on = self.run(node.body.body)
+        self.place = replace(self.place, contexts=outside)
+        return goes_on
+
+    def _try(self, node: cst.Try | cst.TryStar) -> bool:
+        paths: list[Path] = []
+        self._path([*node.body.body, *(node.orelse.body.body if node.orelse else ())], paths)
+        for handler in node.handlers:
+            self._path(handler.body.body, paths)
+        goes_on = self._join(paths, node)
+        return self.run(node.finalbody.body.body if node.finalbody else ()) and goes_on
+
+    def _match(self, node: cst.Match) -> bool:
+        self.make("other", (self.read(node.subject),), node)
+        paths: list[Path] = [({}, self.place)]
+        for case in node.cases:
+            for name in _captured_by(case.pattern):
+                self.scope.bind(name, self.unknown(case, name))
+            with self.assuming(self.read(case.guard) if case.guard else None):
+                self._path(case.body.body, paths)
+        return self._join(paths, node)
+
+    def _class(self, node: cst.ClassDef) -> None:
+        outer, name = self.scope, node.name.value
+        prefix = outer.name and outer.name + ("." if outer.is_class else "/")
+        body = Scope(outer.module, outer.syntax, prefix + name, parent=outer)
+        Statements(body, self.place).run(node.body.body)
+        outer.functions += body.functions
+        outer.module.classes[body.name] = body
+        outer.bind(name, Term("class", (), node, self.place, text=body.name))
+
+    def _import(self, node: cst.Import | cst.ImportFrom) -> None:
+        package = ""
+        if isinstance(node, cst.ImportFrom):
+            named = dotted(node.module) if node.module else ""
+            package = self.scope.module.absolute(named, len(node.relative))
+        if isinstance(node.names, cst.ImportStar):
+            self.scope.module.star_imports.append(package)
+            self.make("import", (), node, text=package)
+            return
+        for alias in node.names:
+            path = f"{package}.{dotted(alias.name)}".lstrip(".")
+            self.make("import", (), node, text=path)
+            if alias.asname:
+                name = dotted(alias.asname.name)
+            elif isinstance(node, cst.ImportFrom):
+                name = dotted(alias.name)
+            else:
+                name = path = path.partition(".")[0]
+            self.scope.bind(name, self.imported(path, alias))
+
+
+def _assigned_in(node: cst.CSTNode | None) -> Iterator[str]:
+    """Yield the names that the statements below a node assign."""
+    match node:
+        case cst.Assign():
+            for target in node.targets:
+                yield from _assigned_in(target.target)
+        case cst.AugAssign() | cst.AnnAssign():
+            yield from _assigned_in(node.target)
+        case cst.Name() | cst.Attribute():
+            yield dotted(node)
+        case cst.Tuple() | cst.List():
+            for item in node.elements:
+                yield from _assigned_in(item.value)
+        case cst.FunctionDef() | cst.ClassDef() | None:
+            return
+        case _:
+            for name in ("target", "body", "orelse", "handlers", "finalbody", "cases"):
+                block = getattr(node, name, None)
+                for child in block if isinstance(block, Sequence) else (block,):
+                    yield from _assigned_in(child)
+
+
+def _captured_by(pattern: cst.CSTNode) -> Iterator[str]:
+    if isinstance(pattern, cst.MatchAs | cst.MatchStar) and pattern.name:
+        yield pattern.name.value
+    for child in pattern.children:
+        yield from _captured_by(child)

@@ -1,0 +1,169 @@
+"""A run of the linter: from paths to a report."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qnumcheck.errors import InputError
+from qnumcheck.lint.baseline import beyond_baseline
+from qnumcheck.lint.cache import Cache
+from qnumcheck.lint.checker import check
+from qnumcheck.lint.discovery import Tree, absolute, require, shown
+from qnumcheck.lint.edits import Edit
+from qnumcheck.lint.findings import Finding, Report
+from qnumcheck.lint.project import File, Project
+from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.rule import Rule
+from qnumcheck.lint.settings import Selection
+from qnumcheck.lint.sources import MAX_BYTES
+from qnumcheck.lint.workers import spread
+
+
+def lint_paths(paths: Iterable[str | os.PathLike[str]], rules: Sequence[Rule]) -> Report:
+    """Lint files and folders with their projects' settings, choosing from these rules."""
+    return Linter([absolute(path) for path in paths], rules).run()
+
+
+class _Job(NamedTuple):
+    file: File
+    rules: Sequence[Rule]
+    facts: ProjectFacts
+
+    @property
+    def question(self) -> str:
+        """Everything beside the file's content that its findings depend on."""
+        return repr(([rule.code for rule in self.rules], self.facts))
+
+
+@dataclass
+class Linter:
+    """Lints some absolute paths, again and again if their ``contents`` are replaced in between.
+
+    ``contents`` stands in for the disk: it holds standard input, and files as fixes leave them.
+    """
+
+    paths: Sequence[Path]
+    rules: Sequence[Rule]
+    selection: Selection = field(default_factory=Selection)
+    contents: dict[Path, bytes] = field(default_factory=dict)
+    baseline: Path | None = None
+    force_exclude: bool = False
+    use_cache: bool = True
+    # Each target as it was when it was last linted.
+    linted: dict[Path, bytes] = field(default_factory=dict, init=False)
+    _caches: dict[Path, Cache] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.rules)
+
+    @cached_property
+    def targets(self) -> dict[Path, Path]:
+        """Each file to lint, with the root of its project."""
+        self.selection.applied_to(set(), self.rules)
+        found: dict[str, tuple[Path, Path]] = {}
+        for named in self.paths:
+            if named not in self.contents:
+                require(named)
+            is_folder = named not in self.contents and named.is_dir()
+            settings = self.tree.settings(named if is_folder else named.parent)
+            if self.force_exclude and settings.excludes(named, is_folder):
+                continue
+            for path in self.tree.files(named, excluding=True) if is_folder else (named,):
+                found.setdefault(os.path.realpath(path), (path, self.tree.root(path, named)))
+        return dict(sorted(found.values()))
+
+    def baseline_of(self, path: Path) -> Path | None:
+        return self.baseline or self.tree.settings(path.parent).baseline
+
+    def run(self, *, use_baseline: bool = True) -> Report:
+        projects = defaultdict(list)
+        for path, root in self.targets.items():
+            projects[root].append(path)
+        outcomes: dict[Path, list[Finding] | InputError] = {}
+        for root, paths in projects.items():
+            outcomes |= self._lint_project(root, paths)
+
+        unreadable = list(self.tree.unreadable)
+        by_baseline = defaultdict(list)
+        for path in self.targets:
+            outcome = outcomes[path]
+            if isinstance(outcome, InputError):
+                unreadable.append(outcome)
+            else:
+                by_baseline[self.baseline_of(path) if use_baseline else None] += outcome
+        new = [
+            finding
+            for baseline, findings in by_baseline.items()
+            for finding in (beyond_baseline(baseline, findings) if baseline else findings)
+        ]
+        excused = sum(map(len, by_baseline.values())) - len(new)
+        files = len(self.targets) + len(self.tree.unreadable)
+        return Report(tuple(new), tuple(unreadable), files, excused)
+
+    def _lint_project(
+        self, root: Path, paths: Sequence[Path]
+    ) -> Mapping[Path, list[Finding] | InputError]:
+        if root not in self._caches:
+            self._caches[root] = Cache(root, self.rules, self.use_cache)
+        cache = self._caches[root]
+        others = self.tree.files(root, excluding=False) if root.is_dir() else ()
+        members = [path for path in others if self.tree.root(path, root) == root]
+        outcomes: dict[Path, list[Finding] | InputError] = {}
+        files = {}
+        for path in dict.fromkeys((*paths, *members)):
+            try:
+                content, package = self._read(path), self.tree.package(path.parent)
+            except OSError as error:
+                outcomes[path] = InputError(error.strerror or "cannot be read", shown(path))
+                continue
+            files[path] = File(
+                path, shown(path), content, package, cache.entry(path, content, package)
+            )
+
+        project = Project(root, files)
+        jobs = [
+            _Job(files[path], self._rules_for(path), project.facts(path))
+            for path in paths
+            if path in files
+        ]
+        pending = [job for job in jobs if job.file.known.get("question") != job.question]
+        size = sum(len(job.file.content) for job in pending)
+        for job, outcome in zip(pending, spread(_check, pending, size), strict=True):
+            outcomes[job.file.path] = outcome
+            if not isinstance(outcome, InputError):
+                job.file.known.update(question=job.question, findings=list(map(asdict, outcome)))
+        for file, _, _ in jobs:
+            self.linted[file.path] = file.content
+            if file.path not in outcomes:
+                outcomes[file.path] = [
+                    _restored(item, file.name) for item in file.known["findings"]
+                ]
+        cache.save(list(files))
+        return {path: outcomes[path] for path in paths}
+
+    def _rules_for(self, path: Path) -> list[Rule]:
+        return self.tree.settings(path.parent).rules_for(path, self.rules, self.selection)
+
+    def _read(self, path: Path) -> bytes:
+        if path in self.contents:
+            return self.contents[path]
+        with path.open("rb") as stream:
+            return stream.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
+
+
+def _check(job: _Job) -> list[Finding] | InputError:
+    try:
+        return check(job.file.source(), job.rules, job.facts, job.file.package)
+    except InputError as error:
+        return error
+
+
+def _restored(stored: dict[str, Any], path: str) -> Finding:
+    """Undo what JSON does to tuples."""
+    fix = tuple(Edit(tuple(start), tuple(end), text) for start, end, text in stored["fix"])
+    return replace(Finding(**stored), path=path, excerpt=tuple(stored["excerpt"]), fix=fix)

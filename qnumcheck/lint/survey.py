@@ -1,0 +1,92 @@
+"""What one file tells its project: the switches it sets, and the functions it differentiates."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
+
+from qnumcheck.lint.analysis.derivatives import Edge, roots
+from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
+from qnumcheck.lint.analysis.switches import (
+    MATMUL_WORDS,
+    X64_WORDS,
+    switch,
+    switches_in_text,
+)
+from qnumcheck.lint.notebooks import Notebook
+from qnumcheck.lint.operations import ALIASES, PRODUCTS, TRANSFORMS
+from qnumcheck.lint.reading.module import Module, ProjectFacts
+from qnumcheck.lint.reading.parsing import guarded, screen
+from qnumcheck.lint.reading.scopes import Scope
+from qnumcheck.lint.sources import Source, split_mark
+
+_SWITCH_WORDS = f"{X64_WORDS} {MATMUL_WORDS}".split()
+_DERIVATIVE_WORDS = [*TRANSFORMS, "backward"]
+_NEEDS = [(frozenset(_SWITCH_WORDS + _DERIVATIVE_WORDS),)]
+_PRODUCT_NEEDS = [(frozenset(PRODUCTS), frozenset({"jax", "torch"}))]
+_SPELLINGS = [
+    word.encode()
+    for word in (
+        *_SWITCH_WORDS,
+        *_DERIVATIVE_WORDS,
+        *(alias for alias, op in ALIASES.items() if op in TRANSFORMS),
+    )
+]
+_WORD = re.compile(b"(?:%b)(?!\\w)" % b"|".join(_SPELLINGS))
+
+
+class Survey(TypedDict):
+    """Plain data, so that it can be cached."""
+
+    switches: list[str]
+    lowers_precision: bool
+    roots: list[Edge]
+
+
+def nothing() -> Survey:
+    return Survey(switches=[], lowers_precision=False, roots=[])
+
+
+def may_tell(content: bytes) -> bool:
+    """Tell from the bytes alone whether a file is worth parsing for a survey."""
+    is_wide = split_mark(content)[1] not in ("", "utf-8")
+    return is_wide or (any(word in content for word in _SPELLINGS) and bool(_WORD.search(content)))
+
+
+def survey(source: Source, package: str) -> Survey:
+    def analysis() -> Survey:
+        found = nothing()
+        if isinstance(source, Notebook):
+            magics = re.findall(r'(?:"|\\n)%(?:set_)?env +(\w+[ =]+\w+)', source.text)
+            found["switches"] += switches_in_text("\n".join(magics))
+        for scope in _scopes(source, package, _NEEDS, ProjectFacts()):
+            found["roots"] += sorted(roots(scope))
+            for setting in filter(None, map(switch, scope.terms)):
+                found["lowers_precision"] |= setting.is_lowered
+                if setting.is_on and setting.library == "jax":
+                    found["switches"].append(setting.name)
+        return found
+
+    return guarded(source, analysis)
+
+
+def quantum_products(source: Source, package: str, x64: bool) -> list[str]:
+    """Return the libraries in which a file multiplies gates or states at the default precision."""
+
+    def analysis() -> list[str]:
+        libraries = {
+            quantum_product_library(term)
+            for scope in _scopes(source, package, _PRODUCT_NEEDS, ProjectFacts(x64=x64))
+            for term in scope.terms
+            if term.op in PRODUCTS and takes_default_precision(term)
+        }
+        return sorted(libraries - {""})
+
+    return guarded(source, analysis)
+
+
+def _scopes(
+    source: Source, package: str, needs: Sequence[Sequence[frozenset[str]]], facts: ProjectFacts
+) -> Iterator[Scope]:
+    outline = screen(source, needs)
+    if outline.may_hold(needs):
+        yield from Module(source.code, outline, package, facts).scopes(needs)

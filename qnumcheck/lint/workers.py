@@ -1,0 +1,39 @@
+"""Spreading files over the cores, when there is enough work to pay for the processes."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from typing import TypeVar
+
+from qnumcheck.errors import LimitError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# About a third of a second of work, which is what starting a process can cost.
+_BYTES_FOR_A_PROCESS = 500_000
+
+
+def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
+    """Return the result of each job, in order. ``size`` is their source in bytes."""
+    processes = min(_cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
+    if processes < 2 or multiprocessing.current_process().daemon:
+        return [work(job) for job in jobs]
+    # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
+    forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
+    context = multiprocessing.get_context("fork" if forks else "spawn")
+    pool = ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        return list(pool.map(work, jobs, chunksize=min(8, 1 + len(jobs) // (8 * processes))))
+    except BrokenExecutor:
+        raise LimitError("a worker process was killed, perhaps for lack of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

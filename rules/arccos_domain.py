@@ -1,0 +1,71 @@
+"""The overlap of a unit vector with itself can round to just above 1, and its arc cosine is then
+NaN. Clipping prevents that, but an angle below 1e-8 is lost all the same, since its cosine is 1.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import REARRANGING, bare
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import clamp
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import CLAMPS, PRODUCTS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    [cosine] = term.args
+    low, high = bounds(cosine, term)
+    if (low < -1 or high > 1) and _is_computed_cosine(cosine) and not is_complex(term):
+        yield Hit(term, clamp(cosine, -1, 1, like=term))
+
+
+def _is_computed_cosine(term: Term) -> bool:
+    """Look for an overlap, dot product, trace or gate entry, perhaps scaled or shifted."""
+    if term.number is not None:
+        return False
+    if term.op in (*PRODUCTS, "inner", "trace") or has(term, Tag.OVERLAP, Tag.FIDELITY):
+        return True
+    if term.op == "index" and has(term, Tag.GATE):
+        return True
+    if term.op == "sum":
+        return bare(term.args[0]).op == "mul"
+    if term.op in ("add", "sub", "mul", *CLAMPS):
+        return any(map(_is_computed_cosine, term.args))
+    passes = term.op in (
+        *REARRANGING,
+        "cast",
+        "real",
+        "imag",
+        "abs",
+        "neg",
+        "sqrt",
+        "square",
+        "div",
+    )
+    return passes and _is_computed_cosine(term.args[0])
+
+
+RULE = Rule(
+    code="QNC303",
+    name="arccos-domain",
+    message=(
+        "Rounding can push this argument past ±1, as for equal vectors, and the result is"
+        " then NaN. Use arctan2(sine, cosine), or clip to [-1, 1]."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("arccos", "arcsin"),
+    needs=("arccos arcsin",),
+    fix="unsafe",
+    bad="angle = np.arccos(np.dot(a, b))",
+    good="angle = np.arctan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b))",
+    witness=Witness(
+        setup="a = np.ones(3) / np.sqrt(3)",
+        risky="np.arccos(np.dot(a, a))",
+        better="np.arctan2(np.linalg.norm(np.cross(a, a)), np.dot(a, a))",
+        exact="0",
+    ),
+)

@@ -1,0 +1,46 @@
+"""The quotient forgets the signs of `x` and `y`, so the angle is off by π wherever `x` is negative,
+and it is undefined where `x` is 0.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import is_literal, plain, unscaled
+from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    quotient = plain(term.args[0])
+    if unscaled(quotient).op != "div" or is_literal(quotient):
+        return
+    y, x = unscaled(quotient).args
+    if x.number is None and bounds(x, term).low < 0:
+        template = "{atan2}({y}, {x})" if term.library == "math" else "{arctan2}({y}, {x})"
+        is_whole = unscaled(quotient) is quotient
+        yield Hit(term, rewrite(term, template, y=y, x=x) if is_whole else None)
+
+
+RULE = Rule(
+    code="QNC705",
+    name="arctan-quotient",
+    message=(
+        "arctan(y / x) is off by π for a negative x, and fails at x = 0. Use arctan2(y, x),"
+        " whose range is the whole circle."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("arctan",),
+    needs=("arctan", "div"),
+    fix="unsafe",
+    default=False,
+    bad="azimuth = np.arctan(y / x)",
+    good="azimuth = np.arctan2(y, x)",
+    witness=Witness(
+        setup="x, y = -0.8, 0.6",
+        risky="np.arctan(y / x)",
+        better="np.arctan2(y, x)",
+        exact="mp.atan2(y, x)",
+    ),
+)

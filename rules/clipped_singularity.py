@@ -1,0 +1,71 @@
+"""A clip to the very edge of a function's domain keeps the value finite, but the slope there is
+infinite. Whenever the clip acts, the gradient is zero times infinity: NaN.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, peel, unscaled
+from qnumcheck.lint.analysis.derivatives import derivative_order
+from qnumcheck.lint.analysis.guards import bounds, clamp_limits
+from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    value = fractional_power(term) if term.op == "pow" else term.args[0]
+    if not value or not derivative_order(term):
+        return
+    low, high = bounds(value, term)
+    if term.op in ("arccos", "arcsin"):
+        reaches_edge = (low == -1 and _is_clipped_at(value, -1)) or (
+            high == 1 and _is_clipped_at(value, 1)
+        )
+    else:
+        rest = one_minus(value)
+        reaches_edge = low == 0 and (
+            _is_clipped_at(peel(rest, ("square",)), 1)
+            if rest
+            else _is_clipped_at(unscaled(value), 0)
+        )
+    if reaches_edge:
+        yield Hit(term)
+
+
+def _is_clipped_at(term: Term, edge: int) -> bool:
+    if not (clamped := clamp_limits(bare(term))):
+        return False
+    inner, *limits = clamped
+    return any(limit and limit.real == edge for limit in limits) or _is_clipped_at(inner, edge)
+
+
+RULE = Rule(
+    code="QNC403",
+    name="clipped-singularity",
+    message=(
+        "The clip lands exactly where this function's slope is infinite, so the gradient is"
+        " NaN whenever it acts. Use a smooth form such as arctan2, or a bound strictly inside"
+        " the domain."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sqrt", "pow", "arccos", "arcsin", *LOGS),
+    needs=("clip maximum minimum", "sqrt pow arccos arcsin log log2 log10"),
+    bad="""
+        import jax
+
+        slope = jax.grad(lambda c: jnp.arccos(jnp.clip(c, -1, 1)))
+    """,
+    good="""
+        import jax
+
+        slope = jax.grad(lambda c: jnp.arccos(jnp.clip(c, -1 + 1e-6, 1 - 1e-6)))
+    """,
+    witness=Witness(
+        note="The slope of a squared angle.",
+        setup="t = jnp.float32(1e-4)",
+        risky="jax.grad(lambda t: jnp.arccos(jnp.clip(jnp.cos(t), -1, 1)) ** 2)(t)",
+        better="jax.grad(lambda t: jnp.arctan2(jnp.sin(t), jnp.cos(t)) ** 2)(t)",
+        exact="2 * mp.mpf(float(t))",
+    ),
+)

@@ -1,0 +1,61 @@
+"""An array keeps its dtype when something is stored in it. A complex value put into a real array
+loses its imaginary part, with at most a warning.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import peel
+from qnumcheck.lint.analysis.dtypes import has_no_imaginary_part, is_real, library, seems_complex
+from qnumcheck.lint.edits import add_argument
+from qnumcheck.lint.operations import ARRAY_LIBRARIES, CONSTRUCTORS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    buffer, _, value = term.args
+    is_real_array = is_real(buffer) and library(buffer) in ARRAY_LIBRARIES
+    if is_real_array and seems_complex(value) and not has_no_imaginary_part(value):
+        made = peel(buffer, ("stored", "carried", "index"))
+        can_widen = made.op in (*CONSTRUCTORS, "cast") and made.library in ("numpy", "jax")
+        can_widen &= made.op != "random"
+        yield Hit(term, add_argument(made, "dtype=complex") if can_widen else None)
+
+
+RULE = Rule(
+    code="QNC102",
+    name="complex-into-real",
+    message=(
+        "This array is real, so the imaginary part of the value stored in it is dropped."
+        " Allocate it with a complex dtype."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("stored",),
+    needs=(
+        "stored",
+        "imaginary complex cmath complex64 complex128 cfloat cdouble csingle complex_ c8 c16 complex32 chalf",
+    ),
+    fix="unsafe",
+    bad="""
+        gate = np.eye(2)
+        gate[1, 1] = np.exp(1j * phi)
+    """,
+    good="""
+        gate = np.eye(2, dtype=complex)
+        gate[1, 1] = np.exp(1j * phi)
+    """,
+    witness=Witness(
+        note="The mean of Y in the state |+i⟩.",
+        setup="""
+            def mean_y(dtype):
+                psi = np.array([1, 1j]) / np.sqrt(2)
+                rho = np.zeros((2, 2), dtype)
+                rho[:] = np.outer(psi, psi.conj())
+                return np.trace(rho @ np.array([[0, -1j], [1j, 0]]))
+        """,
+        risky="mean_y(float)",
+        better="mean_y(complex)",
+        exact="1",
+    ),
+)

@@ -1,0 +1,49 @@
+"""`eig` does not know that a matrix is Hermitian. Its eigenvalues come unsorted and with imaginary
+noise, and within a degenerate level its eigenvectors are not orthogonal, so `V @ D @ V†` is wrong
+in the first digit.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import rename
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if has(term.args[0], Tag.HERMITIAN):
+        is_dense = term.text == term.op
+        yield Hit(
+            term, rename(term, "eigh" if term.op == "eig" else "eigvalsh") if is_dense else None
+        )
+
+
+RULE = Rule(
+    code="QNC801",
+    name="eig-for-hermitian",
+    message=(
+        "For a Hermitian matrix, eig gives unsorted complex eigenvalues, and eigenvectors"
+        " that are not orthogonal where levels coincide. Use eigh or eigvalsh."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("eig", "eigvals"),
+    needs=("eig eigvals",),
+    fix="unsafe",
+    bad="energies, vectors = np.linalg.eig(hamiltonian)",
+    good="energies, vectors = np.linalg.eigh(hamiltonian)",
+    witness=Witness(
+        note="The first row of exp(-iH), for an H with a threefold level.",
+        setup="""
+            h = np.ones((4, 4)) - np.eye(4)
+
+            def evolved(energies, vectors):
+                return ((vectors * np.exp(-1j * energies)) @ vectors.conj().T)[0]
+        """,
+        risky="evolved(*np.linalg.eig(h))",
+        better="evolved(*np.linalg.eigh(h))",
+        exact="mp.expm(-1j * mp.matrix(h))[0, :]",
+    ),
+)

@@ -1,0 +1,57 @@
+"""An eigenvalue that is exactly zero, as most are for a pure state, is computed as noise of either
+sign. Its root or logarithm is then NaN. Clamping at zero leaves the root of the noise, about 1e-8;
+dropping whatever is below `n * eps * max` leaves nothing.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import fractional_power
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.guards import bounds, is_positive
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import clamp
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    values = term.args[0] if term.op in LOGS else fractional_power(term)
+    if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):
+        return
+    if bounds(values, term).low < 0 and not is_positive(values, term):
+        fix = None if term.op in LOGS else clamp(values, 0, None, like=term)
+        products = [*term.uses, *(outer for use in term.uses for outer in use.uses)]
+        yield Hit(term, fix, covers=[use for use in products if use.op != "sqrt"])
+
+
+RULE = Rule(
+    code="QNC302",
+    name="eigenvalue-domain",
+    message=(
+        "A zero eigenvalue is computed as noise that may be negative, and this is then NaN."
+        " Zero or drop the eigenvalues below n * eps * max first."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sqrt", "pow", *LOGS),
+    needs=("eig eigh eigvals eigvalsh eigenvalues", "sqrt pow log log2 log10"),
+    beats=("QNC301", "QNC304"),
+    fix="unsafe",
+    bad="roots = np.sqrt(np.linalg.eigvalsh(rho))",
+    good="""
+        values = np.linalg.eigvalsh(rho)
+        roots = np.sqrt(values[values > len(values) * np.finfo(float).eps * values.max()])
+    """,
+    witness=Witness(
+        note="The trace of the root of a pure state.",
+        setup="""
+            psi = np.array([1, 2, 3, 4]) / np.sqrt(30)
+            values = np.linalg.eigvalsh(np.outer(psi, psi))
+        """,
+        risky="np.sqrt(values).sum()",
+        better="np.sqrt(values[values > 4 * np.finfo(float).eps * values.max()]).sum()",
+        exact="1",
+    ),
+)

@@ -1,0 +1,69 @@
+"""A guard that is too small for its dtype is no guard. `1 - 1e-12` is exactly 1 in single
+precision, and 1e-40 is below its smallest normal number, which accelerators flush to zero.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
+from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision, precision
+from qnumcheck.lint.analysis.guards import clamp_limits
+from qnumcheck.lint.operations import EVERY_OPERATION
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+# The gap between 1 and the next float above it, and the smallest normal number.
+_EPS = {HALF: 2.0**-10, SINGLE: 2.0**-23, DOUBLE: 2.0**-52}
+_TINY = {HALF: 2.0**-14, SINGLE: 2.0**-126, DOUBLE: 2.0**-1022}
+
+
+def check(term: Term) -> Iterator[Hit]:
+    operands = [*term.args, *term.keywords.values()]
+    arrays = [value for value in operands if value.number is None]
+    width = (
+        (precision(term) if arrays or term.op == "cast" else None)
+        or common_precision(arrays)
+        or DOUBLE
+    )
+    if _rounds_to_one(term, DOUBLE):
+        yield Hit(term)
+    yield from (Hit(value) for value in operands if _rounds_to_one(value, width))
+
+    limits = clamp_limits(term)
+    guards = term.args if term.op == "add" else filter(None, limits[1:2] if limits else ())
+    if arrays and any(0 < (number_or_default(guard) or 0) < _TINY[width] for guard in guards):
+        yield Hit(term)
+
+
+def _rounds_to_one(term: Term, width: int) -> bool:
+    """Floats are twice as dense just below 1 as just above it."""
+    if term.op not in ("add", "sub"):
+        return False
+    for one, offset in both_orders(term, term.op):
+        epsilon = number_or_default(offset)
+        if one.real in (1, -1) and epsilon:
+            is_inward = (one.real * epsilon < 0) == (term.op == "add")
+            return abs(epsilon) <= _EPS[width] / (4 if is_inward else 2)
+    return False
+
+
+RULE = Rule(
+    code="QNC702",
+    name="epsilon-below-resolution",
+    message=(
+        "This epsilon is too small for the precision in use, so it guards nothing. Use"
+        " finfo(dtype).eps beside 1, and finfo(dtype).tiny beside 0."
+    ),
+    reason=__doc__,
+    check=check,
+    on=EVERY_OPERATION,
+    needs=("extreme pow", "add sub clip maximum"),
+    bad="p = jnp.clip(p, 0, 1 - 1e-12)",
+    good="p = jnp.clip(p, 0, 1 - jnp.finfo(p.dtype).eps)",
+    witness=Witness(
+        note="The logarithm of 1 - p, with p = 1 clipped from above.",
+        setup="p, eps = np.float32(1), np.finfo(np.float32).eps",
+        risky="np.log1p(-np.minimum(p, 1 - 1e-12))",
+        better="np.log1p(-np.minimum(p, 1 - eps))",
+        exact="mp.log(float(eps))",
+    ),
+)

@@ -1,0 +1,38 @@
+"""For a small `x`, such as a gate time over T1, `exp(x)` is close to 1, and subtracting 1 leaves
+only its last few digits.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
+from qnumcheck.lint.analysis.dtypes import seems_complex
+from qnumcheck.lint.edits import restate
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if (gap := gap_to_one(term)) and (x := operand(gap[1], "exp")):
+        if not is_literal(x) and not seems_complex(gap[1]):
+            sign = "" if gap[0] else "-"
+            yield Hit(term, restate(term, sign + "{expm1}({x})", gap[1], x))
+
+
+RULE = Rule(
+    code="QNC601",
+    name="exp-minus-one",
+    message="exp(x) and 1 cancel when x is small, and most digits are lost. Use expm1(x).",
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("exp", "sub neg"),
+    fix="safe",
+    bad="decay = 1 - np.exp(-gate_time / t1)",
+    good="decay = -np.expm1(-gate_time / t1)",
+    witness=Witness(
+        setup="x = np.float32(-1e-6)",
+        risky="1 - np.exp(x)",
+        better="-np.expm1(x)",
+        exact="1 - mp.exp(float(x))",
+    ),
+)

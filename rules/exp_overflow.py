@@ -1,0 +1,110 @@
+"""`exp` overflows past 88 in single precision and 709 in double, and vanishes below their
+negatives. A ratio or logarithm of sums is then NaN or infinite, although the true value is
+moderate. Thermal weights reach that range at low temperature.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import (
+    addends,
+    bare,
+    contains,
+    factors,
+    is_literal,
+    one_plus,
+    plain,
+    same,
+)
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, parts
+
+
+def check(term: Term) -> Iterator[Hit]:
+    inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
+    if term.op != "div" and inner and _may_overflow(exp := plain(inner)):
+        is_natural = term.op in ("log", "log1p")
+        fix = rewrite(term, "{logaddexp}(0, {x})", x=exp.args[0]) if is_natural else None
+        yield Hit(term, fix)
+        return
+    for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
+        if exps := [exp for exp in _summed(bare(total)) if _may_overflow(exp)]:
+            yield Hit(exps[0])
+
+
+def _summed(total: Term) -> list[Term]:
+    """Return the factors of what a sum adds up."""
+    if total.op in ("sum", "mean"):
+        return [bare(factor) for factor in factors(bare(total.args[0])).above]
+    terms = [bare(part) for _, part in addends(total)]
+    return terms if len(terms) > 1 and all(part.op == "exp" for part in terms) else []
+
+
+def _may_overflow(exp: Term) -> bool:
+    if exp.op != "exp" or is_complex(exp) or is_literal(exponent := exp.args[0]):
+        return False
+    return (
+        bounds(exponent, exp).high > 0 and not _is_shifted(exponent) and not _is_gaussian(exponent)
+    )
+
+
+def _is_shifted(exponent: Term) -> bool:
+    shifts = (side for part in parts(exponent) if part.op in ("sub", "add") for side in part.args)
+    return any(contains(shift, _is_extreme) for shift in shifts)
+
+
+def _is_extreme(term: Term) -> bool:
+    if term.op == "index":
+        return term.args[1].number in (0, -1) and has(term, Tag.EIGENVALUES)
+    is_named = any(re.search("max|min|ground|logsumexp", name) for name in (term.text, *term.names))
+    return is_named or term.op in ("amax", "amin")
+
+
+def _is_gaussian(exponent: Term) -> bool:
+    """Recognise ``-x**2``, whatever its width."""
+    above = factors(exponent).variable
+    has_square = any(same(a, b) for a, b in itertools.combinations(above, 2))
+    return has_square and contains(exponent, lambda part: part.op == "neg")
+
+
+RULE = Rule(
+    code="QNC306",
+    name="exp-overflow",
+    message=(
+        "This exp overflows or vanishes for large arguments, and the result is then NaN or"
+        " infinite. Subtract the largest exponent first, or use softmax, logsumexp or"
+        " logaddexp."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("div", "log1p", *LOGS),
+    needs=("exp", "div log log2 log10 log1p", "sum mean add log1p"),
+    beats=("QNC606",),
+    fix="unsafe",
+    bad="""
+        weights = np.exp(-beta * energies)
+        gibbs = weights / weights.sum()
+    """,
+    good="""
+        weights = np.exp(-beta * (energies - energies.min()))
+        gibbs = weights / weights.sum()
+    """,
+    witness=Witness(
+        setup="""
+            def ground_weight(exponents):
+                return np.exp(exponents[0]) / np.exp(exponents).sum()
+
+            exponents = np.float32([100, 99])
+        """,
+        risky="ground_weight(exponents)",
+        better="ground_weight(exponents - exponents.max())",
+        exact="1 / (1 + mp.exp(-1))",
+    ),
+)

@@ -1,0 +1,44 @@
+"""The test is `abs(a - b) <= atol + rtol * abs(b)`, and `rtol` has a default: 1e-5 in `allclose`.
+Beside it a tight `atol` has no effect on values near 1, so the check is far looser than it reads.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import is_zero
+from qnumcheck.lint.analysis.closeness import closeness
+from qnumcheck.lint.edits import add_argument
+from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    test = closeness(term)
+    if not test or test.has_rtol or not test.has_atol or any(map(is_zero, test.values)):
+        return
+    # The margin lets 1e-9 count as a hundredth of 1e-7, which in floats it is not quite.
+    if test.rtol and test.atol is not None and test.atol <= test.rtol / 99.999:
+        is_scalar = term.library in ("math", "cmath")
+        yield Hit(term, add_argument(term, "rel_tol=0" if is_scalar else "rtol=0"))
+
+
+RULE = Rule(
+    code="QNC501",
+    name="hidden-rtol",
+    message=(
+        "The default rtol is at least 100 times this atol, so for values near 1 the check is"
+        " much looser than it reads. State rtol, such as rtol=0."
+    ),
+    reason=__doc__,
+    check=check,
+    on=CLOSENESS,
+    needs=("isclose allclose assert_allclose", "atol abs_tol"),
+    fix="unsafe",
+    bad="assert np.allclose(np.trace(rho), 1, atol=1e-10)",
+    good="assert np.allclose(np.trace(rho), 1, atol=1e-10, rtol=0)",
+    witness=Witness(
+        risky="np.allclose(1 + 9e-6, 1, atol=1e-10)",
+        better="np.allclose(1 + 9e-6, 1, atol=1e-10, rtol=0)",
+        exact="abs(mp.mpf(1 + 9e-6) - 1) <= 1e-10",
+    ),
+)

@@ -1,0 +1,69 @@
+"""Most decimal fractions have no exact float, so a product or quotient that should be whole can
+fall just short of it. `int` then cuts off a whole unit: a shot, or a time step.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from qnumcheck.lint.analysis.algebra import bare, factors, number_or_default, peel
+from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    value = peel(term.args[0], ("copy", "index", "each"))
+    asked = asked_dtype(term)
+    if not asked or asked.kind not in ("int", "uint") or value.op not in ("mul", "div"):
+        return
+    product = factors(value)
+    above, below = product
+    is_steps = any(has(f, Tag.TIME) for f in above) and any(has(f, Tag.STEP) for f in below)
+    is_share = any(has(f, Tag.SHOTS) for f in above) and not all(map(is_integer, product.variable))
+    is_whole = all(map(is_integer, product.all))
+    if not is_whole and (is_steps or is_share or any(map(_is_inexact_decimal, product.all))):
+        [x] = term.args
+        is_builtin = term.library == "python"
+        yield Hit(
+            term,
+            rewrite(term, "round({x})", x=x)
+            if is_builtin
+            else rewrite(x, "{x}.round()", x=x)
+            if library(x)
+            else None,
+        )
+
+
+def _is_inexact_decimal(term: Term) -> bool:
+    """Recognise a number such as 0.1, alone or in an array that is written out."""
+    term = bare(term)
+    if term.op == "sequence":
+        return any(map(_is_inexact_decimal, term.args))
+    number = number_or_default(term)
+    is_decimal = number is not None and float(f"{number:.12g}") == number
+    return is_decimal and Fraction(repr(number)) != number
+
+
+RULE = Rule(
+    code="QNC701",
+    name="int-truncation",
+    message=(
+        "Rounding can leave this just below a whole number, and the conversion then loses 1:"
+        " int(100 * 0.29) is 28. Round it first."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("cast",),
+    needs=(INTEGER_WORDS, "mul div"),
+    fix="unsafe",
+    bad="steps = int(total_time / dt)",
+    good="steps = round(total_time / dt)",
+    witness=Witness(
+        risky="int(100 * 0.29)",
+        better="round(100 * 0.29)",
+        exact='100 * mp.mpf("0.29")',
+    ),
+)

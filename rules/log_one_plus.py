@@ -1,0 +1,41 @@
+"""Adding a small `x`, such as an error rate, to 1 rounds most of its digits away before the
+logarithm sees them.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus, plain
+from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
+from qnumcheck.lint.edits import restate
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    total = plain(term.args[0])
+    taken = one_minus(total)
+    x = taken or one_plus(total)
+    if x and not (is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term)):
+        yield Hit(term, restate(term, "{log1p}(-{x})" if taken else "{log1p}({x})", term, x))
+
+
+RULE = Rule(
+    code="QNC606",
+    name="log-one-plus",
+    message=(
+        "1 ± x rounds away the digits of a small x before the logarithm is taken. Use log1p(±x)."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("log",),
+    needs=("log", "add sub"),
+    fix="safe",
+    bad="rate = -np.log(1 - error) / gate_time",
+    good="rate = -np.log1p(-error) / gate_time",
+    witness=Witness(
+        setup="x = np.float32(1e-7)",
+        risky="np.log(1 - x)",
+        better="np.log1p(-x)",
+        exact="mp.log(1 - mp.mpf(float(x)))",
+    ),
+)

@@ -1,0 +1,66 @@
+"""Unless told otherwise, JAX rounds the operands of a single-precision matrix product to bfloat16
+on a TPU and to TF32 on a GPU. A circuit then loses three or four digits at every gate, though it is
+accurate on a CPU. A matrix times a vector is not flagged, even if `vmap` batches it.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.products import (
+    is_matrix_matrix,
+    quantum_product_library,
+    takes_default_precision,
+)
+from qnumcheck.lint.analysis.tags import PRODUCT_WORDS, QUANTUM_WORDS
+from qnumcheck.lint.edits import Fix, add_argument, rewrite
+from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if (
+        quantum_product_library(term) == "jax"
+        and is_matrix_matrix(term)
+        and takes_default_precision(term)
+        and not term.scope.module.project.matmul_default
+    ):
+        yield Hit(term, _with_highest_precision(term))
+
+
+def _with_highest_precision(product: Term) -> Fix | None:
+    if product.library == "jax":
+        return add_argument(product, 'precision="highest"')
+    left, right = product.args[:2]
+    return rewrite(product, f'{{{product.op}}}({{a}}, {{b}}, precision="highest")', a=left, b=right)
+
+
+RULE = Rule(
+    code="QNC201",
+    name="matmul-precision-default",
+    message=(
+        "On a TPU or GPU this product of gates or states is rounded to bfloat16 or TF32. Pass"
+        ' precision="highest", or set jax_default_matmul_precision.'
+    ),
+    reason=__doc__,
+    check=check,
+    on=PRODUCTS,
+    needs=("jax jnp", PRODUCT_WORDS, QUANTUM_WORDS),
+    fix="unsafe",
+    bad="unitary = jnp.matmul(gate, unitary)",
+    good='unitary = jnp.matmul(gate, unitary, precision="highest")',
+    witness=Witness(
+        note="100 turns of RY(0.3), with a TPU's rounding of the operands modelled in software.",
+        setup="""
+            def turned(operand_dtype):
+                c, s = np.cos(0.15), np.sin(0.15)
+                gate, unitary = np.float32([[c, -s], [s, c]]), np.eye(2, dtype=np.float32)
+                for _ in range(100):
+                    a, b = (m.astype(operand_dtype).astype(np.float32) for m in (gate, unitary))
+                    unitary = a @ b
+                return unitary[0, 0]
+        """,
+        risky="turned(jnp.bfloat16)",
+        better="turned(np.float32)",
+        exact="mp.cos(15)",
+    ),
+)

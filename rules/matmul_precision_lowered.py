@@ -1,0 +1,71 @@
+"""`"bfloat16"`, `"tensorfloat32"`, `"high"`, `"medium"` and `allow_tf32` all trade the digits of a
+matrix product for speed. The error grows with every gate. A setting is flagged only if it reaches a
+product of gates or states somewhere in the project.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.products import quantum_product_library, runs_unread_code
+from qnumcheck.lint.analysis.switches import (
+    MATMUL_WORDS,
+    Switch,
+    enclosing_precision,
+    is_lowered,
+    switch,
+)
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if term.op in PRODUCTS:
+        asked = term.option("precision")
+        if asked and is_lowered(asked) and quantum_product_library(term):
+            yield Hit(term, rewrite(asked, '"highest"'))
+    elif (setting := switch(term)) and setting.is_lowered and _reaches_products(term, setting):
+        [value] = filter(None, [setting.value])
+        full = {"True": "False", "tf32": '"ieee"'}.get(value.text, '"highest"')
+        yield Hit(term, rewrite(value, full))
+
+
+def _reaches_products(term: Term, setting: Switch) -> bool:
+    anywhere = setting.library in term.scope.module.project.quantum_products
+    if setting.means != "context":
+        return anywhere
+    inside = [other for other in term.scope.host.terms if enclosing_precision(other) is term]
+    return any(
+        quantum_product_library(other) and not other.option("precision") for other in inside
+    ) or (anywhere and any(map(runs_unread_code, inside)))
+
+
+RULE = Rule(
+    code="QNC203",
+    name="matmul-precision-lowered",
+    message=(
+        "This precision rounds the operands of gate and state products to fewer bits than"
+        ' float32 on a GPU or TPU. Use "highest".'
+    ),
+    reason=__doc__,
+    check=check,
+    on=(*PRODUCTS, "call", "stored", "assign"),
+    needs=(f"{MATMUL_WORDS} precision dot dot_general",),
+    fix="unsafe",
+    bad='rho = jnp.matmul(gate, rho, precision="tensorfloat32")',
+    good='rho = jnp.matmul(gate, rho, precision="highest")',
+    witness=Witness(
+        note="100 turns of RY(0.3). float16 has the 11 bits of TF32, and models it.",
+        setup="""
+            def turned(operand_dtype):
+                c, s = np.cos(0.15), np.sin(0.15)
+                gate, psi = np.float32([[c, -s], [s, c]]), np.float32([1, 0])
+                for _ in range(100):
+                    psi = np.float32(operand_dtype(gate)) @ np.float32(operand_dtype(psi))
+                return psi[0]
+        """,
+        risky="turned(np.float16)",
+        better="turned(np.float32)",
+        exact="mp.cos(15)",
+    ),
+)

@@ -1,0 +1,45 @@
+"""A state or gate that was computed in double precision keeps only seven digits in single. Widening
+it again later brings none of them back.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.dtypes import DOUBLE, SINGLE, asked_dtype, precision
+from qnumcheck.lint.analysis.tags import QUANTUM_WORDS, has
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    [source] = term.args
+    to_single = asked_dtype(term) in (("float", SINGLE), ("complex", SINGLE))
+    was_double = precision(source) == DOUBLE and source.op not in ("sequence", "each")
+    if to_single and was_double and has(term, Tag.STATE, Tag.GATE):
+        yield Hit(term)
+
+
+RULE = Rule(
+    code="QNC105",
+    name="narrowing-cast",
+    message="This cast rounds a double-precision state or gate to 7 digits. Keep its dtype.",
+    reason=__doc__,
+    check=check,
+    on=("cast",),
+    needs=("float32 single f4 float complex64 csingle cfloat c8", QUANTUM_WORDS),
+    default=False,
+    bad="""
+        psi = np.ones(2, dtype=np.complex128) / np.sqrt(2)
+        stored = psi.astype(np.complex64)
+    """,
+    good="""
+        psi = np.ones(2, dtype=np.complex128) / np.sqrt(2)
+        stored = psi.copy()
+    """,
+    witness=Witness(
+        setup="amplitude = np.exp(0.3j) / np.sqrt(2)",
+        risky="amplitude.astype(np.complex64)",
+        better="amplitude",
+        exact="mp.expj(0.3) / mp.sqrt(2)",
+    ),
+)

@@ -1,0 +1,59 @@
+"""For a state of low rank the inner product has eigenvalues that should be 0 and are about eps. The
+outer root lifts them to 1e-8, so half of the fidelity's digits are lost. The singular values of
+`√ρ·√σ` give the same sum without that root, provided each root drops its own noise first.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import bare, contains
+from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    product = bare(term.args[0])
+    if product.op in PRODUCTS and contains(product, lambda part: part.op == "sqrtm"):
+        yield Hit(term)
+
+
+RULE = Rule(
+    code="QNC802",
+    name="nested-sqrtm",
+    message=(
+        "A root of a product of roots loses half the digits for pure or low-rank states. Sum"
+        " the singular values of sqrt(rho) @ sqrt(sigma), with eigenvalues below n * eps * max"
+        " set to 0 in each root."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sqrtm",),
+    needs=("sqrtm",),
+    bad="""
+        from scipy.linalg import sqrtm
+
+        fidelity = np.trace(sqrtm(sqrtm(rho) @ sigma @ sqrtm(rho))).real ** 2
+    """,
+    good="""
+        def root(matrix):
+            values, vectors = np.linalg.eigh(matrix)
+            floor = len(values) * np.finfo(float).eps * values.max()
+            return (vectors * np.sqrt(np.where(values > floor, values, 0))) @ vectors.conj().T
+
+        fidelity = np.linalg.svdvals(root(rho) @ root(sigma)).sum() ** 2
+    """,
+    witness=Witness(
+        setup="""
+            psi = np.array([1, 2, 3, 4]) / np.sqrt(30)
+            rho, sigma = np.outer(psi, psi), np.diag([0.1, 0.2, 0.3, 0.4])
+            sqrtm = scipy.linalg.sqrtm
+
+            def root(matrix):
+                w, v = np.linalg.eigh(matrix)
+                return (v * np.sqrt(np.where(w > 1e-15, w, 0))) @ v.T
+        """,
+        risky="np.trace(sqrtm(sqrtm(rho) @ sigma @ sqrtm(rho))).real ** 2",
+        better="np.linalg.svdvals(root(rho) @ root(sigma)).sum() ** 2",
+        exact="mp.mpf(1) / 3",
+    ),
+)

@@ -1,0 +1,38 @@
+"""The cosine of an angle below 1e-8 is exactly 1 in double precision, and below 2e-4 in single. The
+error that a small over-rotation causes then comes out as zero.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
+from qnumcheck.lint.edits import restate
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if (gap := gap_to_one(term)) and (x := operand(gap[1], "cos")) and not is_literal(x):
+        fix = restate(term, gap[0] + "2 * {sin}({x} / 2) ** 2", gap[1], x)
+        yield Hit(term, None if x.op in ("sequence", "each") else fix)
+
+
+RULE = Rule(
+    code="QNC605",
+    name="one-minus-cos",
+    message=(
+        "cos(x) and 1 cancel when x is small, and most digits are lost. Use 2 * sin(x / 2) ** 2."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("cos", "sub neg"),
+    fix="safe",
+    bad="error = 1 - np.cos(delta)",
+    good="error = 2 * np.sin(delta / 2) ** 2",
+    witness=Witness(
+        setup="x = np.float32(1e-4)",
+        risky="1 - np.cos(x)",
+        better="2 * np.sin(x / 2) ** 2",
+        exact="1 - mp.cos(float(x))",
+    ),
+)

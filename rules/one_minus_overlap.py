@@ -1,0 +1,62 @@
+"""A fidelity is computed to within eps, so an infidelity below 1e-16 in double precision, or 1e-7
+in single, is noise and may be negative. That is an angle of only 1e-8, or 3e-4. The norm of the
+part of one state that is orthogonal to the other has no such floor.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import contains, number_or_default, one_minus, plain, unscaled
+from qnumcheck.lint.analysis.closeness import closeness
+from qnumcheck.lint.analysis.dtypes import SINGLE, precision
+from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, consumers
+
+
+def check(term: Term) -> Iterator[Hit]:
+    fidelity = one_minus(term)
+    if not fidelity or not has(fidelity, Tag.FIDELITY) or _is_weighted(fidelity):
+        return
+    uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
+    well_above_eps = 1e-5 if precision(fidelity) == SINGLE else 1e-13
+    if not uses or not all(_threshold(use) >= well_above_eps for use in uses):
+        yield Hit(term)
+
+
+def _is_weighted(fidelity: Term) -> bool:
+    """A fidelity times a number is not near 1, unless the number normalises a trace."""
+    is_scaled = unscaled(fidelity) is not plain(fidelity)
+    return is_scaled and not contains(
+        fidelity, lambda part: part.op in ("trace", "vdot", "sum") and fidelity.op == "div"
+    )
+
+
+def _threshold(use: Term) -> float:
+    if use.op in ("less", "less_equal"):
+        return max(number_or_default(side) or 0 for side in use.args)
+    test = closeness(use)
+    return (test and test.atol) or 0
+
+
+RULE = Rule(
+    code="QNC603",
+    name="one-minus-overlap",
+    message=(
+        "1 and the overlap cancel for nearly equal states, so an infidelity near eps is"
+        " noise. For unit vectors use norm(psi - vdot(phi, psi) * phi) ** 2."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("sub neg", OVERLAP_WORDS),
+    bad="infidelity = 1 - abs(np.vdot(phi, psi)) ** 2",
+    good="infidelity = np.linalg.norm(psi - np.vdot(phi, psi) * phi) ** 2",
+    witness=Witness(
+        note="RY(1) against RY(1 + 1e-8).",
+        setup="phi, psi = (np.array([np.cos(t / 2), np.sin(t / 2)]) for t in (1, 1 + 1e-8))",
+        risky="1 - abs(np.vdot(phi, psi)) ** 2",
+        better="np.linalg.norm(psi - np.vdot(phi, psi) * phi) ** 2",
+        exact="mp.sin((mp.mpf(1 + 1e-8) - 1) / 2) ** 2",
+    ),
+)

@@ -1,0 +1,42 @@
+"""This is the chance of at least one fault in `n` tries. `1 - p` rounds away the digits of a small
+`p`, and the outer subtraction cancels what is left.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import is_literal, one_minus, plain
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    power = one_minus(term)
+    if not power or plain(power).op != "pow":
+        return
+    base, n = plain(power).args
+    if (p := one_minus(plain(base))) and not is_literal(p) and (n.real is None or n.real > 4):
+        yield Hit(term, rewrite(term, "-{expm1}({n} * {log1p}(-{p}))", power, n=n, p=p))
+
+
+RULE = Rule(
+    code="QNC607",
+    name="one-minus-power",
+    message=(
+        "1 - (1 - p) ** n loses the digits of a small p. For p < 1, use -expm1(n * log1p(-p))."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("sub neg", "pow"),
+    fix="unsafe",
+    default=False,
+    bad="failure = 1 - np.power(1 - p, rounds)",
+    good="failure = -np.expm1(rounds * np.log1p(-p))",
+    witness=Witness(
+        setup="p, n = 1e-15, 1000",
+        risky="1 - (1 - p) ** n",
+        better="-np.expm1(n * np.log1p(-p))",
+        exact="1 - (1 - mp.mpf(p)) ** n",
+    ),
+)

@@ -1,0 +1,53 @@
+"""In the tail, where a readout error or a rare event lies, `erf` is ±1 to all its digits. Adding or
+subtracting 1 then gives zero.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, one_plus, operand
+from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.edits import restate
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    gap = gap_to_one(term)
+    erf = gap[1] if gap else one_plus(term)
+    if not erf or not (x := operand(erf, "erf")) or is_literal(x):
+        return
+    low, high = bounds(x, term)
+    if gap and high > 0:
+        yield Hit(term, restate(term, gap[0] + "{erfc}({x})", erf, x))
+    elif not gap and low < 0:
+        yield Hit(term, restate(term, "{erfc}(-{x})", erf, x))
+
+
+RULE = Rule(
+    code="QNC608",
+    name="one-plus-erf",
+    message=(
+        "erf(x) and 1 cancel in the tail, and all digits are lost. Use erfc(x) for 1 -"
+        " erf(x), and erfc(-x) for 1 + erf(x)."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("erf",),
+    fix="safe",
+    bad="""
+        import math
+
+        error = (1 - math.erf(snr)) / 2
+    """,
+    good="""
+        import math
+
+        error = math.erfc(snr) / 2
+    """,
+    witness=Witness(
+        risky="1 - math.erf(6)",
+        better="math.erfc(6)",
+        exact="1 - mp.erf(6)",
+    ),
+)

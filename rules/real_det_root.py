@@ -1,0 +1,46 @@
+"""X, Z, H, CNOT and SWAP are often stored as real arrays, and each has determinant -1. A real root
+of a negative number is NaN, so code that removes a global phase fails on the commonest gates.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import bare, factors, fractional_power
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    base = fractional_power(term)
+    if not base or is_complex(term) or bounds(base, term).low >= 0:
+        return
+    determinants = [bare(factor) for factor in factors(base).all if bare(factor).op == "det"]
+    if any(not has(det.args[0], Tag.COVARIANCE, Tag.DENSITY) for det in determinants):
+        yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))
+
+
+RULE = Rule(
+    code="QNC305",
+    name="real-det-root",
+    message=(
+        "The determinant of a real matrix such as Pauli X is a negative float, and its root"
+        " is NaN. Make it complex first: complex(det(u)) ** (1 / n)."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sqrt", "pow"),
+    needs=("det", "sqrt pow"),
+    fix="unsafe",
+    bad="special = u / np.linalg.det(u) ** (1 / len(u))",
+    good="special = u / complex(np.linalg.det(u)) ** (1 / len(u))",
+    witness=Witness(
+        setup="x = np.array([[0.0, 1.0], [1.0, 0.0]])",
+        risky="np.linalg.det(x) ** -0.5",
+        better="complex(np.linalg.det(x)) ** -0.5",
+        exact="mp.power(-1, -0.5)",
+    ),
+)

@@ -1,0 +1,59 @@
+"""NumPy's samplers refuse probabilities that are negative or whose sum is off by more than a tight
+tolerance. Those of a single-precision state, or of a long circuit, are off by more.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import REARRANGING, peel, squared_modulus
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    given = term.option("p", "pvals")
+    if not given or term.library != "numpy":
+        return
+    source = peel(given, (*(REARRANGING - {"diag", "diagonal"}), "cast", "real", "abs"))
+    is_diagonal = source.op in ("diag", "diagonal") and has(source.args[0], Tag.DENSITY)
+    if is_diagonal or squared_modulus(source):
+        in_double = "abs({p}).astype(float)"
+        yield Hit(term, rewrite(given, f"{in_double} / {in_double}.sum()", p=given))
+
+
+RULE = Rule(
+    code="QNC308",
+    name="sample-unnormalised",
+    message=(
+        "These probabilities add up to 1 only within rounding, and NumPy then raises"
+        " ValueError. Cast them to double, clip at 0 and divide by their sum."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("choice", "multinomial"),
+    needs=("choice multinomial",),
+    fix="unsafe",
+    default=False,
+    bad="counts = rng.multinomial(shots, np.abs(psi) ** 2)",
+    good="""
+        p = np.abs(psi).astype(float) ** 2
+        counts = rng.multinomial(shots, p / p.sum())
+    """,
+    witness=Witness(
+        note="The number of shots drawn.",
+        setup="""
+            def drawn(p):
+                try:
+                    return np.random.default_rng(0).multinomial(100, p).sum()
+                except ValueError:
+                    return 0
+
+            p = (np.abs(np.complex64([0.6, 0.8, 0])) ** 2).astype(float)
+        """,
+        risky="drawn(p)",
+        better="drawn(p / p.sum())",
+        exact="100",
+    ),
+)

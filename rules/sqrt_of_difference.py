@@ -1,0 +1,68 @@
+"""Where the two sides are equal in exact arithmetic, as for a maximally entangled state or two
+equal states, rounding makes the difference slightly negative half of the time, and its root is NaN.
+A clamp prevents the NaN, but still leaves an error of the root of eps.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import (
+    difference,
+    is_literal,
+    operand,
+    plain,
+    squared_modulus,
+    unscaled,
+)
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.edits import clamp
+from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, parts
+
+
+def check(term: Term) -> Iterator[Hit]:
+    [radicand] = term.args
+    sides = _sides(unscaled(unclamped(radicand)))
+    if not sides or is_literal(radicand) or is_complex(term) or bounds(radicand, term).low >= 0:
+        return
+    larger, smaller = (operand(side, "square") or side for side in sides)
+    if not is_ordered(larger, smaller, term) and not is_ordered(*sides, term):
+        yield Hit(term, clamp(radicand, 0, None, like=term), covers=list(parts(radicand)))
+
+
+def _sides(term: Term) -> tuple[Term, Term] | None:
+    """Return the two sides of ``1 - x**2``, ``1 - overlap`` or ``a**2 - b**2``."""
+    if not (pair := difference(term)):
+        return None
+    first, second = map(plain, pair)
+    if first.real and has(second, Tag.OVERLAP, Tag.FIDELITY):
+        return pair
+    starts_well = first.real == 1 or first.op == "square" or _sides(first)
+    return pair if starts_well and (second.op == "square" or squared_modulus(second)) else None
+
+
+RULE = Rule(
+    code="QNC301",
+    name="sqrt-of-difference",
+    message=(
+        "Rounding can make this difference negative where it should be zero, and the root is"
+        " then NaN. Compute the small quantity directly, or clamp it at 0."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sqrt",),
+    needs=("sqrt", "sub neg"),
+    beats=("QNC603", "QNC605"),
+    fix="unsafe",
+    bad="gap = np.sqrt(1 - concurrence**2)",
+    good="gap = np.sqrt(np.maximum(1 - concurrence**2, 0))",
+    witness=Witness(
+        note="The concurrence of a Bell state.",
+        setup="concurrence = 2 * np.sqrt(0.5) * np.sqrt(0.5)",
+        risky="np.sqrt(1 - concurrence**2)",
+        better="np.sqrt(np.maximum(1 - concurrence**2, 0))",
+        exact="0",
+    ),
+)

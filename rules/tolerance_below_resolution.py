@@ -1,0 +1,53 @@
+"""Floats near 1 are about 1e-7 apart in single precision and 2e-16 in double. A smaller tolerance
+asks for equality to the last bit, which holds or fails by luck and changes with the machine.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import is_zero
+from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
+from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision
+from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+_RESOLUTION = {HALF: 1e-3, SINGLE: 1e-7, DOUBLE: 1e-16}
+
+
+def check(term: Term) -> Iterator[Hit]:
+    test = closeness(term)
+    if not test or test.slack is None or any(map(is_zero, test.values)):
+        return
+    width = common_precision(filter(is_order_one, test.values))
+    if width and test.slack < _RESOLUTION[width]:
+        yield Hit(term)
+
+
+RULE = Rule(
+    code="QNC502",
+    name="tolerance-below-resolution",
+    message=(
+        "This tolerance is below the spacing of floats near 1 in this precision, so a correct"
+        " result fails. Use a multiple of finfo(dtype).eps."
+    ),
+    reason=__doc__,
+    check=check,
+    on=(*CLOSENESS, "less", "less_equal"),
+    needs=("isclose allclose assert_allclose assert_close abs", ORDER_ONE_WORDS),
+    beats=("QNC501",),
+    bad="""
+        psi = np.asarray(amplitudes, dtype=np.complex64)
+        assert abs(np.linalg.norm(psi) - 1) < 1e-10
+    """,
+    good="""
+        psi = np.asarray(amplitudes, dtype=np.complex64)
+        assert abs(np.linalg.norm(psi) - 1) < 100 * np.finfo(psi.dtype).eps
+    """,
+    witness=Witness(
+        note="Whether |+⟩ is normalised.",
+        setup="gap = abs(np.sum(np.full(2, np.sqrt(0.5), np.float32) ** 2) - 1)",
+        risky="gap < 1e-10",
+        better="gap < 100 * np.finfo(np.float32).eps",
+        exact="mp.almosteq(2 * mp.sqrt(0.5) ** 2, 1)",
+    ),
+)

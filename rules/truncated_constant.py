@@ -1,0 +1,86 @@
+"""A gate built from 0.7071 or 3.14159 is wrong in the fifth digit in any dtype, and the error adds
+up over a circuit.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
+
+from qnumcheck.lint.analysis.closeness import closeness
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, consumers, parts
+
+_CONSTANTS = (math.pi, math.tau, math.pi / 2, math.pi / 4, 2**0.5, 0.5**0.5, (1 / 3) ** 0.5, math.e)
+
+
+def check(term: Term) -> Iterator[Hit]:
+    constant = _truncated(term)
+    if constant is None or _is_in_table(term):
+        return
+    error = abs(abs(term.number or 0) - constant)
+    uses = consumers(term, through=lambda use: use.op in ("neg", "sequence", "cast", "sub", "abs"))
+    if not uses or not all(_is_loose_comparison(use, error) for use in uses):
+        unit = "j" if isinstance(term.number, complex) else ""
+        yield Hit(term, rewrite(term, f"{constant!r}{unit}"))
+
+
+def _truncated(literal: Term) -> float | None:
+    """Return the constant that a literal is, rounded or cut to between 4 and 14 digits."""
+    if not isinstance(literal.number, float | complex) or not 0.5 < abs(literal.number) < 7:
+        return None
+    written = Decimal(literal.text.rstrip("jJ"))
+    if not 4 <= len(written.as_tuple().digits) <= 14:
+        return None
+    for constant in _CONSTANTS:
+        if any(
+            Decimal(constant).quantize(written, way) == written
+            for way in (ROUND_DOWN, ROUND_HALF_UP)
+        ):
+            return constant
+    return None
+
+
+def _is_in_table(literal: Term) -> bool:
+    """A table has other numbers of many digits, so this one is likely a measurement too."""
+    rows = [literal]
+    while outer := [use for use in rows[0].uses if use.op in ("neg", "sequence", "dictionary")]:
+        rows = outer
+    others = {
+        abs(part.number)
+        for part in parts(rows[0])
+        if part.op == "literal" and part.number and not _truncated(part)
+    }
+    return sum(size * 4 % 1 != 0 for size in others) >= 2
+
+
+def _is_loose_comparison(use: Term, error: float) -> bool:
+    if test := closeness(use):
+        return test.slack is None or test.slack >= error
+    if use.op == "equal":
+        return any(side.op == "round" for side in use.args)
+    return use.op == "call" and bool(re.search("approx|almost|close", use.text, re.I))
+
+
+RULE = Rule(
+    code="QNC703",
+    name="truncated-constant",
+    message=(
+        "This is a mathematical constant cut short, so results are wrong in that digit"
+        " whatever the dtype. Compute it: pi, sqrt(0.5)."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("literal",),
+    needs=("digits",),
+    fix="unsafe",
+    bad="hadamard = 0.7071 * np.array([[1, 1], [1, -1]])",
+    good="hadamard = np.sqrt(0.5) * np.array([[1, 1], [1, -1]])",
+    witness=Witness(
+        note="The squared norm of |+⟩.",
+        risky="2 * 0.7071**2",
+        better="2 * np.sqrt(0.5) ** 2",
+        exact="1",
+    ),
+)

@@ -1,0 +1,90 @@
+"""When the spread is small beside the mean, as for the energy of a nearly converged state, the two
+moments agree in most of their digits. Their difference is then noise, and can be negative.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand, plain, same
+from qnumcheck.lint.analysis.tags import multiplicands
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+_AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", "call", *PRODUCTS)
+_TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "cast", "copy", "each")
+
+
+def check(term: Term) -> Iterator[Hit]:
+    if not (pair := difference(term)):
+        return
+    second = plain(pair[0])
+    first = operand(pair[1].args[0] if pair[1].op == "div" else pair[1], "square")
+    if not first or not all(
+        contains(m, lambda part: part.op in _AVERAGES) for m in (first, second)
+    ):
+        return
+    quantity = _extra_factor(_ingredients(second), _ingredients(first))
+    if quantity and not is_literal(quantity) and not _is_centred(quantity):
+        are_means = first.op == second.op == "mean" and not first.keywords
+        template = "{mean}(abs({x} - {mean}({x})) ** 2)"
+        yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
+
+
+def _ingredients(moment: Term, depth: int = 8) -> list[Term]:
+    """Return what a moment multiplies: ``⟨ψ|H·H|ψ⟩`` has ψ twice and H twice."""
+    is_square = moment.op == "square" or (
+        moment.op == "matrix_power" and moment.args[1].number == 2
+    )
+    if is_square and depth:
+        return 2 * _ingredients(moment.args[0], depth - 1)
+    if moment.op == "index" and moment.args[1].op == "unknown":
+        return [moment.args[0]]
+    operands = multiplicands(moment) if moment.op == "einsum" else moment.args
+    if moment.op in (*_AVERAGES, *_TRANSPARENT) and operands and depth:
+        weights = filter(None, [moment.option("weights")])
+        return [leaf for part in (*operands, *weights) for leaf in _ingredients(part, depth - 1)]
+    return [moment]
+
+
+def _extra_factor(second: list[Term], first: list[Term]) -> Term | None:
+    """Return the quantity that the second moment has once more than the first."""
+    rest = list(second)
+    for factor in first:
+        twin = next((other for other in rest if same(other, factor)), None)
+        if twin is None:
+            return None
+        rest.remove(twin)
+    is_repeat = rest and all(any(same(extra, factor) for factor in first) for extra in rest)
+    return rest[0] if is_repeat and len(rest) < len(first) + (len(first) == 1) else None
+
+
+def _is_centred(quantity: Term) -> bool:
+    pair = difference(quantity)
+    return pair is not None and contains(pair[1], lambda part: part.op in _AVERAGES)
+
+
+RULE = Rule(
+    code="QNC602",
+    name="variance-by-moments",
+    message=(
+        "The two moments cancel when the spread is small beside the mean, and the variance"
+        " can even be negative. Subtract the mean first, then square."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("sub", "add"),
+    needs=("sub neg", "square"),
+    fix="unsafe",
+    bad="variance = np.mean(energies**2) - np.mean(energies) ** 2",
+    good="variance = np.mean((energies - np.mean(energies)) ** 2)",
+    witness=Witness(
+        setup="""
+            e = np.float32([-100.01, -100, -99.97])
+            values = [mp.mpf(float(x)) for x in e]
+        """,
+        risky="np.mean(e**2) - np.mean(e) ** 2",
+        better="np.mean((e - np.mean(e)) ** 2)",
+        exact="mp.fdot(values, values) / 3 - (mp.fsum(values) / 3) ** 2",
+    ),
+)

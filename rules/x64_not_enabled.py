@@ -1,0 +1,57 @@
+"""JAX has no 64-bit floats until `jax_enable_x64` is set. Asked for one, it warns once and gives 32
+bits, so code that reads as double precision runs in single. A switch in any file of the project
+makes this rule quiet.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.dtypes import DOUBLE, asked_dtype, library
+from qnumcheck.lint.edits import run_first
+from qnumcheck.lint.operations import EVERY_OPERATION
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    is_double = asked_dtype(term) in (("float", DOUBLE), ("complex", DOUBLE))
+    if is_double and library(term) == "jax" and not term.scope.module.project.x64:
+        switch_on = 'jax.config.update("jax_enable_x64", True)'
+        is_imported = "jax" in term.scope.module.top.variables
+        yield Hit(term, run_first(term, switch_on if is_imported else f"import jax\n{switch_on}"))
+
+
+RULE = Rule(
+    code="QNC101",
+    name="x64-not-enabled",
+    message=(
+        "JAX turns this 64-bit dtype into 32 bits, since x64 is enabled nowhere in the"
+        ' project. Call jax.config.update("jax_enable_x64", True) at start-up.'
+    ),
+    reason=__doc__,
+    check=check,
+    on=EVERY_OPERATION,
+    needs=("jax jnp", "float64 double f8 complex128 cdouble c16"),
+    fix="unsafe",
+    bad="""
+        import jax.numpy as jnp
+
+        psi = jnp.zeros(4, dtype=jnp.complex128)
+    """,
+    good="""
+        import jax
+        import jax.numpy as jnp
+
+        jax.config.update("jax_enable_x64", True)
+        psi = jnp.zeros(4, dtype=jnp.complex128)
+    """,
+    witness=Witness(
+        setup="""
+            def cosine(x64):
+                with jax.enable_x64(x64):
+                    return float(jnp.cos(jnp.asarray(1000.1, dtype="float64")))
+        """,
+        risky="cosine(x64=False)",
+        better="cosine(x64=True)",
+        exact="mp.cos(1000.1)",
+    ),
+)

@@ -1,0 +1,76 @@
+"""The x64 switch acts on arrays made after it. Those made before stay in single precision, and
+carry their rounding into every later result. JAX reads `JAX_ENABLE_X64` only while it is imported.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.dtypes import asks_narrow_dtype, is_integer
+from qnumcheck.lint.analysis.switches import X64, X64_WORDS, switch
+from qnumcheck.lint.edits import move_first
+from qnumcheck.lint.operations import CONSTRUCTORS, ELEMENTARY
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term
+
+
+def check(term: Term) -> Iterator[Hit]:
+    setting = switch(term)
+    if not (setting and setting.name == X64 and setting.is_on and setting.means != "context"):
+        return
+    by_environment = setting.means == "environment"
+    is_too_early = _imports_jax if by_environment else _makes_float_array
+    for earlier in term.scope.terms_before(term):
+        if (before := switch(earlier)) and before.name == X64 and before.means != "context":
+            return
+        if is_too_early(earlier):
+            yield Hit(term, move_first(term, before_imports=by_environment))
+            return
+
+
+def _imports_jax(term: Term) -> bool:
+    return term.op == "import" and term.text.partition(".")[0] == "jax"
+
+
+def _makes_float_array(term: Term) -> bool:
+    makes_array = term.library == "jax" and term.op in (*CONSTRUCTORS, *ELEMENTARY, "cast")
+    return makes_array and not is_integer(term) and not asks_narrow_dtype(term)
+
+
+RULE = Rule(
+    code="QNC103",
+    name="x64-too-late",
+    message=(
+        "x64 is switched on too late: JAX has already been imported or made an array in"
+        " single precision. Move the switch to the start of the program."
+    ),
+    reason=__doc__,
+    check=check,
+    on=("call", "stored", "assign"),
+    needs=(X64_WORDS,),
+    fix="unsafe",
+    bad="""
+        import jax
+        import jax.numpy as jnp
+
+        times = jnp.linspace(0.0, 250.0, 2001)
+        jax.config.update("jax_enable_x64", True)
+    """,
+    good="""
+        import jax
+        import jax.numpy as jnp
+
+        jax.config.update("jax_enable_x64", True)
+        times = jnp.linspace(0.0, 250.0, 2001)
+    """,
+    witness=Witness(
+        setup="""
+            with jax.enable_x64(False):
+                early = jnp.asarray(1000.1)
+            with jax.enable_x64(True):
+                late = jnp.asarray(1000.1)
+                cosines = [float(jnp.cos(x.astype("float64"))) for x in (early, late)]
+        """,
+        risky="cosines[0]",
+        better="cosines[1]",
+        exact="mp.cos(1000.1)",
+    ),
+)

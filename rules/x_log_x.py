@@ -1,0 +1,64 @@
+"""The limit of `p * log(p)` at zero is 0, but in floating point it is 0 times minus infinity: NaN.
+Most states of interest have outcomes of probability zero.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+from qnumcheck.lint.analysis.algebra import both_orders, factors, plain, same
+from qnumcheck.lint.analysis.dtypes import is_integer
+from qnumcheck.lint.analysis.guards import is_nonzero
+from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, consumers
+
+
+def check(term: Term) -> Iterator[Hit]:
+    for weight, logged in both_orders(term, term.op):
+        for p, log in itertools.product(factors(weight).variable, factors(logged).above):
+            if _is_log_of(plain(log), p) and not _is_safe(p, plain(log), term):
+                is_whole = term.op == "mul" and (p, log) == (weight, logged) and log.op == "log"
+                fix = rewrite(term, "{xlogy}({p}, {q})", log, p=p, q=log.args[0])
+                yield Hit(term, fix if is_whole else None)
+
+
+def _is_log_of(log: Term, p: Term) -> bool:
+    return log.op in LOGS and any(
+        same(p, factor) for factor in factors(log.args[0]).all + [log.args[0]]
+    )
+
+
+def _is_safe(p: Term, log: Term, product: Term) -> bool:
+    ends = consumers(product, through=lambda use: use.op in ("neg", "mul", "div"))
+    is_mended = bool(ends) and all(end.op in ("nansum", "nan_to_num") for end in ends)
+    return is_mended or is_integer(p) or bool(log.option("where")) or is_nonzero(p, product)
+
+
+RULE = Rule(
+    code="QNC304",
+    name="x-log-x",
+    message="p * log(p) is NaN where p is 0. Use xlogy(p, p), or keep only the positive p.",
+    reason=__doc__,
+    check=check,
+    on=("mul", "dot", "matmul", "inner", "vdot"),
+    needs=("log log2 log10", "mul dot matmul inner vdot"),
+    fix="unsafe",
+    bad="""
+        from scipy.special import xlogy
+
+        entropy = -np.sum(p * np.log(p))
+    """,
+    good="""
+        from scipy.special import xlogy
+
+        entropy = -np.sum(xlogy(p, p))
+    """,
+    witness=Witness(
+        note="The entropy of a Bell state's outcomes.",
+        setup="p = np.array([0.5, 0, 0, 0.5])",
+        risky="-np.sum(p * np.log(p))",
+        better="-np.sum(scipy.special.xlogy(p, p))",
+        exact="mp.log(2)",
+    ),
+)
