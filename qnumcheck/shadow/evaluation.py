@@ -1,0 +1,42 @@
+"""``evaluate``: the exact result of any JAX function."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qnumcheck.errors import UsageError
+from qnumcheck.exact import Exact
+from qnumcheck.exact.multi import Multi, Stored
+from qnumcheck.exact.precision import bits_for
+from qnumcheck.shadow import progress, settling
+from qnumcheck.shadow.call import Call
+from qnumcheck.shadow.program import is_float
+from qnumcheck.shadow.tracing import Tracer, refuse_nan
+
+MOST_DIGITS = 1000
+
+
+def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
+    """Return what ``fn(*args)`` would be if JAX's arithmetic never rounded.
+
+    The result has the function's own structure, with an ``Exact`` for each floating-point array.
+    Arguments and stored constants are taken as JAX holds them, so after rounding to its dtype.
+    """
+    if isinstance(digits, bool) or not isinstance(digits, int) or not 1 <= digits <= MOST_DIGITS:
+        raise UsageError(f"digits must be a whole number from 1 to {MOST_DIGITS}, not {digits!r}")
+    tracer = Tracer(fn)
+    refuse_nan(args)
+    with progress.reported():
+        traced, arrays = tracer(args)
+        depths = [settling.depth(np.float64)] * len(traced.results)
+        with np.errstate(all="ignore"):
+            exact, _ = settling.in_multi(Call(traced, arrays), bits_for(digits + 1), depths)
+    if exact.truncation:
+        digits = max(min(digits, int(-math.log10(exact.truncation))), 1)
+    assert isinstance(exact.engine, Multi)
+    return traced.structure.unflatten(
+        Exact(Stored(exact.engine, output), digits) if is_float(aval) else output
+        for output, aval in zip(exact.outputs, traced.results, strict=True)
+    )

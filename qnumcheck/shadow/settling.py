@@ -1,0 +1,138 @@
+"""Raises the precision of a replay until its answer stops changing."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from qnumcheck.errors import LimitError
+from qnumcheck.exact.doubles import Doubles
+from qnumcheck.exact.floating import Array, Engine
+from qnumcheck.exact.multi import Multi
+from qnumcheck.shadow import limits
+from qnumcheck.shadow.call import Call, Replayed
+from qnumcheck.shadow.program import is_float, is_opaque
+
+# Bits that the first replay may lose and still be right.
+_SPARE_BITS = 32
+
+
+class Unsettled(LimitError):
+    """More bits keep changing the answer."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            f"the exact result is still changing at the limit of {limits.BITS:,} bits. The function "
+            "may be chaotic, or may measure the rounding of its own arithmetic."
+        )
+
+
+def depth(dtype: Any) -> int:
+    """Return how many bits below 1 the smallest number of a dtype lies."""
+    info = jnp.finfo(dtype)
+    return int(info.nmant - info.minexp)
+
+
+def largest(sizes: Array) -> float:
+    """Return the largest finite one of some sizes."""
+    return float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
+
+
+def distances(engine: Engine, a: Array, b: Array) -> Array:
+    """Return ``|a - b|``: 0 for the same infinity or two NaNs, and infinite for any other."""
+    gaps = engine.sizes(engine("sub", a, b))
+    if np.isfinite(gaps).all():
+        return gaps
+    a, b = engine.to_numpy(a), engine.to_numpy(b)
+    same = (a == b) | (np.isnan(a) & np.isnan(b))
+    return np.where(np.isfinite(gaps), gaps, np.where(same, 0, np.inf))
+
+
+def in_doubles(call: Call, allowed: Callable[[int, Array], float]) -> Replayed | None:
+    """Return a float64 replay, if shaking it moves no output by more than ``allowed`` says."""
+    plain = call.replay(Doubles())
+    for shake in (1, -1):
+        shaken = call.replay(Doubles(shake))
+        for place, aval in enumerate(call.traced.results):
+            a, b = plain.outputs[place], shaken.outputs[place]
+            if not is_float(aval):
+                if not _equal(a, b, aval):
+                    return None
+            elif distances(plain.engine, a, b).max(initial=0) > allowed(place, a):
+                return None
+    return plain
+
+
+def in_multi(call: Call, bits: int, depths: Sequence[int]) -> tuple[Replayed, Engine]:
+    """Return a replay whose outputs are right to ``bits``, and the engine of the one before it.
+
+    An output is taken for zero only once it is known to be below ``2**-depth``.
+    """
+    engine = Multi(_bits_to_trust(bits + _SPARE_BITS))
+    fine = call.replay(engine)
+    if not engine.rounded:
+        return fine, engine
+    while True:
+        coarse, needed = fine, _bits_needed(call, fine, bits, depths)
+        if engine.bits >= limits.BITS:
+            raise Unsettled
+        engine = Multi(min(max(2 * engine.bits, needed), limits.BITS))
+        fine = call.replay(engine)
+        outputs = [
+            _settled_output(coarse, fine, place, aval, bits, depths[place])
+            for place, aval in enumerate(call.traced.results)
+        ]
+        is_settled = all(output is not None for output in outputs)
+        if is_settled and engine.bits >= _bits_needed(call, fine, bits, depths):
+            return replace(fine, outputs=outputs), coarse.engine
+
+
+def _bits_to_trust(bits: float) -> int:
+    """Return the precision of an engine that trusts so many bits."""
+    return 32 * math.ceil(bits / 24)
+
+
+def _bits_needed(call: Call, replayed: Replayed, bits: int, depths: Sequence[int]) -> int:
+    """Return the bits below which two replays could agree only by losing the same small term.
+
+    Such a term is as small as the square of a number met on the way, as in 1 - cos(t), or else
+    it is all there is to an output that comes out as zero.
+    """
+    assert isinstance(replayed.engine, Multi)
+    needs = [2 * min(replayed.engine.reach, max(depths))]
+    for output, aval, least in zip(replayed.outputs, call.traced.results, depths, strict=True):
+        if is_float(aval) and aval.size and not replayed.engine.sizes(output).any():
+            needs.append(least)
+    return _bits_to_trust(max(needs) + bits)
+
+
+def _settled_output(
+    coarse: Replayed, fine: Replayed, place: int, aval: Any, bits: int, least: int
+) -> Any:
+    """Return an output of the finer replay, or ``None`` if it has changed."""
+    engine, old, new = fine.engine, coarse.outputs[place], fine.outputs[place]
+    if not is_float(aval):
+        return new if _equal(old, new, aval) else None
+    if not aval.size:
+        return new
+    # Sizes are compared inside the engine, since they may lie outside float64's range.
+    is_finite = engine("is_finite", new) & engine("is_finite", old)
+    if distances(engine, new[~is_finite], old[~is_finite]).any():
+        return None
+    if not is_finite.any():
+        return new
+    size = engine.fold("max", engine("abs", new[is_finite]))
+    change = engine.fold("max", engine("abs", engine("sub", new[is_finite], old[is_finite])))
+    if engine("le", engine("mul", change, engine("pow", 2.0, bits)), size):
+        return new
+    is_noise = engine("lt", engine("mul", size, engine("pow", 2.0, bits)), change)
+    if is_noise and engine("lt", size, engine("pow", 2.0, -least)):
+        return engine.where(is_finite, engine.cast(0, new), new)
+    return None
+
+
+def _equal(a: Any, b: Any, aval: Any) -> bool:
+    return is_opaque(aval) or np.array_equal(a, b)
