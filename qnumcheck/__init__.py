@@ -15,7 +15,13 @@ if TYPE_CHECKING:
     from qnumcheck.exact import Exact
     from qnumcheck.shadow import Diagnosis, assert_accurate, check, evaluate
     from qnumcheck.targets import emulate
-    from qnumcheck.verification import Outcome, Verification, assert_matches, verify
+    from qnumcheck.verification import (
+        Outcome,
+        Verification,
+        assert_chains_match,
+        assert_matches,
+        verify,
+    )
 
 __version__ = "0.1.0"
 
@@ -34,6 +40,7 @@ __all__ = [
     "Verification",
     "as_circuit",
     "assert_accurate",
+    "assert_chains_match",
     "assert_matches",
     "budget",
     "chains",
@@ -53,7 +60,7 @@ _HOMES = {
     "exact": ("Exact",),
     "shadow": ("Diagnosis", "assert_accurate", "check", "evaluate"),
     "targets": ("emulate",),
-    "verification": ("Outcome", "Verification", "assert_matches", "verify"),
+    "verification": ("Outcome", "Verification", "assert_chains_match", "assert_matches", "verify"),
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still report a misspelt name.

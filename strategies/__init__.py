@@ -1,7 +1,8 @@
 """Hypothesis strategies for angles, gates and circuits."""
 
 from qnumcheck.strategies._angles import angles
+from qnumcheck.strategies._chains import chains
 from qnumcheck.strategies._circuits import circuits
 from qnumcheck.strategies._gates import gates
 
-__all__ = ["angles", "circuits", "gates"]
+__all__ = ["angles", "chains", "circuits", "gates"]

@@ -1,0 +1,212 @@
+"""``assert_chains_match``: is this chain code as accurate as its dtype promises?"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from qnumcheck import budgets, context
+from qnumcheck.chains import oracle
+from qnumcheck.chains.budget import Reference, reference
+from qnumcheck.chains.operands import Gates, as_array, operands
+from qnumcheck.chains.oracle import Answers, Array
+from qnumcheck.chains.spelling import Chain, listed
+from qnumcheck.chains.tree import Tree, tree_of
+from qnumcheck.dtypes import in_force
+from qnumcheck.errors import UsageError
+from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.verification.comparison import Status
+
+_BITS_FOR_HINTS = 140
+_LABELS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class ChainsOutcome:
+    """The error and the budget of every chain, and the index of the one that came closest."""
+
+    errors: Array = field(repr=False)
+    budgets: Array = field(repr=False)
+    worst: int
+    dtype: str
+
+    @property
+    def error(self) -> float:
+        return float(self.errors[self.worst])
+
+    @property
+    def budget(self) -> float:
+        return float(self.budgets[self.worst])
+
+    def __str__(self) -> str:
+        return f"chain {self.worst}: error {self.error:.2e}, budget {self.budget:.2e}"
+
+
+def assert_chains_match(
+    vectors: object,
+    chains: Iterable[Any],
+    gates: Gates,
+    v: ArrayLike,
+    *,
+    dtype: DTypeLike | None = None,
+    target: str | None = None,
+    atol: float | None = None,
+) -> ChainsOutcome:
+    """Raise ``AssertionError`` unless each vector is within a budget narrow enough to tell."""
+    __tracebackhide__ = True
+    if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
+        raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
+    chains = listed(chains)
+    if not chains:
+        raise UsageError("there are no chains, so there is nothing to check")
+    tree = tree_of(chains)
+    given = operands(tree.labels, gates, as_array(v, "the vector"))
+    stacks = [np.empty((0, given.size, given.size)), *given.stacks]
+    matrices = np.concatenate([_in_double(stack, "a gate") for stack in stacks])
+    vector = _in_double(given.vector, "the vector")
+    values, problem = _result(vectors, (len(chains), given.size))
+
+    asked = in_force(dtype)
+    if asked not in (None, *budgets.ROUNDOFF) and atol is None:
+        raise UsageError(
+            f"chains have a budget in single and double precision; for {asked}, give atol"
+        )
+    name = _narrowest([values, *given.stacks]) if asked is None else budgets.complex_dtype(asked)
+    device = resolve_target(target)
+    emulated = context.current().target == device.name and is_emulated(device)
+    if problem is None:
+        budgets.check_dtype(name, device)
+
+    with np.errstate(all="ignore"):
+        truth = reference(chains, tree, matrices, vector, name, device, atol)
+        values = values.astype(np.complex128)
+        errors = _errors(values, truth.exact)
+        status, index, summary = _verdict(errors, truth, tree)
+        outcome = ChainsOutcome(errors, truth.budgets, index, name)
+        subject = f"{len(chains):,} chains of up to {tree.lengths.max():,} gates"
+        figures = status, outcome.error, outcome.budget, name, device.name, emulated
+        context.announce(context.Measurement("assert_chains_match", subject, *figures))
+        if status == "passed":
+            return outcome
+
+        lines = [f"{status}: {problem or summary}"]
+        if problem is None:
+            lines += [
+                f"{outcome}, length {tree.lengths[index]:,}: {_shown(chains[index])}",
+                f"  got   {np.array2string(np.real_if_close(values[index]), threshold=8)}",
+                f"  exact {np.array2string(truth.exact.rounded[index], threshold=8)}",
+                f"in {name}{', inferred' * (asked is None)}, on {device}{' (emulated)' * emulated}",
+            ]
+        if problem is None and status == "failed":
+            lines += _causes(values, outcome, truth, tree, matrices, vector)
+    raise AssertionError("\n".join(lines))
+
+
+def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, str]:
+    """Return the status, the chain that shows it best, and the reason."""
+
+    def shortest(chosen: Array) -> int:
+        return int(np.flatnonzero(chosen)[tree.lengths[chosen].argmin()])
+
+    def share(chosen: Array) -> str:
+        return f"{chosen.sum():,} of {len(chosen):,} chains"
+
+    if (over := ~(np.isfinite(errors) & (errors <= truth.budgets))).any():
+        return "failed", shortest(over), f"the error is over budget on {share(over)}; the shortest:"
+    if (wide := ~(truth.telling | truth.vanishing)).any():
+        reason = (
+            f"the budget is too wide to show anything on {share(wide)}, being over a tenth of the "
+            "result. Use a wider dtype or shorter chains, or give atol. The shortest:"
+        )
+        return "inconclusive", shortest(wide), reason
+    if not truth.telling[tree.lengths >= min(tree.lengths.max(), 1)].any():
+        reason = "every exact result is zero, or too small for the dtype, which shows nothing"
+        return "inconclusive", 0, reason
+    return "passed", int(np.nan_to_num(errors / truth.budgets).argmax()), ""
+
+
+def _causes(
+    values: Array, outcome: ChainsOutcome, truth: Reference, tree: Tree, gates: Array, vector: Array
+) -> list[str]:
+    """Name the usual mistake that explains the whole result, if one does."""
+    if not np.isfinite(values[outcome.worst]).all():
+        return ["The result holds NaN or infinity."]
+    backwards = replace(tree, pairs=tree.pairs[:, ::-1])
+    transposes = gates.swapaxes(1, 2)
+    order = "multi_dot([*gates, v]) applies the last gate first, but a chain's first label acts"
+    mistakes = (
+        (backwards, gates, f"in reversed order: {order} first"),
+        (tree, transposes, "with each gate transposed, as in v @ gate"),
+    )
+    for other_tree, other_gates, mistake in mistakes:
+        other = oracle.answers(other_tree, other_gates, vector, _BITS_FOR_HINTS)
+        sizes = np.exp2(other.log_sizes)
+        # The budgets belong to the right results, which may be much smaller than these.
+        allowed = outcome.budgets * np.fmax(sizes / np.exp2(truth.exact.log_sizes), 1)
+        if (_errors(values, other) <= np.fmin(allowed, outcome.budgets + sizes / 1000)).all():
+            return [f"The result matches the chains {mistake}."]
+
+    each_gate = outcome.errors / np.exp2(truth.exact.log_sizes) / (tree.lengths + 1)
+    loss = each_gate[outcome.errors > outcome.budgets].max(initial=0)
+    if outcome.dtype == "complex128" and 1e-11 < loss < 1e-6:
+        return [
+            "That is the size of single-precision rounding. If that is meant, pass "
+            "dtype='complex64'; if not, see that jax_enable_x64 is on."
+        ]
+    if 1e-6 < loss < 1e-2:
+        return [
+            "That is the size of bfloat16 or TF32 rounding, which a TPU or GPU gives a matrix "
+            "product by default. If that is the cause, precision='highest' cures it."
+        ]
+    return []
+
+
+def _errors(values: Array, exact: Answers) -> Array:
+    errors = np.exp2(oracle.log_norms(values - exact.rounded - exact.rest))
+    return np.where(np.isnan(errors), math.inf, errors)
+
+
+def _result(vectors: object, shape: tuple[int, int]) -> tuple[Array, str | None]:
+    """Return the result as an array; failing that, NaN and what is wrong with it."""
+    try:
+        array = as_array(vectors, "the result")
+    except UsageError as error:
+        return np.full(shape, math.nan), str(error)
+    if array.shape != shape:
+        return np.full(shape, math.nan), f"the result has shape {array.shape}, not {shape}"
+    return _concrete(array), None
+
+
+def _in_double(array: Any, name: str) -> Array:
+    array = _concrete(array)
+    array = array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+    if not np.isfinite(array).all():
+        raise UsageError(f"{name} holds NaN or infinity, so there is no exact answer")
+    return np.asarray(array)
+
+
+def _concrete(array: Any) -> Array:
+    try:
+        return np.asarray(array)
+    except TypeError:
+        raise UsageError("call assert_chains_match outside jit, grad and vmap") from None
+
+
+def _narrowest(arrays: list[Any]) -> str:
+    """Two single-precision gates multiply in single precision, whatever the result is cast to."""
+    floats = (array.dtype for array in arrays if jnp.issubdtype(array.dtype, jnp.inexact))
+    return "complex64" if any(jnp.finfo(dtype).bits < 64 for dtype in floats) else "complex128"
+
+
+def _shown(chain: Chain) -> str:
+    """Repeats are not spelled out, since their text can be as long as their expansion."""
+    items = [
+        repr(item) if isinstance(item, str | int | np.integer) else f"Repeat([…], {item.times})"
+        for item in chain[:_LABELS_SHOWN]
+    ]
+    return f"[{', '.join(items + ['…'] * (len(chain) > _LABELS_SHOWN))}]"
