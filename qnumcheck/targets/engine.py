@@ -126,7 +126,8 @@ def _before_lowering(
         )
     _require_cpu(target, platforms)
     program = rewrite(jaxpr, target)
-    placed, unplaced = {}, []
+    placed: dict[Entry, None] = {}
+    unplaced = []
     for note in program.notes:
         if any(is_user_file(frame.file) for frame in note.frames):
             placed[_locate(note)] = None

@@ -29,6 +29,12 @@ _RANGES = {
     "sin": (-1.0, 1.0),
     "tanh": (-1.0, 1.0),
 }
+# The real and imaginary parts of f(x + iy), where r(name, x) is a real function.
+COMPLEX_FUNCTIONS: dict[str, Callable[..., tuple[Array, Array]]] = {
+    "exp": lambda r, x, y: (r("exp", x) * r("cos", y), r("exp", x) * r("sin", y)),
+    "sin": lambda r, x, y: (r("sin", x) * r("cosh", y), r("cos", x) * r("sinh", y)),
+    "cos": lambda r, x, y: (r("cos", x) * r("cosh", y), -r("sin", x) * r("sinh", y)),
+}
 _EPS = 2.0**-23
 _FLOAT64_EXPONENT = np.uint64(0x7FF << 52)
 
@@ -63,12 +69,14 @@ def with_error(name: str, ulps: float, *args: Array) -> Array:
     return lax.select(keep, moved, nearest).astype(np.float32)
 
 
-def complex_exp(exp_ulps: float, cos_ulps: float, sin_ulps: float, z: Array) -> Array:
-    """Return ``exp(z)`` with the errors of the real ``exp``, ``cos`` and ``sin``."""
-    size = with_error("exp", exp_ulps, z.real)
-    parts = with_error("cos", cos_ulps, z.imag), with_error("sin", sin_ulps, z.imag)
-    value = lax.complex(size * parts[0], size * parts[1])
-    return lax.select(lax.is_finite(size) & lax.is_finite(z.imag), value, lax.exp(z))
+def complex_with_error(name: str, target: Target, accuracy: Any, z: Array) -> Array:
+    """Return one of ``COMPLEX_FUNCTIONS``, with the errors of the real functions it is made of."""
+
+    def real(function: str, x: Array) -> Array:
+        return with_error(function, error_bound(target, function, accuracy), x)
+
+    value = lax.complex(*COMPLEX_FUNCTIONS[name](real, z.real, z.imag))
+    return lax.select(jnp.isfinite(value), value, lax_function(name)(z))
 
 
 def _to_float32(x: Array) -> Array:

@@ -113,9 +113,10 @@ def _is_program(value: Any) -> bool:
 
 def with_equations(jaxpr: Any, equations: list[Any]) -> Any:
     """Return a program, open or closed, with other equations."""
+    replace = jaxpr.replace
     if isinstance(jaxpr, core.Jaxpr):
-        return jaxpr.replace(eqns=equations)
-    return jaxpr.replace(jaxpr=with_equations(jaxpr.jaxpr, equations))
+        return replace(eqns=equations)
+    return replace(jaxpr=with_equations(jaxpr.jaxpr, equations))
 
 
 def computed_by(

@@ -64,7 +64,7 @@ def _dtype_arithmetic(dtype: Any) -> Arithmetic:
 
     if "float" not in str(dtype):
         return FLOAT32
-    return Arithmetic(str(dtype), int(finfo(dtype).nmant) + 1)
+    return Arithmetic(str(dtype), finfo(dtype).nmant + 1)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def matrix_sizes(

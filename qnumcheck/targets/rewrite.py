@@ -116,15 +116,13 @@ class _Rewriter:
         return internals.computed_by(equation, matrix_units.multiply, settings, with_params=True)
 
     def _function(self, name: str, equation: Any, notes: list[Note]) -> Any:
-        def bound(function: str) -> float:
-            return functions.error_bound(self._target, function, equation.params.get("accuracy"))
-
-        dtype = str(equation.outvars[0].aval.dtype)
+        dtype, accuracy = str(equation.outvars[0].aval.dtype), equation.params.get("accuracy")
         if dtype == "float32":
-            return internals.computed_by(equation, functions.with_error, (name, bound(name)))
-        if dtype == "complex64" and name == "exp":
-            bounds = (bound("exp"), bound("cos"), bound("sin"))
-            return internals.computed_by(equation, functions.complex_exp, bounds)
+            bound = functions.error_bound(self._target, name, accuracy)
+            return internals.computed_by(equation, functions.with_error, (name, bound))
+        if dtype == "complex64" and name in functions.COMPLEX_FUNCTIONS:
+            settings = (name, self._target, accuracy)
+            return internals.computed_by(equation, functions.complex_with_error, settings)
         if dtype == "complex64":
             notes.append(Note(Unmodelled(f"{name} (function of complex64)")))
         return equation
