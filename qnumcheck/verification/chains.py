@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from qnumcheck import budgets, context
 from qnumcheck.chains import oracle
-from qnumcheck.chains.budget import Reference, reference
+from qnumcheck.chains.budget import Reference, fixed_reference, reference
 from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain, listed
@@ -83,11 +83,16 @@ def assert_chains_match(
         budgets.check_dtype(name, device)
 
     with np.errstate(all="ignore"):
-        truth = reference(chains, tree, matrices, vector, name, device, atol)
+        if atol is None:
+            truth = reference(chains, tree, matrices, vector, name, device)
+        else:
+            truth = fixed_reference(tree, matrices, vector, atol)
         values = values.astype(np.complex128)
         errors = _errors(values, truth.exact)
         status, index, summary = _verdict(errors, truth, tree)
-        outcome = ChainsOutcome(errors, truth.budgets, index, name)
+        outcome = ChainsOutcome(
+            errors, truth.enough if status == "passed" else truth.budgets, index, name
+        )
         subject = f"{len(chains):,} chains of up to {tree.lengths.max():,} gates"
         figures = status, outcome.error, outcome.budget, name, device.name, emulated
         context.announce(context.Measurement("assert_chains_match", subject, *figures))
@@ -118,7 +123,7 @@ def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, 
 
     if (over := ~(np.isfinite(errors) & (errors <= truth.budgets))).any():
         return "failed", shortest(over), f"the error is over budget on {share(over)}; the shortest:"
-    if (wide := ~(truth.telling | truth.vanishing)).any():
+    if (wide := errors > truth.enough).any():
         reason = (
             f"the budget is too wide to show anything on {share(wide)}, being over a tenth of the "
             "result. Use a wider dtype or shorter chains, or give atol. The shortest:"
@@ -127,7 +132,7 @@ def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, 
     if not truth.telling[tree.lengths >= min(tree.lengths.max(), 1)].any():
         reason = "every exact result is zero, or too small for the dtype, which shows nothing"
         return "inconclusive", 0, reason
-    return "passed", int(np.nan_to_num(errors / truth.budgets).argmax()), ""
+    return "passed", int(np.nan_to_num(errors / truth.enough).argmax()), ""
 
 
 def _causes(
