@@ -5,7 +5,7 @@ Importing this loads no JAX; asking for the real device or entering an emulation
 
 from qnumcheck.targets.arithmetic import Arithmetic
 from qnumcheck.targets.device import device_target, is_emulated, resolve_target
-from qnumcheck.targets.emulation import emulate
+from qnumcheck.targets.emulation import emulate, emulate_unlisted
 from qnumcheck.targets.log import Log, Product, Unmodelled
 from qnumcheck.targets.products import product_arithmetic
 from qnumcheck.targets.table import PRECISIONS, TARGETS, Target, get_target
@@ -20,6 +20,7 @@ __all__ = [
     "Unmodelled",
     "device_target",
     "emulate",
+    "emulate_unlisted",
     "get_target",
     "is_emulated",
     "product_arithmetic",

@@ -41,7 +41,7 @@ class Emulation(threading.local):
         self._open: list[AbstractContextManager[Log]] = []
 
     def __enter__(self) -> Log:
-        block = _block(self._target)
+        block = _block(self._target, lists=True)
         log = block.__enter__()
         self._open.append(block)
         return log
@@ -64,9 +64,14 @@ class Emulation(threading.local):
         return emulated
 
 
+def emulate_unlisted(target: str | Target) -> AbstractContextManager[Log]:
+    """Emulate with a log that has only ``ran`` and ``computed``, which keeps small calls fast."""
+    return _block(get_target(target), lists=False)
+
+
 @contextmanager
-def _block(target: Target) -> Iterator[Log]:
-    log = Log(target, is_emulated(target))
+def _block(target: Target, *, lists: bool) -> Iterator[Log]:
+    log = Log(target, is_emulated(target), lists)
     from qnumcheck.targets import engine
 
     with engine.block(log), context.using(target=target.name):

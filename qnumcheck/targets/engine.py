@@ -22,8 +22,10 @@ from qnumcheck.targets.table import TARGETS, Target
 _TARGET = internals.Switch("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
 _LOGS = internals.Switch("qnumcheck_logs")
-# True from the start of a block until it has done arithmetic: till then, nothing runs unseen.
-_WAITING = internals.Switch("qnumcheck_waiting", dispatch=True)
+# Which runs must be seen: all, from the start of a block until it has done arithmetic; then those
+# with something to list (None), or nothing if no open log lists entries.
+_WATCH = internals.Switch("qnumcheck_watch", dispatch=True)
+_ALL, _NOTHING = "all", "nothing"
 
 _FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"))
 
@@ -60,18 +62,18 @@ def block(log: Log) -> Iterator[None]:
             "operations may be computed after the block has ended. Put it outside them: above "
             "@jax.jit, or around the call."
         )
-    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)), _WAITING(True):
+    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)), _WATCH(_ALL):
         yield
 
 
 @contextmanager
 def whole_process(log: Log) -> Iterator[None]:
     """Emulate in every thread that is in no block. This does not start JAX's backend."""
-    settings = {_TARGET: log.target.name, _LOGS: (log,), _WAITING: True}
+    settings = {_TARGET: log.target.name, _LOGS: (log,), _WATCH: _ALL}
     for switch, value in settings.items():
         switch.set_for_the_process(value)
     try:
-        with _WAITING(True):
+        with _WATCH(_ALL):
             yield
     finally:
         for switch in settings:
@@ -154,13 +156,13 @@ def _on_run(attachments: Sequence[object]) -> None:
 
 def _may_run_unseen(attachments: Sequence[object]) -> bool:
     """Tell whether later calls of a program, under the same switches, have nothing to log."""
-    if _WAITING.value:
-        # A call further out was looked up while waiting, and would be cached as such.
+    if _WATCH.value == _ALL:
+        # A call further out was looked up under this value, and would be cached under it.
         if _LOGS.value[-1].computed and internals.in_outermost_dispatch():
-            _WAITING.set_for_this_thread(None)
+            _WATCH.set_for_this_thread(None if any(log.lists for log in _LOGS.value) else _NOTHING)
         return False
     compiled = _find(attachments)
-    return not (compiled.placed or compiled.unplaced)
+    return _WATCH.value == _NOTHING or not (compiled.placed or compiled.unplaced)
 
 
 def _find(attachments: Sequence[object]) -> _Compiled:

@@ -52,17 +52,20 @@ class Log:
     ``ran`` tells whether JAX ran anything, even a copy; ``computed``, whether it did modelled
     floating-point arithmetic. ``emulated`` is false where the target is the real device.
     An entry stands for a whole compiled function: a branch that was not taken is listed too.
+    Without ``lists``, no entries are kept.
     """
 
     target: Target
     emulated: bool = True
+    lists: bool = True
     ran: bool = False
     computed: bool = False
     _entries: dict[Entry, None] = field(default_factory=dict, repr=False)
 
     def add(self, entry: Entry) -> None:
         """Record an entry, unless an equal one is there."""
-        self._entries[entry] = None
+        if self.lists:
+            self._entries[entry] = None
 
     @property
     def products(self) -> tuple[Product, ...]:

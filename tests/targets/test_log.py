@@ -7,7 +7,7 @@ import pytest
 from jax import lax
 
 import qnumcheck as qn
-from qnumcheck.targets import Log, Product, get_target, internals
+from qnumcheck.targets import Log, Product, emulate_unlisted, get_target, internals
 
 
 def here():
@@ -86,6 +86,23 @@ def test_ran_is_right_from_the_cache_and_for_work_done_while_tracing(telltale):
                 function(telltale)
         assert log.ran
         assert log.computed
+
+
+def test_an_unlisted_block_emulates_and_hides_nothing_from_other_logs(telltale):
+    first = jax.jit(lambda a: a @ a)
+    second = jax.jit(lambda a: a @ a.T)
+
+    def work():
+        with emulate_unlisted("tpu") as log:
+            assert {function(telltale).tolist()[0][0] for function in [first, second] * 2} == {1}
+        assert log.computed
+        assert not log.products
+
+    work()
+    work()
+    with qn.emulate("tpu") as outer:
+        work()
+    assert len(outer.products) == 2
 
 
 def test_numpy_work_is_not_taken_for_emulated(telltale):
