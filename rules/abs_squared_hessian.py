@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from qnumcheck.lint.analysis.algebra import plain
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import is_real, library, seems_complex
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -35,7 +36,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("square",),
-    needs=("abs", "square"),
+    needs=(f"{DIFFERENTIATED} {OVERLAP_WORDS}", "abs", "square"),
     fix="unsafe",
     bad="""
         import jax

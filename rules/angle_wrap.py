@@ -82,7 +82,11 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add", "mod", *CLOSENESS),
-    needs=("angle arctan2 mod", "sub neg mod isclose allclose assert_allclose assert_close"),
+    needs=(
+        "angle arctan2 mod",
+        "angle arctan2 pi tau digits radians",
+        "abs square norm less isclose allclose assert_allclose assert_close",
+    ),
     fix="unsafe",
     bad="gap = abs(np.angle(a) - np.angle(b))",
     good="gap = abs(np.angle(a * np.conj(b)))",

@@ -8,6 +8,7 @@ from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, p
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import bounds, clamp_limits
 from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -50,7 +51,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", "arccos", "arcsin", *LOGS),
-    needs=("clip maximum minimum", "sqrt pow arccos arcsin log log2 log10"),
+    needs=(DIFFERENTIATED, "clip maximum minimum"),
     bad="""
         import jax
 

@@ -5,7 +5,13 @@ loses its imaginary part, with at most a warning.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import peel
-from qnumcheck.lint.analysis.dtypes import has_no_imaginary_part, is_real, library, seems_complex
+from qnumcheck.lint.analysis.dtypes import (
+    COMPLEX_WORDS,
+    has_no_imaginary_part,
+    is_real,
+    library,
+    seems_complex,
+)
 from qnumcheck.lint.edits import add_argument
 from qnumcheck.lint.operations import ARRAY_LIBRARIES, CONSTRUCTORS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -32,10 +38,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("stored",),
-    needs=(
-        "stored",
-        "imaginary complex cmath complex64 complex128 cfloat cdouble csingle complex_ c8 c16 complex32 chalf",
-    ),
+    needs=("stored", COMPLEX_WORDS),
     fix="unsafe",
     bad="""
         gate = np.eye(2)

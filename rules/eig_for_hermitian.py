@@ -13,7 +13,7 @@ from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
-    if has(term.args[0], Tag.HERMITIAN):
+    if term.library and has(term.args[0], Tag.HERMITIAN):
         is_dense = term.text == term.op
         yield Hit(
             term, rename(term, "eigh" if term.op == "eig" else "eigvalsh") if is_dense else None

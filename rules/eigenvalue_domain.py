@@ -5,7 +5,7 @@ dropping whatever is below `n * eps * max` leaves nothing.
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import fractional_power
+from qnumcheck.lint.analysis.algebra import contains, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_positive
 from qnumcheck.lint.analysis.tags import has
@@ -20,10 +20,19 @@ def check(term: Term) -> Iterator[Hit]:
     values = term.args[0] if term.op in LOGS else fractional_power(term)
     if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):
         return
+    if contains(values, _decomposes_a_unitary):
+        return
     if bounds(values, term).low < 0 and not is_positive(values, term):
         fix = None if term.op in LOGS else clamp(values, 0, None, like=term)
         products = [*term.uses, *(outer for use in term.uses for outer in use.uses)]
         yield Hit(term, fix, covers=[use for use in products if use.op != "sqrt"])
+
+
+def _decomposes_a_unitary(term: Term) -> bool:
+    """The eigenvalues of a unitary are complex, and far from zero."""
+    if term.op in ("eig", "eigvals"):
+        return has(term.args[0], Tag.GATE)
+    return term.op == "call" and "unitary" in term.text
 
 
 RULE = Rule(
@@ -36,7 +45,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", *LOGS),
-    needs=("eig eigh eigvals eigvalsh eigenvalues", "sqrt pow log log2 log10"),
+    needs=("eig eigh eigvals eigvalsh EIGENVALUES", "sqrt pow log log2 log10"),
     beats=("QNC301", "QNC304"),
     fix="unsafe",
     bad="roots = np.sqrt(np.linalg.eigvalsh(rho))",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.tags import uses_vectors
+from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -27,7 +28,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("eigh", "svd"),
-    needs=("eigh svd",),
+    needs=(DIFFERENTIATED, "eigh svd"),
     default=False,
     bad="""
         import jax

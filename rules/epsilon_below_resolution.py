@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
 from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
-from qnumcheck.lint.operations import EVERY_OPERATION
+from qnumcheck.lint.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -55,8 +55,8 @@ RULE = Rule(
     ),
     reason=__doc__,
     check=check,
-    on=EVERY_OPERATION,
-    needs=("extreme pow", "add sub clip maximum"),
+    on=tuple(SIGNATURES),
+    needs=("small", "add sub clip maximum"),
     bad="p = jnp.clip(p, 0, 1 - 1e-12)",
     good="p = jnp.clip(p, 0, 1 - jnp.finfo(p.dtype).eps)",
     witness=Witness(

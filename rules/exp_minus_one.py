@@ -5,6 +5,7 @@ only its last few digits.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
+from qnumcheck.lint.analysis.closeness import is_expected_value
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -12,10 +13,12 @@ from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
-    if (gap := gap_to_one(term)) and (x := operand(gap[1], "exp")):
-        if not is_literal(x) and not seems_complex(gap[1]):
-            sign = "" if gap[0] else "-"
-            yield Hit(term, restate(term, sign + "{expm1}({x})", gap[1], x))
+    gap = gap_to_one(term)
+    if not gap or not (x := operand(gap.value, "exp")):
+        return
+    if not (is_literal(x) or seems_complex(gap.value) or is_expected_value(term)):
+        template = "-{expm1}({x})" if gap.one_first else "{expm1}({x})"
+        yield Hit(term, restate(term, template, gap.value, x))
 
 
 RULE = Rule(

@@ -20,7 +20,7 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.edits import Fix, rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -36,7 +36,14 @@ def check(term: Term) -> Iterator[Hit]:
         return
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
         if exps := [exp for exp in _summed(bare(total)) if _may_overflow(exp)]:
-            yield Hit(exps[0])
+            yield Hit(exps[0], _shifted(exps[0], term))
+
+
+def _shifted(exp: Term, ratio: Term) -> Fix | None:
+    """Subtract the largest exponent, if the weights go only into their own normalisation."""
+    is_normalised = ratio.op == "div" and ratio.args[0].origin is exp.origin and len(exp.uses) == 2
+    [x] = exp.args
+    return rewrite(x, "{x} - {x}.max()", x=x) if is_normalised else None
 
 
 def _summed(total: Term) -> list[Term]:

@@ -11,7 +11,7 @@ from qnumcheck.lint.analysis.algebra import (
     first_formed,
     number_or_default,
 )
-from qnumcheck.lint.analysis.dtypes import HALF, SINGLE, common_precision
+from qnumcheck.lint.analysis.dtypes import HALF, SINGLE, SINGLE_WORDS, common_precision
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -55,7 +55,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("div", "mul"),
-    needs=("div pow", "sub neg", "extreme pow"),
+    needs=("div pow", "sub neg", "small", SINGLE_WORDS),
     bad="""
         h = 1e-6
         slope = (jnp.cos(theta + h) - jnp.cos(theta)) / h

@@ -1,5 +1,6 @@
 """The test is `abs(a - b) <= atol + rtol * abs(b)`, and `rtol` has a default: 1e-5 in `allclose`.
 Beside it a tight `atol` has no effect on values near 1, so the check is far looser than it reads.
+`atol=0` asks for a purely relative test, and is not flagged.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ def check(term: Term) -> Iterator[Hit]:
     if not test or test.has_rtol or not test.has_atol or any(map(is_zero, test.values)):
         return
     # The margin lets 1e-9 count as a hundredth of 1e-7, which in floats it is not quite.
-    if test.rtol and test.atol is not None and test.atol <= test.rtol / 99.999:
+    if test.rtol and test.atol and test.atol <= test.rtol / 99.999:
         is_scalar = term.library in ("math", "cmath")
         yield Hit(term, add_argument(term, "rel_tol=0" if is_scalar else "rtol=0"))
 

@@ -57,7 +57,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast",),
-    needs=(INTEGER_WORDS, "mul div"),
+    needs=(INTEGER_WORDS, "mul div", "SHOTS STEP decimal small"),
     fix="unsafe",
     bad="steps = int(total_time / dt)",
     good="steps = round(total_time / dt)",

@@ -13,6 +13,7 @@ from qnumcheck.lint.analysis.switches import (
     is_lowered,
     switch,
 )
+from qnumcheck.lint.analysis.tags import PRODUCT_WORDS
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -50,7 +51,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*PRODUCTS, "call", "stored", "assign"),
-    needs=(f"{MATMUL_WORDS} precision dot dot_general",),
+    needs=(f"{MATMUL_WORDS} precision dot_general", f"{MATMUL_WORDS} {PRODUCT_WORDS}"),
     fix="unsafe",
     bad='rho = jnp.matmul(gate, rho, precision="tensorfloat32")',
     good='rho = jnp.matmul(gate, rho, precision="highest")',

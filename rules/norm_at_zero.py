@@ -9,8 +9,8 @@ from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     addends,
     bare,
-    contains,
     difference,
+    operand,
     peel,
     same,
     squared_modulus,
@@ -19,48 +19,53 @@ from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
 from qnumcheck.lint.analysis.guards import is_positive
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import COMPARISONS
+from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, parts
 
 
 def check(term: Term) -> Iterator[Hit]:
     inner = bare(term.args[0])
-    if term.op == "norm":
-        order = term.option("ord")
-        is_euclidean = not order or order.number == 2 or order.text == "fro"
-        can_vanish = (
-            difference(inner) or has(inner, Tag.PARAMETERS, Tag.ANGLE) or is_variable(inner)
-        )
-        is_root = term.library == "jax" and is_euclidean and bool(can_vanish)
-    else:
-        is_root = _is_sum_of_squares(inner)
-    is_guarded = (
-        inner.op == "where" or is_positive(inner) or has(inner, Tag.STATE) and not difference(inner)
-    )
-    if is_root and not is_guarded and not _normalises(term) and derivative_order(term):
+    is_root = _is_norm_that_may_vanish(term) if term.op == "norm" else _is_sum_of_squares(inner)
+    is_tested_only = bool(term.uses) and all(use.op in COMPARISONS for use in term.uses)
+    is_safe = is_positive(inner) or is_tested_only or _normalises(term)
+    if is_root and not is_safe and derivative_order(term):
         yield Hit(term)
+
+
+def _is_norm_that_may_vanish(norm: Term) -> bool:
+    vector, order = bare(norm.args[0]), norm.option("ord")
+    if norm.library != "jax" or (order and order.number != 2 and order.text != "fro"):
+        return False
+    if difference(vector):
+        return True
+    are_parameters = has(vector, Tag.PARAMETERS, Tag.ANGLE) or is_variable(vector)
+    return are_parameters and vector.op != "where" and not has(vector, Tag.STATE, Tag.GATE)
 
 
 def _is_sum_of_squares(term: Term) -> bool:
     if term.op in ("dot", "vdot", "inner", "matmul"):
         return same(peel(term.args[0], ("conj",)), term.args[1])
-    summands = term.args[:1] if term.op in ("sum", "mean") else [p for _, p in addends(term)]
-    squares = [bare(part) for part in summands]
-    return (
-        term.op in ("sum", "mean") or term.op == "add" and all(s > 0 for s, _ in addends(term))
-    ) and all(
-        (part.op == "square" and peel(part.args[0], ("abs",)).op != "where")
-        or (part.op != "square" and squared_modulus(part))
-        for part in squares
-    )
+    if term.op in ("sum", "mean"):
+        return _is_raw_square(term.args[0])
+    summands = addends(term)
+    return len(summands) > 1 and all(sign > 0 and _is_raw_square(x) for sign, x in summands)
+
+
+def _is_raw_square(term: Term) -> bool:
+    """Recognise a square of what no inner ``where`` has made safe."""
+    base = squared_modulus(bare(term)) or operand(bare(term), "square")
+    return base is not None and base.op != "where"
 
 
 def _normalises(norm: Term) -> bool:
-    """Tell whether a norm only divides the vector that it is the norm of."""
+    """Tell whether a norm only divides a state, or the vector that it is the norm of."""
     uses = consumers(norm, through=lambda use: use.op in REARRANGING)
-    return bool(uses) and all(
-        use.op == "div" and contains(norm, lambda part, use=use: same(part, use.args[0]))
-        for use in uses
+    divided = [use.args[0] for use in uses if use.op == "div"]
+    return 0 < len(divided) == len(uses) and all(
+        has(vector, Tag.STATE) or any(same(part, vector) for part in parts(norm))
+        for vector in divided
     )
 
 
@@ -74,7 +79,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("norm", "sqrt"),
-    needs=("norm sqrt",),
+    needs=(DIFFERENTIATED, "norm sqrt"),
     bad="""
         import jax
 

@@ -5,15 +5,20 @@ error that a small over-rotation causes then comes out as zero.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
+from qnumcheck.lint.analysis.closeness import is_expected_value
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
-    if (gap := gap_to_one(term)) and (x := operand(gap[1], "cos")) and not is_literal(x):
-        fix = restate(term, gap[0] + "2 * {sin}({x} / 2) ** 2", gap[1], x)
-        yield Hit(term, None if x.op in ("sequence", "each") else fix)
+    gap = gap_to_one(term)
+    if not gap or not (x := operand(gap.value, "cos")) or is_literal(x) or is_expected_value(term):
+        return
+    sign = "" if gap.one_first else "-"
+    fix = restate(term, sign + "2 * {sin}({x} / 2) ** 2", gap.value, x)
+    is_list = x.op in ("sequence", "each")  # A list has a cosine, but no half.
+    yield Hit(term, None if is_list else fix)
 
 
 RULE = Rule(

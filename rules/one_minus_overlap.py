@@ -5,10 +5,15 @@ part of one state that is orthogonal to the other has no such floor.
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import contains, number_or_default, one_minus, plain, unscaled
+from qnumcheck.lint.analysis.algebra import (
+    bare,
+    contains,
+    number_or_default,
+    one_minus,
+)
 from qnumcheck.lint.analysis.closeness import closeness
 from qnumcheck.lint.analysis.dtypes import SINGLE, precision
-from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
+from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, PRODUCT_WORDS, has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
@@ -16,7 +21,12 @@ from qnumcheck.lint.terms import Term, consumers
 
 def check(term: Term) -> Iterator[Hit]:
     fidelity = one_minus(term)
-    if not fidelity or not has(fidelity, Tag.FIDELITY) or _is_weighted(fidelity):
+    if (
+        not fidelity
+        or not has(fidelity, Tag.FIDELITY)
+        or _is_weighted(fidelity)
+        or _is_quoted(fidelity)
+    ):
         return
     uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
     well_above_eps = 1e-5 if precision(fidelity) == SINGLE else 1e-13
@@ -25,11 +35,16 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _is_weighted(fidelity: Term) -> bool:
-    """A fidelity times a number is not near 1, unless the number normalises a trace."""
-    is_scaled = unscaled(fidelity) is not plain(fidelity)
-    return is_scaled and not contains(
-        fidelity, lambda part: part.op in ("trace", "vdot", "sum") and fidelity.op == "div"
-    )
+    """A fidelity times a number is not near 1. One divided by a number is being normalised."""
+    return fidelity.op == "mul" and not contains(fidelity, lambda part: part.op == "trace")
+
+
+def _is_quoted(fidelity: Term) -> bool:
+    """Recognise a figure that is handed in or looked up, such as a device's ``gate_fidelity``."""
+    source = bare(fidelity)
+    if source.op in ("parameter", "attribute"):
+        return source.names[-1] not in ("fidelity", "fidelities", "fid")
+    return source.op == "call" and source.text in ("get", "items", "values")
 
 
 def _threshold(use: Term) -> float:
@@ -49,7 +64,12 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("sub neg", OVERLAP_WORDS),
+    needs=(
+        "sub neg",
+        OVERLAP_WORDS,
+        "abs square conj FIDELITY",
+        f"{PRODUCT_WORDS} vdot inner sum OVERLAP FIDELITY",
+    ),
     bad="infidelity = 1 - abs(np.vdot(phi, psi)) ** 2",
     good="infidelity = np.linalg.norm(psi - np.vdot(phi, psi) * phi) ** 2",
     witness=Witness(

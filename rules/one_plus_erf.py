@@ -13,12 +13,12 @@ from qnumcheck.lint.terms import Term
 
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
-    erf = gap[1] if gap else one_plus(term)
+    erf = gap.value if gap else one_plus(term)
     if not erf or not (x := operand(erf, "erf")) or is_literal(x):
         return
     low, high = bounds(x, term)
     if gap and high > 0:
-        yield Hit(term, restate(term, gap[0] + "{erfc}({x})", erf, x))
+        yield Hit(term, restate(term, "{erfc}({x})" if gap.one_first else "-{erfc}({x})", erf, x))
     elif not gap and low < 0:
         yield Hit(term, restate(term, "{erfc}(-{x})", erf, x))
 

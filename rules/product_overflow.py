@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from qnumcheck.lint.analysis.algebra import (
     factors,
     first_formed,
-    is_literal,
     operand,
     peel,
     plain,
@@ -45,26 +44,22 @@ def _is_power_over_factorial(term: Term) -> bool:
 
 
 def _is_small(term: Term) -> bool:
-    """Tell whether an array is a shape or has a small literal size, or a count is small."""
+    """Tell whether a count is small, or an array is a shape or has a small literal size."""
+    if term.number is not None:
+        return abs(term.number) <= _SMALL
     if term.op == "sequence":
         return len(term.args) <= _SMALL
-    if term.real is not None:
-        return term.real <= _SMALL
     if any(re.search("shape|dims|sizes", name) for name in (term.text, *term.names)):
         return True
     if term.op in CONSTRUCTORS or term.text == "range":
-        sizes = [*term.args, *filter(None, [term.option("shape", "size")])]
-        return (
-            bool(sizes)
-            and all(_is_small(size) and is_literal(size) for size in sizes)
-            and all(_is_small(axis) for size in sizes for axis in size.args)
-        )
-    if term.op == "index" and term.args[1].op == "slice":
-        return bool(term.args[1].args) and term.args[1].text == "" and _is_small(term.args[0])
-    operands = term.args[:1] if term.op == "index" else [a for a in term.args if a.number is None]
-    return (
-        term.op != "call" and bool(operands) and term.depth < 12 and all(map(_is_small, operands))
-    )
+        size = term.option("shape", "size")
+        lengths = (size.args if size.op == "sequence" else [size]) if size else term.args
+        return bool(lengths) and all(n.real is not None and _is_small(n) for n in lengths)
+    if term.op == "index":
+        end = term.args[1].option("upper")
+        return bool(end and 0 < (end.real or 0) <= _SMALL) or _is_small(term.args[0])
+    arrays = [arg for arg in term.args if arg.number is None]
+    return term.op != "call" and term.depth < 12 and bool(arrays) and all(map(_is_small, arrays))
 
 
 RULE = Rule(

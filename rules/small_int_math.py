@@ -26,7 +26,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _bits_to_signs(term: Term) -> Term | None:
     """Return ``bits`` from ``1 - 2 * bits`` or ``2 * bits - 1``."""
     gap = gap_to_one(term)
-    doubled, two = (gap[1], 2) if gap else (one_plus(term), -2)
+    doubled, two = (gap.value, 2) if gap else (one_plus(term), -2)
     if doubled is None or not all(type(arg.number) is not float for arg in term.args):
         return None
     pairs = both_orders(doubled, "mul")

@@ -6,6 +6,7 @@ A clamp prevents the NaN, but still leaves an error of the root of eps.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import (
+    bare,
     difference,
     is_literal,
     operand,
@@ -15,9 +16,10 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.edits import clamp
 from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.operations import ELEMENTARY, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -28,8 +30,27 @@ def check(term: Term) -> Iterator[Hit]:
     if not sides or is_literal(radicand) or is_complex(term) or bounds(radicand, term).low >= 0:
         return
     larger, smaller = (operand(side, "square") or side for side in sides)
-    if not is_ordered(larger, smaller, term) and not is_ordered(*sides, term):
+    if (
+        not _is_grid_point(smaller)
+        and not is_ordered(larger, smaller, term)
+        and not is_ordered(*sides, term)
+    ):
         yield Hit(term, clamp(radicand, 0, None, like=term), covers=list(parts(radicand)))
+
+
+def _is_grid_point(term: Term) -> bool:
+    """Recognise a value such as ``2 * k / n - 1``, which is exact at the ends of its range."""
+    ends = [part for part in parts(term, _is_arithmetic) if not _is_arithmetic(part)]
+    counts = any(
+        end.op == "arange" or end.text == "count" or bare(end).text == "range" for end in ends
+    )
+    return counts and not any(
+        end.op in (*PRODUCTS, *ELEMENTARY) or has(end, Tag.FIDELITY) for end in ends
+    )
+
+
+def _is_arithmetic(term: Term) -> bool:
+    return term.op in ("add", "sub", "mul", "div", "neg", "cast")
 
 
 def _sides(term: Term) -> tuple[Term, Term] | None:
@@ -53,7 +74,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt",),
-    needs=("sqrt", "sub neg"),
+    needs=("sqrt", "sub neg", f"square {OVERLAP_WORDS}"),
     beats=("QNC603", "QNC605"),
     fix="unsafe",
     bad="gap = np.sqrt(1 - concurrence**2)",

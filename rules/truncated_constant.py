@@ -3,11 +3,11 @@ up over a circuit.
 """
 
 import math
-import re
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
-from qnumcheck.lint.analysis.closeness import closeness
+from qnumcheck.lint.analysis.algebra import is_literal
+from qnumcheck.lint.analysis.closeness import is_loose_comparison
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
@@ -21,7 +21,7 @@ def check(term: Term) -> Iterator[Hit]:
         return
     error = abs(abs(term.number or 0) - constant)
     uses = consumers(term, through=lambda use: use.op in ("neg", "sequence", "cast", "sub", "abs"))
-    if not uses or not all(_is_loose_comparison(use, error) for use in uses):
+    if not uses or not all(is_loose_comparison(use, error) for use in uses):
         unit = "j" if isinstance(term.number, complex) else ""
         yield Hit(term, rewrite(term, f"{constant!r}{unit}"))
 
@@ -45,7 +45,7 @@ def _truncated(literal: Term) -> float | None:
 def _is_in_table(literal: Term) -> bool:
     """A table has other numbers of many digits, so this one is likely a measurement too."""
     rows = [literal]
-    while outer := [use for use in rows[0].uses if use.op in ("neg", "sequence", "dictionary")]:
+    while outer := [use for use in rows[0].uses if _is_data(use)]:
         rows = outer
     others = {
         abs(part.number)
@@ -55,12 +55,10 @@ def _is_in_table(literal: Term) -> bool:
     return sum(size * 4 % 1 != 0 for size in others) >= 2
 
 
-def _is_loose_comparison(use: Term, error: float) -> bool:
-    if test := closeness(use):
-        return test.slack is None or test.slack >= error
-    if use.op == "equal":
-        return any(side.op == "round" for side in use.args)
-    return use.op == "call" and bool(re.search("approx|almost|close", use.text, re.I))
+def _is_data(term: Term) -> bool:
+    return term.op in ("sequence", "dictionary") or (
+        term.op in ("neg", "add", "sub") and is_literal(term)
+    )
 
 
 RULE = Rule(

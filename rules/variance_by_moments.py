@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand, plain, same
 from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
-_AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", "call", *PRODUCTS)
+_AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)
 _TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "cast", "copy", "each")
 
 
@@ -20,15 +21,17 @@ def check(term: Term) -> Iterator[Hit]:
         return
     second = plain(pair[0])
     first = operand(pair[1].args[0] if pair[1].op == "div" else pair[1], "square")
-    if not first or not all(
-        contains(m, lambda part: part.op in _AVERAGES) for m in (first, second)
-    ):
+    if not first or not all(contains(m, _is_average) for m in (first, second)):
         return
     quantity = _extra_factor(_ingredients(second), _ingredients(first))
     if quantity and not is_literal(quantity) and not _is_centred(quantity):
         are_means = first.op == second.op == "mean" and not first.keywords
         template = "{mean}(abs({x} - {mean}({x})) ** 2)"
         yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
+
+
+def _is_average(term: Term) -> bool:
+    return term.op in _AVERAGES or (term.op == "call" and Tag.AVERAGE in tags_of_name(term.text))
 
 
 def _ingredients(moment: Term, depth: int = 8) -> list[Term]:
@@ -41,7 +44,7 @@ def _ingredients(moment: Term, depth: int = 8) -> list[Term]:
     if moment.op == "index" and moment.args[1].op == "unknown":
         return [moment.args[0]]
     operands = multiplicands(moment) if moment.op == "einsum" else moment.args
-    if moment.op in (*_AVERAGES, *_TRANSPARENT) and operands and depth:
+    if (moment.op in _TRANSPARENT or _is_average(moment)) and operands and depth:
         weights = filter(None, [moment.option("weights")])
         return [leaf for part in (*operands, *weights) for leaf in _ingredients(part, depth - 1)]
     return [moment]
@@ -61,7 +64,7 @@ def _extra_factor(second: list[Term], first: list[Term]) -> Term | None:
 
 def _is_centred(quantity: Term) -> bool:
     pair = difference(quantity)
-    return pair is not None and contains(pair[1], lambda part: part.op in _AVERAGES)
+    return pair is not None and contains(pair[1], _is_average)
 
 
 RULE = Rule(
@@ -74,7 +77,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("sub neg", "square"),
+    needs=("sub neg", "square", " ".join((*_AVERAGES, "AVERAGE"))),
     fix="unsafe",
     bad="variance = np.mean(energies**2) - np.mean(energies) ** 2",
     good="variance = np.mean((energies - np.mean(energies)) ** 2)",

@@ -5,19 +5,35 @@ makes this rule quiet.
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.dtypes import DOUBLE, asked_dtype, library
+from qnumcheck.lint.analysis.dtypes import DOUBLE, asked_dtype, library, named_dtype
 from qnumcheck.lint.edits import run_first
 from qnumcheck.lint.operations import EVERY_OPERATION
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, parts
 
 
 def check(term: Term) -> Iterator[Hit]:
     is_double = asked_dtype(term) in (("float", DOUBLE), ("complex", DOUBLE))
-    if is_double and library(term) == "jax" and not term.scope.module.project.x64:
+    if (
+        is_double
+        and _is_jax_array(term)
+        and not term.scope.module.project.x64
+        and not _is_checked(term)
+    ):
         switch_on = 'jax.config.update("jax_enable_x64", True)'
         is_imported = "jax" in term.scope.module.top.variables
         yield Hit(term, run_first(term, switch_on if is_imported else f"import jax\n{switch_on}"))
+
+
+def _is_jax_array(term: Term) -> bool:
+    is_class = term.op == "call" and term.text[:1].isupper()
+    return library(term) == "jax" and not is_class
+
+
+def _is_checked(term: Term) -> bool:
+    """Recognise a branch that runs only once the dtype or the switch has been looked at."""
+    tested = (part for test, _ in term.place.conditions for part in parts(test))
+    return any("x64" in part.text or named_dtype(part) for part in tested)
 
 
 RULE = Rule(

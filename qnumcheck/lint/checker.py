@@ -41,7 +41,7 @@ def check(
 
     def analysis() -> list[Finding]:
         needs = [rule.screen for rule in rules]
-        outline = screen(source, needs) if screened else unscreened(source.code)
+        outline = screen(source, needs, project.orders) if screened else unscreened(source.code)
         if not outline.may_hold(needs):
             return []
         module = Module(source.code, outline, package, project)
@@ -57,7 +57,7 @@ def _matches(scope: Scope, rules: Sequence[Rule]) -> Iterator[_Match]:
     for term in scope.terms:
         by_op[term.op].append(term)
     for rule in rules:
-        for op in rule.on:
+        for op in rule.on if scope.syntax.piece.may_hold([rule.screen]) else ():
             for term in by_op.get(op, ()):
                 yield from (_Match(rule, hit, term) for hit in rule.check(term))
 

@@ -84,8 +84,8 @@ def rewrite(target: Term, template: str, like: Term | None = None, **operands: T
         return fields[name] if is_argument or fits else f"({fields[name]})"
 
     text = re.sub(r"{(\w+)}", fill, template)
-    if text.count("#") < _source(target).count("#"):
-        return None  # A comment would be lost.
+    if text.count("#") != _source(target).count("#"):
+        return None  # A comment would be lost or doubled.
     try:
         replacement = cst.parse_expression(text)
     except cst.ParserSyntaxError:

@@ -9,6 +9,7 @@ class Tag(StrEnum):
     """What a value stands for."""
 
     ANGLE = auto()
+    AVERAGE = auto()
     CIRCUIT = auto()
     COMPLEX = auto()
     COUNT = auto()
@@ -32,6 +33,7 @@ class Tag(StrEnum):
 
 _NOUNS = {
     "angle theta phi phase": {Tag.ANGLE},
+    "expval expect expectation mean avg average moment": {Tag.AVERAGE},
     "circuit qnode qlayer qcircuit ansatz vqc pqc qnn": {Tag.CIRCUIT},
     "count size length dim dimension index idx qubits wires": {Tag.COUNT},
     "cov covariance covar gram sigma metric": {Tag.COVARIANCE},
@@ -63,7 +65,20 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COUNTING = ("n", "num", "number")
 _NOT_QUANTUM = frozenset(
     {"opt", "optimizer", "random", "rng", "hidden", "cell", "train", "forget", "update", "reset"}
-    | {"is", "has", "log", "lstm", "rnn", "sqrt", "eff", "effective", "non", "nonhermitian", "nh"}
+    | {
+        "is",
+        "has",
+        "log",
+        "lstm",
+        "rnn",
+        "sqrt",
+        "eff",
+        "effective",
+        "non",
+        "nonhermitian",
+        "nh",
+        "xeb",
+    }
 )
 
 
@@ -85,6 +100,11 @@ def tags_of_name(name: str) -> frozenset[Tag]:
         if qualifier in _TAGS and not _noun(words[-1]):
             return _TAGS[qualifier]
     return _noun(words[-1])
+
+
+def names_a_class_or_self(name: str) -> bool:
+    """Tell whether the members of a name are looked up in a class of the same file."""
+    return name in ("self", "cls") or name.lstrip("_")[:1].isupper()
 
 
 def _noun(word: str) -> frozenset[Tag]:

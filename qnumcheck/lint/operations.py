@@ -55,8 +55,7 @@ SIGNATURES = {
     **_all("linspace arange random", 0),
     **_all("add sub mul div floor_divide mod pow and or xor shift maximum minimum hypot", 2),
     **_all("less less_equal equal not_equal arctan2 complex xlogy", 2),
-    **_all("matmul vdot inner outer kron matrix_power", 2),
-    **_all("dot", 2, "precision"),
+    **_all("matmul dot vdot inner outer kron matrix_power", 2),
     **_all("dot_general", 2, "dimension_numbers precision"),
     **_all("tensordot", 2, "axes"),
     **_all(" ".join(CLOSENESS), 2, "rtol atol"),
@@ -67,6 +66,9 @@ SIGNATURES = {
     **_all("einsum reshape", ANY_NUMBER),
 }
 
+BUILTINS = frozenset(
+    _all("abs all any complex float int len list max min pow round sorted sum tuple", 1)
+)
 EVERY_OPERATION = (*SIGNATURES, "call")
 
 _SPELLINGS = {
@@ -76,6 +78,7 @@ _SPELLINGS = {
     "amin": "min nanmin reduce_min",
     "and": "logical_and bitwise_and",
     "angle": "phase",
+    "arange": "iota",
     "arccos": "acos",
     "arcsin": "asin",
     "arctan": "atan",
@@ -85,7 +88,7 @@ _SPELLINGS = {
     "clip": "clamp clamp_min clip_by_value",
     "conj": "conjugate conj_physical",
     "copy": "clone item tolist numpy cpu cuda contiguous toarray todense list tuple device_put"
-    " block_until_ready real_if_close atleast_1d",
+    " block_until_ready cast_like convert_like real_if_close atleast_1d",
     "div": "divide true_divide truediv",
     "eig": "eigs",
     "eigh": "eigsh",

@@ -42,6 +42,7 @@ class Term:
     index      ``args[0][args[1]]``, also an item in a loop or an unpacking
     stored     ``args[0]`` after ``args[2]`` was put at the index ``args[1]``
     sequence   a list, tuple or set; ``each`` is a comprehension, with its one element
+    slice      a slice, with the keywords ``lower``, ``upper`` and ``step``
     dictionary a dictionary, with its entries as keywords
     either     one of ``args``, by the branch taken
     carried    a variable that a loop changes, with its first value

@@ -100,12 +100,18 @@ def one_plus(term: Term) -> Term | None:
     return next((x for one, x in both_orders(term, "add") if plain(one).real == 1), None)
 
 
-def gap_to_one(term: Term) -> tuple[str, Term] | None:
-    """Return ``"", x`` from ``1 - x``, and ``"-", x`` from ``x - 1``."""
+class Gap(NamedTuple):
+    """``1 - value`` if ``one_first``, and else ``value - 1``."""
+
+    value: Term
+    one_first: bool
+
+
+def gap_to_one(term: Term) -> Gap | None:
+    if value := one_minus(term):
+        return Gap(value, one_first=True)
     pair = difference(term)
-    if pair and plain(pair[0]).real == 1:
-        return "", pair[1]
-    return ("-", pair[0]) if pair and plain(pair[1]).real == 1 else None
+    return Gap(pair[0], one_first=False) if pair and plain(pair[1]).real == 1 else None
 
 
 def addends(term: Term) -> list[tuple[int, Term]]:

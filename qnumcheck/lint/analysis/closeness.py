@@ -1,12 +1,13 @@
 """Tests of closeness, with each library's defaults filled in."""
 
+import re
 from typing import NamedTuple
 
 from qnumcheck.lint.analysis.algebra import bare, difference, operand, peel, unscaled
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, consumers
 
 # For the screen: code that has a value for ``is_order_one`` has one of these words.
 ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"
@@ -60,6 +61,24 @@ def _defaults(call: Term) -> tuple[float | None, float | None]:
     if call.library in ("math", "cmath"):
         return 1e-9, 0.0
     return (1e-7, 0.0) if call.op == "assert_allclose" else (1e-5, 1e-8)
+
+
+def is_loose_comparison(use: Term, error: float) -> bool:
+    """Recognise a test of closeness that an error of this size does not upset."""
+    if test := closeness(use):
+        return test.slack is None or test.slack >= error
+    if use.op == "equal":
+        return any(
+            side.op in ("round", "call") and side.text in ("round", "approx") for side in use.args
+        )
+    return use.op == "call" and bool(re.search("approx|almost|close", use.text, re.I))
+
+
+def is_expected_value(term: Term) -> bool:
+    """Tell whether a formula only gives the value that a test compares with, and loosely."""
+    uses = consumers(term, through=lambda use: use.op in ("add", "sub", "mul", "div", "neg"))
+    is_test = bool(re.search(r"(^|[./])test", term.scope.host.name))
+    return is_test and bool(uses) and all(is_loose_comparison(use, 1e-10) for use in uses)
 
 
 def is_order_one(term: Term) -> bool:

@@ -29,18 +29,11 @@ def derivative_order(term: Term) -> int:
     """Return how many derivatives are taken of an operation: 0, 1 or 2."""
     host = term.scope.host
     order = host.module.project.orders.get(host.name, 0)
-    if term.origin in _behind_backward(host):
-        order += 1
+    is_in_loss = term.origin in _behind_backward(host)
     is_traced = term.library not in ("numpy", "scipy", "math", "cmath")
-    if (
-        not order
-        or not is_traced
-        or _is_stopped(term)
-        or _has_own_derivative(host)
-        or not _varies(term)
-    ):
+    if not (is_in_loss or (order and _varies(term))) or not is_traced:
         return 0
-    return order
+    return 0 if _is_stopped(term) or _has_own_derivative(host) else order + is_in_loss
 
 
 def is_variable(term: Term) -> bool:
@@ -51,10 +44,9 @@ def is_variable(term: Term) -> bool:
 
 def _varies(term: Term) -> bool:
     """Tell whether a derivative can flow into a term: it is no constant of the module."""
-    host, top = term.scope.host, term.scope.module.top
+    top = term.scope.module.top
     return any(
-        (part.op in _VARIABLES or "requires_grad" in part.keywords)
-        and (host is top or part.origin.scope.host is not top)
+        part.op in _VARIABLES and part.origin.scope.host is not top
         for part in parts(term, enter=lambda part: part.op != "stop_gradient")
     )
 

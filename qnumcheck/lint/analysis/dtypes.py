@@ -20,7 +20,13 @@ from qnumcheck.lint.terms import Term, fact
 
 HALF, SINGLE, DOUBLE = 16, 32, 64
 
-# For the screen: code that converts to an integer has one of these words.
+# For the screen: code with a complex or single value, or a cast to an integer, has such a word.
+COMPLEX_WORDS = "imaginary cmath COMPLEX " + " ".join(
+    n for n, (k, _) in DTYPES.items() if k == "complex"
+)
+SINGLE_WORDS = "jax jnp torch float " + " ".join(
+    n for n, (_, bits) in DTYPES.items() if bits in (HALF, SINGLE)
+)
 INTEGER_WORDS = " ".join(name for name, (kind, _) in DTYPES.items() if kind in ("int", "uint"))
 
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}
@@ -164,7 +170,14 @@ def is_integer(term: Term) -> bool:
         return known.kind in ("int", "uint", "bool")
     if term.op in ("len", "floor_divide", "shift", "round", "floor", "ceil", "factorial"):
         return True
-    if term.op in ("call", "attribute") and term.text in ("range", "shape", "size", "ndim", "comb"):
+    if term.op in ("call", "attribute") and term.text in (
+        "range",
+        "shape",
+        "size",
+        "ndim",
+        "comb",
+        "count",
+    ):
         return True
     if term.op in _WHOLE or term.op == "arange":
         return all(map(is_integer, term.args))

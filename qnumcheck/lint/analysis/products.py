@@ -31,8 +31,11 @@ def takes_default_precision(product: Term) -> bool:
 
 
 def runs_unread_code(term: Term) -> bool:
-    """Recognise a call of the project's own code that was not read in its place."""
-    return term.op == "call" and not term.library and not term.facts.get("inlined")
+    """Recognise a call that was not read in its place, and may multiply gates or states."""
+    if term.op != "call" or term.library or term.facts.get("inlined") or not term.callee:
+        return False
+    local = term.callee.function
+    return not local or any(map(quantum_product_library, term.scope.module.read(local).terms))
 
 
 def is_matrix_matrix(product: Term) -> bool:

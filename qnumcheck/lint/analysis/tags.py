@@ -18,8 +18,8 @@ from qnumcheck.lint.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.terms import Term, fact
 
 # For the screen: code that has such a value has one of these words.
-OVERLAP_WORDS = "vdot conj adjoint overlap fidelity"
-QUANTUM_WORDS = "gate state expm outer"
+OVERLAP_WORDS = "vdot conj adjoint OVERLAP FIDELITY"
+QUANTUM_WORDS = "GATE STATE expm outer"
 PRODUCT_WORDS = " ".join(PRODUCTS)
 
 _NOTHING: frozenset[Tag] = frozenset()
@@ -38,9 +38,8 @@ def has(term: Term, *wanted: Tag) -> bool:
 def tags(term: Term) -> frozenset[Tag]:
     if produced := _produced(term):
         return produced
-    names = list(term.names)
-    if call := term.helper_call or (term if term.op == "call" else None):
-        names.append(call.text)
+    calls = [call for call in (term.helper_call, term) if call and call.op == "call"]
+    names = [*term.names, *(call.text for call in calls)]
     named = next(filter(None, map(tags_of_name, names)), _NOTHING)
     if _may_break_symmetry(term):
         named -= {Tag.HERMITIAN}
@@ -73,7 +72,7 @@ def _produced(term: Term) -> frozenset[Tag]:
         return frozenset({Tag.PROBABILITY})
     if op in _KEEPING:
         return tags(term.args[0])
-    if op in ("real", "abs", "amax", "amin") or op in CLAMPS or op in ("where", "either"):
+    if op in ("real", "abs", "amin") or op in CLAMPS or op in ("where", "either"):
         values = term.args[1:] if op == "where" else term.args
         found = _NOTHING.union(*map(tags, values))
         return found if op in ("real", "either") else found & _ENTRYWISE
@@ -167,7 +166,9 @@ def _is_symmetrised(term: Term) -> bool:
 def _may_break_symmetry(term: Term) -> bool:
     """Recognise an imaginary term, and a product that is not of the form ``u @ h @ u†``."""
     if term.op in ("matmul", "dot", "multi_dot"):
-        return not any(map(_conjugated, multiplicands(term)))
+        first, *_, last = 2 * multiplicands(term) or [term, term]
+        pairs = ((first, _adjoint_of(last)), (last, _adjoint_of(first)))
+        return not any(inner and same(end, inner) for end, inner in pairs)
     if term.op not in ("add", "sub", "mul", "div"):
         return False
     return any(

@@ -109,13 +109,20 @@ def _simplest(op: str, args: Sequence[Term]) -> tuple[str, Sequence[Term]]:
         return "sqrt" if args[1].number == 0.5 else "square", args[:1]
     if op == "pow" and args[0].number == math.e:
         return "exp", args[1:]
-    if op == "mul" and args[0].op == args[1].op and same(*args):
+    if op == "mul" and args[0].op == args[1].op and same(*args) and _is_written_alike(*args):
         return "square", args[:1]
     return op, args
 
 
+def _is_written_alike(first: Term, second: Term) -> bool:
+    """The screen knows a square by its spelling, so reading must go no further."""
+    left, right = (cst.Module([]).code_for_node(term.node) for term in (first, second))
+    return "".join(left.split()).strip("()") == "".join(right.split()).strip("()")
+
+
 def _fold(op: str, args: Sequence[Term]) -> complex | None:
-    if any(arg.number is None for arg in args):
+    # The screen could not tell that a power of one name by another is a tiny number.
+    if any(arg.number is None for arg in args) or (op == "pow" and all(arg.source for arg in args)):
         return None
     try:
         number: complex = _FOLDS[op](*(arg.number for arg in args))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from qnumcheck.lint.operations import ANY_NUMBER, DTYPES, SIGNATURES, operation
+from qnumcheck.lint.operations import ANY_NUMBER, BUILTINS, DTYPES, SIGNATURES, operation
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.terms import Term
 
@@ -36,9 +36,6 @@ _OPTION_NAMES = {
 }
 # Variables that conventionally hold whichever array library is in use.
 _NAMESPACES = frozenset({"xp", "np", "jnp", "backend", "xnp"})
-_BUILTINS = frozenset(
-    "abs all any complex float int len list max min pow round sorted sum tuple".split()
-)
 # Methods that take arguments beyond their operands. On any other, they betray another meaning,
 # as in ``logger.log(message)``.
 _METHODS_WITH_OPTIONS = frozenset(
@@ -73,7 +70,7 @@ def read_call(builder: Builder, call: Call) -> Term:
     callee, name = call.callee, spelling(call.callee)
     term = None
     if callee.op == "global" and callee.library:
-        if not callee.text.startswith("builtins.") or name in _BUILTINS:
+        if not callee.text.startswith("builtins.") or name in BUILTINS:
             term = _operation(builder, call, name, callee.library)
     elif callee.op == "attribute":
         term = _method(builder, call, callee.args[0])

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import libcst as cst
 
+from qnumcheck.lint.naming import names_a_class_or_self
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.reading.calls import Call, read_call
 from qnumcheck.lint.reading.scopes import Function
@@ -108,7 +109,7 @@ class Expressions(Builder):
         indices = [
             self.read(item.slice.value)
             if isinstance(item.slice, cst.Index)
-            else self.make("slice", self._all(*expressions_in(item.slice)), item.slice)
+            else self._slice(cst.ensure_type(item.slice, cst.Slice))
             for item in node.slice
         ]
         return indices[0] if len(indices) == 1 else self.make("sequence", indices, node.lbracket)
@@ -116,7 +117,9 @@ class Expressions(Builder):
     def define(self, node: cst.FunctionDef | cst.Lambda, name: str) -> Term:
         scope = self.scope
         prefix = scope.name and scope.name + ("." if scope.is_class else "/")
-        function = Function(prefix + name, node, scope, next(scope.module.clock))
+        function = Function(
+            prefix + name, node, scope, next(scope.module.clock), self.place.conditions
+        )
         scope.functions.append(function)
         return Term("function", (), node, self.place, function=function)
 
@@ -154,6 +157,10 @@ class Expressions(Builder):
     def _all(self, *nodes: cst.BaseExpression) -> list[Term]:
         return [self.read(node) for node in nodes]
 
+    def _slice(self, node: cst.Slice) -> Term:
+        given = {"lower": node.lower, "upper": node.upper, "step": node.step}
+        return self.make("slice", (), node, {k: self.read(v) for k, v in given.items() if v})
+
     def _unpack(self, targets: Sequence[cst.BaseElement], value: Term) -> None:
         in_step = value.op == "sequence" and len(value.args) == len(targets)
         counted = True
@@ -185,7 +192,8 @@ class Expressions(Builder):
             return term
         if name in _PROPERTIES and owner.op not in ("class", "self"):
             return self.make(_PROPERTIES[name], (owner,), node)
-        if member := self.scope.module.member(owner, name, self.scope):
+        is_member = isinstance(node.value, cst.Name) and names_a_class_or_self(node.value.value)
+        if is_member and (member := self.scope.module.member(owner, name, self.scope)):
             return member.seen_at(node, self.place, name)
         return self.make("attribute", (owner,), node, text=name, names=(name,))
 

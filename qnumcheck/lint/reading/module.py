@@ -12,14 +12,13 @@ import libcst as cst
 
 from qnumcheck.lint.operations import library_of, operation
 from qnumcheck.lint.reading.calls import spelling
-from qnumcheck.lint.reading.outline import Outline
+from qnumcheck.lint.reading.outline import LONGEST_HELPER, Outline
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Place, Term
 
 # Helpers are read in the place of their calls, as far as these limits allow.
 _DEEPEST_HELPER = 3
-_LONGEST_HELPER = 20
 _MOST_TERMS = 5000
 _PLAIN_DECORATORS = frozenset(
     {"jit", "filter_jit", "compile", "staticmethod", "classmethod", "cache", "lru_cache", "njit"}
@@ -52,6 +51,7 @@ class Module:
         self.classes: dict[str, Scope] = {}
         self.star_imports: list[str] = []
         self._read: dict[Function, Scope] = {}
+        self._decorators: dict[Function, list[str]] = {}
         self._unbound: dict[str, Term] = {}
         self._top_is_read = False
         self.top = Scope(self, Syntax(outline.skeleton))
@@ -108,7 +108,7 @@ class Module:
         ):
             return None
         node = function.node
-        if isinstance(node, cst.FunctionDef) and len(node.body.body) > _LONGEST_HELPER:
+        if isinstance(node, cst.FunctionDef) and len(node.body.body) > LONGEST_HELPER:
             return None
         names = [p.name.value for p in (*node.params.posonly_params, *node.params.params)]
         if self._takes_self(function):
@@ -126,12 +126,12 @@ class Module:
 
     def decorator_names(self, function: Function) -> list[str]:
         """Return ``jit`` for each of ``@jit``, ``@jit(...)`` and ``@partial(jit, ...)``."""
-        names = []
-        for term in self._enter(function).decorators:
-            if term.text == "partial" and term.args:
-                term = term.args[0]
-            names.append(spelling(term.callee or term))
-        return names
+        if function not in self._decorators:
+            self._decorators[function] = []  # A decorator may mention what it decorates.
+            for term in self._enter(function).decorators:
+                applied = term.args[0] if term.text == "partial" and term.args else term
+                self._decorators[function].append(spelling(applied.callee or applied))
+        return self._decorators[function]
 
     def member(self, owner: Term, name: str, asker: Scope) -> Term | None:
         """Return a method, a class's constant, or an attribute that only ``__init__`` sets."""
@@ -183,7 +183,7 @@ class Module:
     def _run(
         self, scope: Scope, function: Function, given: dict[str, Term], place: Place | None
     ) -> Statements:
-        reader = Statements(scope, place or Place(scope, contexts=scope.decorators))
+        reader = Statements(scope, place or Place(scope, function.conditions, scope.decorators))
         node, listed = function.node, function.node.params
         ordinary = (*listed.posonly_params, *listed.params)
         starred = [p for p in (listed.star_arg, listed.star_kwarg) if isinstance(p, cst.Param)]

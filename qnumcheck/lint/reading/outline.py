@@ -5,45 +5,20 @@ of every import, constant and helper that it mentions, since the analysis looks 
 """
 
 import ast
+import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any
 
-from qnumcheck.lint.naming import tags_of_name
-from qnumcheck.lint.operations import operation
+from qnumcheck.lint.reading.words import Words, words_below
 
-MAX_DEPTH = 2000
-# libcst needs about 2 kB for each number of a table, and no rule looks inside one.
-_LARGEST_TABLE = 2000
+# A function of more statements is not read in the place of its calls.
+LONGEST_HELPER = 20
+# The word of code of which a derivative may be taken.
+DIFFERENTIATED = "differentiated"
 
-_OPERATORS: dict[type, str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "div",
-    ast.Mod: "mod",
-    ast.Pow: "pow",
-    ast.MatMult: "matmul",
-    ast.USub: "neg",
-    ast.Eq: "equal",
-    ast.NotEq: "not_equal",
-    **dict.fromkeys((ast.Lt, ast.Gt), "less"),
-    **dict.fromkeys((ast.LtE, ast.GtE), "less_equal"),
-}
-# What reading may turn an operation into, as ``x ** 0.5`` into a root.
-_MAY_BECOME = {
-    "pow": ("sqrt", "exp", "square"),
-    "mul": ("square",),
-    "log": ("log_base",),
-    "amax": ("maximum",),
-    "amin": ("minimum",),
-    "H": ("adjoint",),
-    "mH": ("adjoint",),
-}
-_TABLE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.UnaryOp, ast.unaryop)
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -82,56 +57,58 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def outline(text: str, vocabulary: frozenset[str]) -> Outline:
+def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[str] = ()) -> Outline:
     """Cut a file into pieces, and note which words of the vocabulary each has.
 
-    Raises what ``ast.parse`` raises, and ``RecursionError`` past ``MAX_DEPTH``.
+    ``differentiated`` holds the qualified names of the functions that the project differentiates.
+    Raises what ``ast.parse`` raises, and ``RecursionError`` for a tree that is too deep.
     """
     lines = text.split("\n")
-    units = [_Unit.of(node, lines, vocabulary) for node in _split(parse(text).body)]
-    _spread(units)
+    units = _units(parse(text), vocabulary)
+    for table in [table for words in units.values() for table in words.huge_tables]:
+        _blank(table, lines)
     # A bare operator takes its library from the file's imports.
-    everywhere = {word for unit in units if unit.is_import for word in unit.meanings}
-    everywhere &= {"jax", "torch"}
+    imports = (words for node, words in units.items() if isinstance(node, ast.ImportFrom))
+    everywhere = {"jax", "torch"} & set().union(*(words.meanings for words in imports))
+    marked = {part for name in differentiated for part in re.split("[./]", name)}
 
-    skeleton: dict[int, str] = dict(enumerate(lines, 1))
+    skeleton = dict(enumerate(lines, 1))
     functions: list[Piece] = []
-    outside = set(everywhere)
-    for unit in units:
-        if unit.function is None:
-            outside |= unit.meanings
+    outside = everywhere | ({DIFFERENTIATED} if marked else set())
+    for node, words in units.items():
+        if not isinstance(node, _Definition):
+            outside |= set() if isinstance(node, ast.ImportFrom) else words.meanings
             continue
-        numbers = _lines_of(unit.function, lines)
+        numbers = _lines_of(node, lines)
         body = [skeleton.pop(number) for number in numbers]
-        indent = lines[unit.function.lineno - 1][: unit.function.col_offset]
-        skeleton[numbers[0]] = f"{indent}def {unit.function.name}(): {len(functions)}"
+        indent = lines[node.lineno - 1][: node.col_offset]
+        skeleton[numbers[0]] = f"{indent}def {node.name}(): {len(functions)}"
         if indent:
             body, numbers = ["if 1:", *body], range(numbers.start - 1, numbers.stop)
-        functions.append(Piece("\n".join(body), numbers, frozenset(unit.meanings | everywhere)))
+        own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
+        functions.append(Piece("\n".join(body), numbers, frozenset(own)))
     kept = sorted(skeleton)
     rest = "\n".join(skeleton[number] for number in kept)
     return Outline(Piece(rest, kept, frozenset(outside)), tuple(functions))
 
 
-@dataclass(eq=False)
-class _Unit:
-    """A function, or a statement outside any: the names that it reads and those that it binds."""
-
-    words: set[str]
-    provides: set[str]
-    meanings: set[str]
-    function: ast.FunctionDef | ast.AsyncFunctionDef | None
-    is_import: bool
-
-    @staticmethod
-    def of(root: ast.AST, lines: list[str], vocabulary: frozenset[str]) -> "_Unit":
-        words, stored = _words(root, lines)
-        meanings = set().union(*map(_meanings, words)) & vocabulary
-        if isinstance(root, ast.FunctionDef | ast.AsyncFunctionDef):
-            attributes = {name for name in stored if name[0] == "."}
-            return _Unit(words, {root.name, f".{root.name}", *attributes}, meanings, root, False)
-        provides = stored | {f".{name}" for name in stored}
-        return _Unit(words, provides, meanings, None, isinstance(root, ast.Import | ast.ImportFrom))
+def _units(tree: ast.Module, vocabulary: frozenset[str]) -> dict[ast.AST, Words]:
+    """Return the words of each function, and of each statement outside any."""
+    nodes = list(_split(tree.body))
+    under_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in nodes)
+    units = {node: words_below(node, under_star) for node in nodes}
+    for node, words in units.items():
+        if "backward" in words.meanings or {"grad", "autograd"} <= words.meanings:
+            words.meanings.add(DIFFERENTIATED)
+        words.meanings &= vocabulary
+        if not isinstance(node, _Definition):
+            words.binds |= {f".{name}" for name in words.binds}
+            continue
+        words.binds = {name for name in words.binds if name[:1] == "." and node.name == "__init__"}
+        if len({statement.lineno for statement in node.body}) <= LONGEST_HELPER:
+            words.binds |= {node.name, f".{node.name}"}
+    _spread(list(units.values()))
+    return units
 
 
 def _split(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
@@ -139,7 +116,7 @@ def _split(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
     pending = list(reversed(body))
     while pending:
         node = pending.pop()
-        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        is_function = isinstance(node, _Definition)
         if isinstance(node, ast.Import | ast.ImportFrom):
             module = getattr(node, "module", None)
             yield from (ast.ImportFrom(module, [alias], 0) for alias in node.names)
@@ -156,91 +133,17 @@ def _has_block(node: ast.AST) -> bool:
     return hasattr(node, "body") or isinstance(node, ast.Match)
 
 
-def _words(root: ast.AST, lines: list[str]) -> tuple[set[str], set[str]]:
-    """Return the words below a node, and the names stored there. Blanks out huge tables."""
-    words: set[str] = set()
-    stored: set[str] = set()
-    level: list[Any] = [root]
-    for _ in range(MAX_DEPTH):
-        below: list[Any] = []
-        for node in level:
-            kind = type(node)
-            if kind is ast.Name:
-                words.add(node.id)
-                if type(node.ctx) is ast.Store:
-                    stored.add(node.id)
-            elif kind is ast.Attribute:
-                words.add(f".{node.attr}")
-                if type(node.ctx) is ast.Store:
-                    stored.add(f".{node.attr}")
-                below.append(node.value)
-            elif kind is ast.Constant:
-                words.update(_constant_words(node.value))
-            elif kind in _OPERATORS:
-                words.add(_OPERATORS[kind])
-            elif kind is ast.alias:
-                words.update(node.name.split("."))
-                stored.add(node.asname or node.name.partition(".")[0])
-            elif kind is str:
-                words.update(node.split("."))
-            elif kind in (ast.List, ast.Tuple, ast.Dict, ast.Set) and _is_huge_table(node):
-                _blank(node, lines)
-            else:
-                if kind is ast.Subscript and type(node.ctx) is ast.Store:
-                    words.add("stored")
-                    stored.add(getattr(node.value, "id", "_"))
-                for name in _fields(kind):
-                    child = getattr(node, name, None)
-                    if type(child) is list:
-                        below += child
-                    elif child is not None:
-                        below.append(child)
-        if not below:
-            return words, stored
-        level = below
-    raise RecursionError
-
-
-@cache
-def _fields(kind: type) -> tuple[str, ...]:
-    """Annotations are left out: they name types, and hold no finding."""
-    skipped = ("annotation", "returns", "ctx", "type_comment")
-    return tuple(name for name in getattr(kind, "_fields", ()) if name not in skipped)
-
-
-def _constant_words(value: object) -> tuple[str, ...]:
-    if isinstance(value, str):
-        return (f".{value.lstrip('<>=|')}",) if len(value) < 40 else ()
-    if not isinstance(value, int | float | complex) or not value:
-        return ()
-    kinds = {
-        "imaginary": isinstance(value, complex),
-        "extreme": not 1e-3 < abs(value) < 1000,
-        "digits": 0.5 < abs(value) < 7 and abs(value) != round(abs(value), 2),
-    }
-    return tuple(word for word, applies in kinds.items() if applies)
-
-
-@lru_cache(maxsize=1 << 16)
-def _meanings(word: str) -> frozenset[str]:
-    """Return a word, the operation that it may spell, and the tags that it may give."""
-    word = word.removeprefix(".")
-    op = operation(word) or operation(word.removesuffix("_"))
-    stored = ("stored",) if word == "at" else ()
-    return frozenset((word, op, *stored, *_MAY_BECOME.get(op or word, ()), *tags_of_name(word)))
-
-
-def _spread(units: list[_Unit]) -> None:
-    """Give each unit the meanings of all that it mentions, directly or not."""
+def _spread(units: list[Words]) -> None:
+    """Give each unit the meanings of all that it reads, directly or not."""
     readers = defaultdict(list)
     for unit in units:
-        for word in unit.words:
-            readers[word].append(unit)
+        for name in unit.reads:
+            readers[name].append(unit)
     offered: dict[str, set[str]] = defaultdict(set)
     pending = list(units)
     while pending:
         unit = pending.pop()
-        for name in unit.provides & readers.keys():
+        for name in unit.binds & readers.keys():
             news = unit.meanings - offered[name]
             offered[name] |= news
             for reader in readers[name] if news else ():
@@ -249,7 +152,7 @@ def _spread(units: list[_Unit]) -> None:
                     pending.append(reader)
 
 
-def _lines_of(function: ast.FunctionDef | ast.AsyncFunctionDef, lines: list[str]) -> range:
+def _lines_of(function: _Definition, lines: list[str]) -> range:
     first = function.lineno
     if function.decorator_list:
         first = function.decorator_list[0].lineno
@@ -259,18 +162,6 @@ def _lines_of(function: ast.FunctionDef | ast.AsyncFunctionDef, lines: list[str]
     while lines[last - 1].endswith("\\") and last < len(lines) and not lines[last].strip():
         last += 1
     return range(first, last + 1)
-
-
-def _is_huge_table(node: ast.expr) -> bool:
-    rows, columns = (node.end_lineno or 0) - node.lineno, (node.end_col_offset or 0)
-    if rows < 50 and columns < _LARGEST_TABLE:
-        return False
-    size = 0
-    for part in ast.walk(node):
-        size += isinstance(part, ast.Constant)
-        if not isinstance(part, (*_TABLE_NODES, ast.Load, ast.BinOp, ast.Add, ast.Sub)):
-            return False
-    return size > _LARGEST_TABLE
 
 
 def _blank(table: ast.expr, lines: list[str]) -> None:

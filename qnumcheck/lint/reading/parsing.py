@@ -6,13 +6,14 @@ import re
 import sys
 import threading
 import tokenize
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from typing import TypeVar
 
 import libcst as cst
 
-from qnumcheck.lint.reading.outline import MAX_DEPTH, Outline, outline, unscreened
+from qnumcheck.lint.reading.outline import Outline, outline, unscreened
+from qnumcheck.lint.reading.words import MAX_DEPTH
 from qnumcheck.lint.sources import Source
 
 T = TypeVar("T")
@@ -26,10 +27,13 @@ _DEEPEST_BRACKETS = 100
 _FIELD = re.compile(r"{[^}\n]*")
 
 
-def screen(source: Source, needs: Sequence[Sequence[frozenset[str]]]) -> Outline:
+def screen(
+    source: Source, needs: Sequence[Sequence[frozenset[str]]], differentiated: Collection[str] = ()
+) -> Outline:
     """Return the outline of a file, with the words that these needs ask about."""
     try:
-        return outline(source.code, frozenset().union(*(words for need in needs for words in need)))
+        vocabulary = frozenset().union(*(words for need in needs for words in need))
+        return outline(source.code, vocabulary, differentiated)
     except SyntaxError as error:
         # libcst knows newer syntax than the running Python may.
         if _libcst_can_parse(source.code):

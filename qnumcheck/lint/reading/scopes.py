@@ -12,7 +12,7 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from qnumcheck.lint.reading.outline import Piece
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Condition, Term
 
 if TYPE_CHECKING:
     from qnumcheck.lint.reading.module import Module
@@ -51,6 +51,7 @@ class Function:
     stub: cst.FunctionDef | cst.Lambda
     home: Scope
     defined_at: int
+    conditions: tuple[Condition, ...]
 
     @cached_property
     def piece(self) -> Piece | None:

@@ -1,0 +1,165 @@
+"""The words of a piece of code: each operation, tag and kind of number that it may come to have.
+
+The screen is sound as long as these cover whatever reading the same code can produce.
+"""
+
+import ast
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+from qnumcheck.lint.naming import names_a_class_or_self, tags_of_name
+from qnumcheck.lint.operations import BUILTINS, operation
+
+MAX_DEPTH = 2000
+# libcst needs about 2 kB for each number of a table, and no rule looks inside one this large.
+_LARGEST_TABLE = 2000
+
+_OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.Mod: "mod",
+    ast.MatMult: "matmul",
+    ast.USub: "neg",
+    **dict.fromkeys((ast.Lt, ast.LtE, ast.Gt, ast.GtE), "less"),
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+}
+# What reading may turn an operation into, as ``power(x, 0.5)`` into a root.
+_MAY_BECOME = {
+    "pow": ("sqrt", "square", "small"),
+    "mul": ("square",),
+    "less_equal": ("less",),
+    "amax": ("maximum",),
+    "amin": ("minimum",),
+    "e": ("exp",),
+    "at": ("stored",),
+    "H": ("adjoint",),
+    "mH": ("adjoint",),
+}
+_TABLES = (ast.List, ast.Tuple, ast.Dict, ast.Set)
+_IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
+
+
+@dataclass
+class Words:
+    """What is written below a node. A member of ``self`` or of a class is known as ``.name``."""
+
+    meanings: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)
+    binds: set[str] = field(default_factory=set)
+    huge_tables: list[ast.expr] = field(default_factory=list)
+
+
+def words_below(root: ast.AST, under_star: bool) -> Words:
+    """Collect the words. After ``import *`` any name may be an operation."""
+    found = Words()
+    meanings, reads, binds = found.meanings, found.reads, found.binds
+    level: list[Any] = [root]
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for node in level:
+            kind = type(node)
+            if kind is ast.Name:
+                meanings |= _of_name(node.id, under_star or node.id in BUILTINS)
+                (reads if type(node.ctx) is ast.Load else binds).add(node.id)
+            elif kind is ast.Attribute:
+                meanings |= _of_name(node.attr, True)
+                if names_a_class_or_self(getattr(node.value, "id", "")):
+                    (reads if type(node.ctx) is ast.Load else binds).add(f".{node.attr}")
+                below.append(node.value)
+            elif kind is ast.Constant:
+                meanings.update(_of_constant(node.value))
+            elif kind is str:
+                meanings |= _of_name(node, False)
+            elif kind in _OPERATORS:
+                meanings.add(_OPERATORS[kind])
+            elif kind is ast.alias:
+                meanings.update(*(_of_name(part, True) for part in node.name.split(".")))
+                binds.add(node.asname or node.name.partition(".")[0])
+            elif kind in _TABLES and _is_huge_table(node):
+                found.huge_tables.append(node)
+            else:
+                if kind is ast.BinOp or kind is ast.AugAssign:
+                    meanings.update(_of_arithmetic(node))
+                elif kind is ast.Subscript and type(node.ctx) is ast.Store:
+                    meanings.add("stored")
+                    binds.add(getattr(node.value, "id", ""))
+                for name in _fields(kind):
+                    child = getattr(node, name, None)
+                    if type(child) is list:
+                        below += child
+                    elif child is not None:
+                        below.append(child)
+        if not below:
+            return found
+        level = below
+    raise RecursionError
+
+
+@cache
+def _fields(kind: type) -> tuple[str, ...]:
+    """Annotations are left out: they name types, and hold no finding."""
+    skipped = ("annotation", "returns", "ctx", "type_comment")
+    return tuple(name for name in getattr(kind, "_fields", ()) if name not in skipped)
+
+
+@lru_cache(maxsize=1 << 16)
+def _of_name(name: str, may_be_operation: bool) -> frozenset[str]:
+    """A tag's word is in capitals, and an operation's is not."""
+    words = {*name.split("."), *(tag.name for tag in tags_of_name(name))}
+    if may_be_operation:
+        op = operation(name) or operation(name.removesuffix("_"))
+        words |= {op, *_MAY_BECOME.get(op or name, ())}
+    return frozenset(words)
+
+
+def _of_constant(value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return (value.lstrip("<>=|"),) if len(value) < 40 else ()
+    if (
+        not isinstance(value, int | float | complex)
+        or not value
+        or (type(value) is int and value < 1000)
+    ):
+        return ("imaginary",) if isinstance(value, complex) else ()
+    size = abs(value) if not isinstance(value, int) else min(value, 10**9)
+    kinds = {
+        "imaginary": isinstance(value, complex),
+        "small": not 1e-3 < size < 1e4,  # A large number may be a divisor.
+        "decimal": size * 64 % 1 != 0,
+        "digits": 0.5 < size < 7 and size != round(size, 2),
+    }
+    return tuple(word for word, applies in kinds.items() if applies)
+
+
+def _of_arithmetic(node: ast.BinOp | ast.AugAssign) -> tuple[str, ...]:
+    """Tell squares and roots from other products and powers, above all from ``2**n``."""
+    left, right = (
+        (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
+    )
+    if type(node.op) is ast.Mult and type(left) is type(right):
+        if isinstance(left, ast.Name) and isinstance(right, ast.Name):
+            return ("square",) if left.id == right.id else ()
+        return ("square",) if ast.unparse(left) == ast.unparse(right) else ()
+    if type(node.op) is not ast.Pow:
+        return ()
+    if isinstance(left, ast.Constant):
+        is_small = left.value != 2 or type(right) is ast.UnaryOp
+        return ("small", "square") if is_small else ()
+    if isinstance(right, ast.Constant):
+        return ("square",) if right.value == 2 else ("sqrt", "pow", "small")
+    return ("pow", "sqrt", "square", "small" if type(right) is ast.UnaryOp else "pow")
+
+
+def _is_huge_table(node: ast.expr) -> bool:
+    if (node.end_lineno or 0) - node.lineno < 50 and (node.end_col_offset or 0) < _LARGEST_TABLE:
+        return False
+    size = 0
+    for part in ast.walk(node):
+        size += isinstance(part, ast.Constant)
+        if not isinstance(part, _IN_TABLES):
+            return False
+    return size > _LARGEST_TABLE

@@ -1,0 +1,119 @@
+"""What each rule's own file promises: its examples, its witness and its page."""
+
+import json
+import math
+import warnings
+from inspect import cleandoc
+
+import jax
+import jax.numpy as jnp
+import mpmath
+import numpy as np
+import pytest
+import scipy
+
+from qnumcheck.cli import main
+from qnumcheck.rules import RULES
+
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+
+
+def test_there_are_42_rules_of_which_8_are_opt_in():
+    assert len({rule.code for rule in RULES}) == len({rule.name for rule in RULES}) == 42
+    opt_in = [rule.code[3:] for rule in RULES if not rule.default]
+    assert opt_in == ["105", "308", "404", "503", "504", "607", "705", "803"]
+
+
+@each_rule
+def test_the_bad_example_is_flagged_and_the_good_one_is_clean(rule, lint, fixed):
+    bad = cleandoc(rule.bad) + "\n"
+    [finding] = lint(bad)
+    assert finding.rule == rule.name
+    assert not lint(cleandoc(rule.good))
+    assert bool(finding.fix) == (rule.fix != "none")
+    assert finding.fix_is_safe == (rule.fix == "safe")
+    if finding.fix:
+        assert not lint(fixed(bad))
+
+
+def relative_error(value, exact):
+    values = [mpmath.mpc(complex(number)) for number in np.ravel(value)]
+    exacts = list(exact) if isinstance(exact, list | mpmath.matrix) else [exact + 0]
+    error = mpmath.norm([got - true for got, true in zip(values, exacts, strict=True)])
+    error /= mpmath.norm(exacts) or 1
+    return math.inf if mpmath.isnan(error) else float(error)
+
+
+@each_rule
+def test_the_witness_loses_accuracy_and_the_better_form_does_not(rule):
+    witness = rule.witness
+    names = {"math": math, "np": np, "jax": jax, "jnp": jnp, "scipy": scipy, "mp": mpmath}
+    with warnings.catch_warnings(action="ignore"), mpmath.workdps(60), jax.enable_x64(False):
+        exec(cleandoc(witness.setup), names)
+        exact = eval(witness.exact, names)
+        risky, better = (
+            relative_error(eval(f, names), exact) for f in (witness.risky, witness.better)
+        )
+    # Single precision rounds at 6e-8, and the longest witness has 100 steps.
+    assert better < 1e-5
+    assert risky > 1000 * max(better, 2**-53)
+
+
+def test_the_manual_is_what_explain_prints(root, capsys):
+    assert main(["explain", "ALL"]) == 0
+    written = (root / "docs" / "rules.md").read_text(encoding="utf-8")
+    assert written == capsys.readouterr().out, "run: qnumcheck explain ALL > docs/rules.md"
+
+
+def test_the_reference_cases_give_exactly_their_findings(shared, lint):
+    folder = shared / "lint-cases"
+    expected = json.loads((folder / "expected.json").read_text())
+    files = sorted(folder.glob("*/*.py"))
+    assert len(files) > len(expected)
+    for file in files:
+        code = file.read_text()
+        found = [{"line": finding.line, "rule": finding.rule} for finding in lint(code)]
+        assert found == expected.get(f"{file.parent.name}/{file.name}", []), file.name
+        assert lint(code) == lint(code, screened=False)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "1 - np.exp(-x / 3)",
+        "2 / (np.exp(x) - 1) ** 2",
+        "3 / (1 - np.cos(x - 0.1))",
+        "np.cos(-x if x else x) - 1 - x",
+        "np.subtract(1, np.cos(x)) ** 2",
+        "2 ** np.subtract(1, np.exp(x)) / np.subtract(1, np.cos(x))",
+        "np.log(1 - (x - 0.1)) + np.log(x**2 + 1)",
+        "-math.log(1 - x * x)",
+        "(1 + math.erf(x - 1)) * (math.erf(x) - 1)",
+        "1 - np.cos(y := x + 1)",
+    ],
+)
+def test_a_safe_fix_computes_the_same_function(formula, lint, fixed):
+    code = f"import math\nimport numpy as np\nresult = {formula}\n"
+    assert not lint(fixed(code))
+    before, after = {"x": 0.7}, {"x": 0.7}
+    exec(code, before)
+    exec(fixed(code), after)
+    assert fixed(code) != code
+    assert after["result"] == pytest.approx(before["result"], rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from math import exp\ny = 1 - exp(x)",
+        "from numpy import cos\nfrom sympy import sin\ny = 1 - cos(x)",
+        "y = 1 - np.exp(x, dtype=np.float32)",
+        "y = 1 - float(np.exp(x))",
+        "y = 1 - np.cos([a, b])",
+        "c = np.cos(x)\nx = 0\ny = 1 - c",
+        "y = (1  # a remark\n - np.cos(x))",
+    ],
+)
+def test_no_fix_is_offered_that_could_change_the_meaning(code, lint):
+    [finding] = lint(code)
+    assert not finding.fix
