@@ -10,6 +10,7 @@ from qnumcheck.errors import Error, InputError, LimitError, UnsupportedError, Us
 
 if TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies
+    from qnumcheck.atlas import Advice, advise
     from qnumcheck.budgets import budget
     from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
     from qnumcheck.exact import Exact
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Advice",
     "Circuit",
     "Diagnosis",
     "Error",
@@ -38,6 +40,7 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "Verification",
+    "advise",
     "as_circuit",
     "assert_accurate",
     "assert_chains_match",
@@ -55,6 +58,7 @@ __all__ = [
 
 _SUBPACKAGES = ("chains", "oracle", "strategies")
 _HOMES = {
+    "atlas": ("Advice", "advise"),
     "budgets": ("budget",),
     "circuits": ("Circuit", "Gate", "Repeat", "as_circuit", "load"),
     "exact": ("Exact",),

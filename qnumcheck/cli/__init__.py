@@ -20,6 +20,8 @@ COMMANDS = {
     "explain": "show a lint rule's page, or list the rules",
     "run": "run a script with a TPU's or a GPU's arithmetic",
     "probe": "measure the arithmetic of the device that JAX is on",
+    "advise": "find the cheapest arithmetic that is accurate enough for a circuit",
+    "atlas": "measure which operations are stable in which arithmetic, as a web page",
 }
 
 _BAD_INPUT = 2

@@ -1,0 +1,179 @@
+"""``advise``: the cheapest arithmetic that is accurate enough for one circuit."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qnumcheck.atlas.advice import MARGIN, RECIPES, Advice, Option
+from qnumcheck.atlas.setups import Setup
+from qnumcheck.budgets import full_scale
+from qnumcheck.circuits import Circuit, Gate, as_circuit
+from qnumcheck.circuits.limits import MAX_WORK
+from qnumcheck.circuits.observable import ObservableLike
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.circuits.repeat import rewritten, tally
+from qnumcheck.dtypes import DTYPES
+from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.exact import Exact
+from qnumcheck.oracle import answers
+from qnumcheck.simulators import load_simulator
+from qnumcheck.targets import get_target
+from qnumcheck.verification.comparison import Comparison
+
+# The sets of angles that stand for training, beside the circuit's own.
+_VARIATIONS = 3
+# Handing one gate to JAX takes as long as updating this many amplitudes.
+_DISPATCH = 1 << 13
+# A gradient takes about as long as this many plain runs.
+_GRADIENT_RUNS = 10
+
+
+def advise(
+    circuit: object,
+    *,
+    atol: float | None = None,
+    shots: int | None = None,
+    observable: ObservableLike | None = None,
+    trainable: bool = False,
+    max_work: float = MAX_WORK,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Advice:
+    """Run a circuit in each arithmetic, and find the cheapest whose error is small enough.
+
+    The tolerance is ``atol``, or the noise of ``shots`` measurements. It applies to the expectation
+    of ``observable``; without one, to the state (``atol``) or the probabilities (``shots``).
+    ``trainable`` tries other angles as well, and holds the gradient to the same tolerance.
+    """
+    _check_tolerance(atol, shots)
+    given = as_circuit(circuit)
+    has_angles = any(gate.angles for gate in tally(given.operations))
+    quantities = [_quantity(given, observable, shots)]
+    if trainable and has_angles:
+        quantities.append(Quantity("gradient", quantities[0].given_observable))
+    for quantity in quantities:
+        answers.check(given, quantity, max_work)
+    trials = [given, *(_varied(given) if len(quantities) > 1 else ())]
+    _check_work(given, len(trials) * (1 + _GRADIENT_RUNS * (len(quantities) - 1)), max_work)
+
+    # Without an angle to round, half-precision angles are complex64 by another name.
+    candidates = [setup for setup in RECIPES if has_angles or not DTYPES[setup.dtype].angles]
+    report = progress or (lambda label, done, total: None)
+    steps = len(trials) * (1 + len(candidates))
+    exact = []
+    for done, trial in enumerate(trials):
+        report("oracle", done, steps)
+        exact.append([answers.answer(trial, quantity) for quantity in quantities])
+    if shots is None:
+        tolerance = float(atol or 0)
+    else:
+        tolerance = min(_shot_noise(trial, quantities[0], shots) for trial in trials)
+
+    scale = full_scale(given, quantities[0])
+    if quantities[-1].name == "probabilities":
+        scale = float(np.linalg.norm(np.asarray(exact[0][0])))
+    options = []
+    for place, setup in enumerate(candidates, 1):
+        errors = []
+        for done, (trial, truths) in enumerate(zip(trials, exact, strict=True)):
+            report(setup.name, place * len(trials) + done, steps)
+            errors.append(list(_errors(setup, trial, quantities, truths)))
+        worst = np.max(errors, axis=0).tolist()
+        options.append(_option(setup, worst, tolerance, scale))
+    return Advice(tuple(options), tolerance, quantities[0].name, shots and int(shots), len(trials))
+
+
+def _check_tolerance(atol: Any, shots: Any) -> None:
+    if (atol is None) == (shots is None):
+        raise UsageError("give one tolerance: atol (--atol), or shots (--shots) for shot noise")
+    if shots is None:
+        if isinstance(atol, bool) or not (isinstance(atol, Real) and 0 < float(atol) < math.inf):
+            raise UsageError(f"atol must be a finite number above 0, not {atol!r}")
+    elif isinstance(shots, bool) or not hasattr(shots, "__index__") or not 1 <= shots <= 10**18:
+        raise UsageError(f"shots must be a whole number from 1 to 10^18, not {shots!r:.40}")
+
+
+def _check_work(circuit: Circuit, runs: int, max_work: float) -> None:
+    """The oracle squares a repeat, but the simulator applies every gate of it."""
+    amplitudes = 1 << circuit.qubits * (2 if circuit.is_noisy else 1)
+    work = runs * circuit.size * max(amplitudes, _DISPATCH)
+    if not work <= max_work:
+        raise LimitError(
+            f"running {circuit.size:,} gates on {circuit.qubits} qubits takes a work of {work:.3g} "
+            f"in each arithmetic, past the limit of {max_work:.3g}; raise it with max_work= or "
+            "--max-work"
+        )
+
+
+def _quantity(circuit: Circuit, observable: ObservableLike | None, shots: int | None) -> Quantity:
+    if observable is not None:
+        return Quantity("expectation", observable)
+    if shots is not None:
+        return Quantity("probabilities")
+    return Quantity("density_matrix" if circuit.is_noisy else "state")
+
+
+def _varied(circuit: Circuit) -> Iterator[Circuit]:
+    """Move each angle by up to half a turn, the same way on every call."""
+    random = np.random.default_rng(0)
+
+    def moved(gate: Gate) -> list[Gate]:
+        if not gate.angles:
+            return [gate]
+        offsets = random.uniform(-math.pi, math.pi, len(gate.angles))
+        return [Gate(gate.name, gate.wires, gate.angles + offsets)]
+
+    for _ in range(_VARIATIONS):
+        yield Circuit(circuit.qubits, rewritten(circuit.operations, moved))
+
+
+def _shot_noise(circuit: Circuit, quantity: Quantity, shots: int) -> float:
+    """Return the standard error of an estimate that gives each Pauli string this many shots.
+
+    An outcome that is certain has no noise, so it is held to the weight of one shot instead.
+    """
+    if quantity.name == "probabilities":
+        probabilities = np.asarray(answers.answer(circuit, quantity))
+        return math.sqrt(max(1 - probabilities @ probabilities, 1 / shots) / shots)
+    whole = Quantity("density_matrix" if circuit.is_noisy else "state")
+    final = np.asarray(answers.answer(circuit, whole))
+    terms = quantity.observable(circuit).terms
+    measured = [term for term in terms if term[1].strip("I")] or terms
+    deviations = (w * math.sqrt(max(1 - _mean(final, p) ** 2, 1 / shots)) for w, p in measured)
+    return math.hypot(*deviations) / math.sqrt(shots)
+
+
+def _mean(final: NDArray[Any], paulis: str) -> float:
+    """Return the expectation of a Pauli string in a state or a density matrix."""
+    flips, signs = (int("".join("01"[p in some] for p in paulis), 2) for some in ("XY", "YZ"))
+    index = np.arange(len(final))
+    pairs = final[index, index ^ flips] if final.ndim == 2 else final * final[index ^ flips].conj()
+    phases = 1j ** paulis.count("Y") * (-1.0) ** np.bitwise_count(index & signs)
+    return float((phases @ pairs).real)
+
+
+def _errors(
+    setup: Setup, circuit: Circuit, quantities: Sequence[Quantity], truths: Sequence[Exact]
+) -> Iterator[float]:
+    for quantity, truth in zip(quantities, truths, strict=True):
+        with setup.in_force():
+            value = np.asarray(load_simulator("jax")(circuit, quantity, setup.dtype), complex)
+        comparison = Comparison(quantity, get_target(setup.target), None, False, "big")
+        yield comparison.error(value, truth) if np.isfinite(value).all() else math.inf
+
+
+def _option(setup: Setup, errors: Sequence[float], tolerance: float, scale: float) -> Option:
+    if max(errors) > tolerance:
+        verdict = "misses"
+    elif MARGIN * max(errors) > tolerance:
+        verdict = "too close"
+    elif MARGIN * setup.roundoff * scale > tolerance:
+        # Its roundings happened to cancel, or to be exact. In other code they need not.
+        verdict = "too coarse"
+    else:
+        verdict = "suffices"
+    selection = setup.name, setup.dtype, setup.target, setup.precision, setup.emulated
+    return Option(*selection, errors[0], errors[1] if len(errors) > 1 else None, verdict)

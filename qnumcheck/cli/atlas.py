@@ -1,0 +1,99 @@
+"""``qnumcheck atlas``."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+from qnumcheck.errors import UsageError, printable
+from qnumcheck.files import write_atomically
+
+_STANDARD_OUTPUT = "-"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", metavar="FILE.html", help="the page (atlas.html, unless --json is given)")
+    add(
+        "--json",
+        nargs="?",
+        const=_STANDARD_OUTPUT,
+        metavar="FILE.json",
+        help="write every measurement to this file, or with no file to standard output",
+    )
+    add(
+        "--simulator",
+        action="append",
+        default=[],
+        help="measure only this one, beside JAX on the CPU: jax, pennylane, lightning, cirq, aer, "
+        "file.py:function or module:function. May be repeated; by default, all five built-in ones",
+    )
+    add("--quick", action="store_true", help="fewer gates, depth to 1,000 and 10 qubits")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    page = arguments.output
+    if page is None and arguments.json is None:
+        page = "atlas.html"
+    data = None if arguments.json == _STANDARD_OUTPUT else arguments.json
+    paths = [path for path in (page, data) if path is not None]
+    for path in paths:
+        _check_writable(path)
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise UsageError(f"the page and the JSON cannot both go to {page}")
+
+    from qnumcheck.atlas.columns import columns
+    from qnumcheck.atlas.rows import rows
+    from qnumcheck.atlas.survey import survey
+    from qnumcheck.report import atlas as report
+    from qnumcheck.report import terminal
+
+    # What a user's simulator prints when it is imported must not end up inside the result.
+    with redirect_stdout(sys.stderr):
+        chosen, measured = columns(arguments.simulator, arguments.quick), rows(arguments.quick)
+    cells: Counter[str] = Counter()
+    with terminal.progress_bar() as bar:
+
+        def progress(column: str, done: int, total: int) -> None:
+            bar(column, done, total)
+            cells[column] += 1
+            if cells[column] == len(measured) and not sys.stderr.isatty():
+                print(f"{done / total:4.0%} {column}", file=sys.stderr, flush=True)
+
+        atlas = survey(measured, chosen, arguments.quick, progress)
+
+    renderers = [(page, report.as_html), (data, report.as_json)]
+    documents = {path: render(atlas) for path, render in renderers if path is not None}
+    for path, document in documents.items():
+        with _writing(path):
+            write_atomically(Path(path), document.encode())
+    if arguments.json == _STANDARD_OUTPUT:
+        print(report.as_json(atlas))
+    else:
+        report.show(atlas)
+        print(f"Wrote {printable(' and '.join(paths))}.")
+    return 0
+
+
+def _check_writable(name: str) -> None:
+    """Try what ``write_atomically`` will do, without changing anything."""
+    path = Path(os.path.realpath(name))
+    with _writing(name):
+        if name.endswith(("/", os.sep)) or path.is_dir():
+            raise UsageError(f"cannot write {name or '.'}: it is a folder; name a file")
+        if path.is_file():
+            path.open("ab").close()
+        if path.is_file() or not Path(name).exists():
+            tempfile.TemporaryFile(dir=path.parent).close()
+
+
+@contextmanager
+def _writing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write {name}: {error.strerror}") from None
