@@ -1,7 +1,7 @@
 """The exact vectors of a set of chains, and the error that honest arithmetic can make on each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,8 @@ MAX_CUT_LENGTH = 100_000
 MAX_CUT_WORK = 10_000_000
 # The oracle errs by this many bits less than the budget allows.
 _SPARE_BITS = 12
+# How finely the oracle looks when atol is zero.
+_FINEST = 1e-200
 
 
 @dataclass(frozen=True)
@@ -55,27 +57,38 @@ def reference(
         walks = [np.array([places[label] for label in expanded(chains[i])]) for i in loose]
         gains[loose] = np.minimum(gains[loose], growth.by_cuts(walks, gates, vector, noise))
     bounds = np.logaddexp2(rounding + gains, floor)
-    exact = _sharpened(exact, bits, bounds, tree, gates, vector)
-    bounds = np.logaddexp2(bounds, exact.log_doubts)
 
-    # A projector can make a result exactly zero. That is held against the vector that went in.
-    scales = np.where(exact.log_sizes == -np.inf, start, exact.log_sizes)
-    is_narrow = bounds <= np.maximum(scales + tenth, floor + 1)
-    # Whatever the budget, a result is right if it is as accurate as a well-conditioned chain's.
-    ideal = np.maximum(exact.log_sizes + np.minimum(rounding + _LOOSE_BITS, tenth), floor)
-    has_ideal = ((rounding <= tenth) | (ideal == floor)) & (exact.log_doubts < ideal - _SPARE_BITS)
-    enough = np.select([is_narrow, has_ideal], [np.exp2(bounds), np.exp2(ideal)], -math.inf)
-    return Reference(exact, np.exp2(bounds), enough, floor <= scales + tenth)
+    def scales(exact: Answers) -> Array:
+        """A projector can make a result exactly zero. That is held against the input."""
+        return np.where(exact.log_sizes == -np.inf, start, exact.log_sizes)
+
+    def enough(exact: Answers) -> Array:
+        """Within a wide budget, a result is right if it errs as a well-conditioned chain may."""
+        is_narrow = bounds <= np.maximum(scales(exact) + tenth, floor + 1)
+        ideal = np.maximum(exact.log_sizes + np.minimum(rounding + _LOOSE_BITS, tenth), floor)
+        has_ideal = (rounding <= tenth) | (ideal == floor)
+        return np.where(is_narrow, bounds, np.where(has_ideal, ideal, -math.inf))
+
+    def needed(exact: Answers) -> Array:
+        return np.where(np.isneginf(passing := enough(exact)), bounds, passing)
+
+    exact, is_sure = _sharpened(exact, bits, needed, tree, gates, vector)
+    return Reference(
+        exact,
+        np.exp2(np.logaddexp2(bounds, exact.log_doubts)),
+        np.where(is_sure & ~np.isneginf(enough(exact)), np.exp2(enough(exact)), -math.inf),
+        floor <= scales(exact) + tenth,
+    )
 
 
 def fixed_reference(tree: Tree, gates: Array, vector: Array, atol: float) -> Reference:
     """With a tolerance in place of the budgets, only the oracle's own error can leave a doubt."""
     exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), 2.0**-53))
     tolerances = np.full(len(tree.ends), float(atol))
-    needed = np.log2(tolerances + np.finfo(float).tiny)
-    exact = _sharpened(exact, bits, needed, tree, gates, vector)
-    is_sure = exact.log_doubts < np.maximum(needed - 1, exact.log_sizes - oracle.MAX_BITS / 2)
-    return Reference(exact, tolerances, np.where(is_sure, atol, -math.inf), is_sure)
+    needed = np.log2(tolerances + (0 if atol else _FINEST))
+    exact, is_sure = _sharpened(exact, bits, lambda _: needed, tree, gates, vector)
+    failing = np.where(is_sure, atol, atol + np.exp2(exact.log_doubts))
+    return Reference(exact, failing, np.where(is_sure, atol, -math.inf), is_sure)
 
 
 def _bits(tree: Tree, size: int, roundoff: float) -> int:
@@ -85,14 +98,20 @@ def _bits(tree: Tree, size: int, roundoff: float) -> int:
 
 
 def _sharpened(
-    exact: Answers, bits: int, log_budgets: Array, tree: Tree, gates: Array, vector: Array
-) -> Answers:
-    """Answer again with more bits, if these leave a doubt that is not far below the budgets."""
-    lacking = (exact.log_doubts - log_budgets).max() + _SPARE_BITS
-    if lacking <= 0 or bits == oracle.MAX_BITS:
-        return exact
-    more = math.ceil(min(bits + lacking + _SPARE_BITS, oracle.MAX_BITS))
-    return oracle.answers(tree, gates, vector, more)
+    exact: Answers,
+    bits: int,
+    needed: Callable[[Answers], Array],
+    tree: Tree,
+    gates: Array,
+    vector: Array,
+) -> tuple[Answers, Array]:
+    """Add bits until each doubt is far below what is needed. Also return where that succeeded."""
+    while True:
+        lacking = exact.log_doubts - needed(exact) + _SPARE_BITS
+        if lacking.max() <= 0 or bits == oracle.MAX_BITS:
+            return exact, lacking <= 0
+        bits = math.ceil(min(bits + max(lacking.max(), bits / 2), oracle.MAX_BITS))
+        exact = oracle.answers(tree, gates, vector, bits)
 
 
 def _affordable(tree: Tree, is_wanted: Array, size: int) -> Array:

@@ -73,7 +73,7 @@ def _peaks(walks: list[Integers], gates: Array, states: Array, noise: float) -> 
     axes = np.broadcast_to(np.eye(gates.shape[-1]), states.shape)
     bounds, done = places[1:], 0
     for step in range(1, lengths[-1] + 1):
-        if ended := np.searchsorted(lengths, step) - done:
+        if ended := int(np.searchsorted(lengths, step)) - done:
             axes, states, places, done = axes[ended:], states[ended:], places[ended:], done + ended
         gate = gates[labels[places + step]]
         axes, states = gate @ axes, gate @ states

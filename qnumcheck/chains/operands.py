@@ -62,12 +62,10 @@ def operands(labels: Sequence[Label], gates: Gates, vector: ArrayLike | None) ->
 def as_array(value: object, name: str) -> Any:
     """Return an array of numbers. What is not JAX's stays in NumPy, and so keeps its precision."""
     try:
-        if isinstance(value, jax.Array):
-            array: Any = value
-        elif any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(value)):
+        try:
+            array: Any = value if isinstance(value, jax.Array) else np.asarray(value)
+        except jax.errors.TracerArrayConversionError:
             array = jnp.asarray(value)
-        else:
-            array = np.asarray(value)
     except (TypeError, ValueError):
         array = np.array(None)
     if not (jnp.issubdtype(array.dtype, jnp.number) or array.dtype == bool):

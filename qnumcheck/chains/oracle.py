@@ -19,7 +19,7 @@ from qnumcheck.exact.fixed import LIMB_BITS
 Array: TypeAlias = NDArray[Any]
 
 # Matrices are measured in float64, which sees no further.
-MAX_BITS = 1000
+MAX_BITS = 1060
 MAX_BYTES = 2 * 10**9
 # Entries that are multiplied at a time.
 BLOCK = 1 << 14
@@ -60,7 +60,7 @@ class _Scaled:
         digits = self.digits @ other.digits
         dropped = exponents + _log_unit(digits) + math.log2(len(digits.limbs) * digits.shape[1])
         errors = [
-            dropped,
+            np.where(np.isneginf(self.log_sizes + other.log_sizes), -np.inf, dropped),
             self.log_sizes + other.log_doubts,
             self.log_doubts + other.log_sizes,
             self.log_doubts + other.log_doubts,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -17,6 +18,8 @@ from qnumcheck.errors import LimitError, UsageError
 
 # Entries of all the products together: 8 GB in complex64.
 MAX_ENTRIES = 10**9
+# XLA takes 18 s to compile one concatenation of 3,000 arrays, so they are joined a few at a time.
+_JOINED = 16
 
 
 def plan(chains: Iterable[Any]) -> "Plan":
@@ -53,7 +56,7 @@ class Plan:
         given = operands(self.labels, gates, v)
         dtype = _dtype([*given.stacks, given.vector])
         # Real gates stay real, but at the precision that the result's dtype promises.
-        stack = _stacked(given, _dtype([*given.stacks, np.zeros(0, jnp.finfo(dtype).dtype)]))
+        stack = _stacked(given, _dtype([*given.stacks, np.zeros(0, dtype).real]))
         vector = jnp.asarray(given.vector, dtype)
         result: Array = sweep.applied(stack, vector, self._schedule(given.size))
         return result
@@ -87,9 +90,15 @@ class Plan:
 
 def _dtype(arrays: list[Any]) -> Any:
     """Promote as JAX does, but integers to floats, whose products do not wrap around."""
-    return jnp.result_type(float, *{canonicalize_dtype(array.dtype) for array in arrays})
+    with jax.numpy_dtype_promotion("standard"):
+        return jnp.result_type(float, *{canonicalize_dtype(array.dtype) for array in arrays})
 
 
 def _stacked(given: Operands, dtype: Any) -> Array:
-    empty = jnp.zeros((0, given.size, given.size), dtype)
-    return jnp.concatenate([jnp.asarray(stack, dtype) for stack in given.stacks] or [empty])
+    if not any(isinstance(stack, Array) for stack in given.stacks):
+        empty = np.zeros((0, given.size, given.size))
+        return jnp.asarray(np.concatenate([empty, *given.stacks], dtype=dtype, casting="unsafe"))
+    stacks = [jnp.asarray(stack, dtype) for stack in given.stacks]
+    while len(stacks) > 1:
+        stacks = [jnp.concatenate(stacks[i : i + _JOINED]) for i in range(0, len(stacks), _JOINED)]
+    return stacks[0]

@@ -3,12 +3,14 @@
 import math
 import os
 import re
+from array import array
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.chains.notation import Items, parse
+from qnumcheck.chains.spelling import MAX_CHAINS
 from qnumcheck.circuits.text import read_text, with_plain_lines
 from qnumcheck.errors import InputError, LimitError, printable
 
@@ -39,6 +41,8 @@ def load(path: str | os.PathLike[str]) -> Dataset:
     """Read a data set, or a plain list of sequences."""
     text = with_plain_lines(read_text(path))
     source = printable(os.fspath(path))
+    if text.count("\n") > MAX_CHAINS:
+        raise LimitError(f"{source}: past the limit of {MAX_CHAINS:,} lines")
     chains, table = [], _Table()
     for number, line in enumerate(text.split("\n"), 1):
         # Files that were joined end to end have byte-order marks inside.
@@ -69,7 +73,9 @@ class _Table:
         self.outcomes: dict[str, int] = {}
         self._columns: list[str] | None = None
         self._width: int | None = None
-        self._rows: list[dict[str, float]] = []
+        self._rows = 0
+        self._cells = array("q"), array("q")
+        self._values = array("d")
 
     def declare(self, directive: str, text: str) -> None:
         names = [" ".join(name.split()) for name in text.split(",") if name.strip()]
@@ -102,13 +108,15 @@ class _Table:
         else:
             row = self._by_column([_count(text) for text in fields])
         self._note(list(row))
-        self._rows.append(row)
+        for outcome, count in row.items():
+            self._cells[0].append(self._rows)
+            self._cells[1].append(self.outcomes[outcome])
+            self._values.append(count)
+        self._rows += 1
 
     def counts(self) -> NDArray[np.float64]:
-        counts = np.zeros((len(self._rows), len(self.outcomes)))
-        for index, row in enumerate(self._rows):
-            for outcome, count in row.items():
-                counts[index, self.outcomes[outcome]] = count
+        counts = np.zeros((self._rows, len(self.outcomes)))
+        counts[np.asarray(self._cells[0]), np.asarray(self._cells[1])] = self._values
         return counts
 
     def _by_column(self, values: list[float]) -> dict[str, float]:
@@ -137,9 +145,12 @@ def _with_remainder(values: dict[str, float]) -> dict[str, float]:
         for column, value in values.items()
     }
     rest = total - sum(row.values())
-    # Frequencies are written with few digits, and may add up to a little more than 1.
-    if not rest >= -1e-4 * total:
+    # Frequencies are written with few digits, and need not add up to exactly 1.
+    slack = 1e-4 * total * any(column.endswith(" frequency") for column in values)
+    if not rest >= -slack:
         raise _BadCounts(f"the counts add up to more than their total, {total:g}")
+    if len(row) > 1 and rest <= slack:
+        return row
     name = _OPPOSITES.get(next(iter(row)), "other") if len(row) == 1 else "other"
     return {**row, name: row.get(name, 0.0) + max(rest, 0.0)}
 

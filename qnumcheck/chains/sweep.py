@@ -18,8 +18,8 @@ from qnumcheck.chains.tree import Tree
 
 # On a CPU, a step of the loop costs about as much as this many multiply-adds.
 _STEP_COST = 512
-# Up to this size, elementwise products beat matmul on a CPU: 25 times at 2×2, 3 times at 8×8.
-_ELEMENTWISE = 8
+# Up to this size, elementwise products beat matmul on a CPU: 25 times at 2×2, 2.5 times at 16×16.
+_ELEMENTWISE = 16
 
 
 class Schedule(NamedTuple):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -204,8 +203,10 @@ def _concrete(array: Any) -> Array:
 
 def _narrowest(arrays: list[Any]) -> str:
     """Two single-precision gates multiply in single precision, whatever the result is cast to."""
-    floats = (array.dtype for array in arrays if jnp.issubdtype(array.dtype, jnp.inexact))
-    return "complex64" if any(jnp.finfo(dtype).bits < 64 for dtype in floats) else "complex128"
+    floats = (array.dtype for array in arrays if array.dtype.kind not in "biu")
+    return (
+        "complex64" if any(np.zeros(0, each).real.itemsize < 8 for each in floats) else "complex128"
+    )
 
 
 def _shown(chain: Chain) -> str:
