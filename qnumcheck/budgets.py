@@ -78,15 +78,15 @@ def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
     """Return what one gate may add to the 2-norm of a state's error, in units of u."""
     if gate.is_channel:
         # Four Kraus terms at most, each a product on one side; the other side doubles it later.
-        return _pass(4, target)
+        return product_cost(4, target)
     if gate.name == UNITARY:
-        return _pass(1 << len(gate.wires), target)
+        return product_cost(1 << len(gate.wires), target)
     ulps = _LIBRARY_ULPS
     if dtype == "complex64":
         ulps = max(ulps, target.ulps("sin"), target.ulps("cos"))
     angles = zip(gate.angles, gate.kind.scales, strict=True)
     turns = sum(2 * ulps + _ANGLE_ROUNDINGS * scale * abs(angle) for angle, scale in angles)
-    return max(len(gate.wires), 1) * _pass(2, target) + turns
+    return max(len(gate.wires), 1) * product_cost(2, target) + turns
 
 
 def _half_cost(gate: Gate, dtype: Dtype, circuit: Circuit) -> float:
@@ -108,7 +108,7 @@ def full_scale(circuit: Circuit, quantity: Quantity) -> float:
     return quantity.observable(circuit).weight
 
 
-def _pass(terms: int, target: Target) -> float:
+def product_cost(terms: int, target: Target) -> float:
     """Bound one product with a stored unitary that has this many entries in each row."""
     arithmetic = _PRODUCT + terms - 1
     if not target.has_float64:
@@ -143,7 +143,7 @@ def _expectation(
     observable = quantity.observable(circuit)
     # A letter X or Y may be measured by turning its wire to Z first.
     turned = max(paulis.count("X") + paulis.count("Y") for _, paulis in observable.terms)
-    error += turned * _pass(2, target) * ROUNDOFF[dtype]
+    error += turned * product_cost(2, target) * ROUNDOFF[dtype]
     weighing = (1 + len(observable.terms)) * ROUNDOFF[dtype]
     return observable.weight * (_quadratic(error, circuit.qubits, dtype) + weighing)
 

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ class Gate:
         kind = self.kind
         pairs = zip(self.angles if angles is None else angles, kind.scales, strict=True)
         turns = [mp.cos_sin(mp.mpf(angle) * scale) for angle, scale in pairs]
-        return kind.block(_root_half(mp), *turns)
+        return kind.block(_root_half(mp.prec), *turns)
 
     def exact_kraus(self, mp: Any) -> list[Rows]:
         """Return a channel's Kraus operators in an mpmath context."""
@@ -197,9 +197,9 @@ def _complex(dtype: DTypeLike) -> np.dtype[Any]:
     return resolved
 
 
-@cache
-def _root_half(mp: Any) -> Any:
-    return mp.sqrt(0.5)
+@lru_cache(maxsize=64)
+def _root_half(bits: int) -> Any:
+    return mp_context(bits).sqrt(0.5)
 
 
 @lru_cache(maxsize=4096)

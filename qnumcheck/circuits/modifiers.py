@@ -17,6 +17,11 @@ from qnumcheck.errors import LimitError, UsageError
 
 # An eigenvalue this near to -1 is -1 but for rounding, and its phase is taken as +π.
 _BRANCH_CUT = 1e-12
+# The relative-phase Toffoli gates as one-qubit gates, each on its last wire under the others.
+_RELATIVE_PHASE = {
+    "rccx": (("z", (0, 2)), ("x", (0, 1, 2)), ("s", (0, 1))),
+    "rc3x": (("s", (0, 1)), ("z", (0, 1, 3)), ("x", (0, 1, 2, 3)), ("s", (0, 1, 2))),
+}
 
 
 def inverse(operations: Sequence[Operation]) -> list[Operation]:
@@ -45,7 +50,7 @@ def power(operations: Sequence[Operation], exponent: float) -> list[Operation]:
     wires = wires_of(operations)
     if len(wires) > MAX_GATE_WIRES:
         raise LimitError(f"a fractional power is past the limit of {MAX_GATE_WIRES} wires")
-    triangle, basis = schur(_matrix(operations, wires), output="complex")
+    triangle, basis = schur(matrix_of(operations, wires), output="complex")
     phases = [
         math.pi if abs(value + 1) < _BRANCH_CUT else cmath.phase(value)
         for value in np.diag(triangle)
@@ -62,11 +67,11 @@ def bare(gate: Gate) -> list[tuple[tuple[int, ...], Gate]]:
         return [((), gate)]
     if gate.name == "cu":
         return [part for half in _halves_of_cu(gate) for part in bare(half)]
+    if gate.name in _RELATIVE_PHASE:
+        parts = [(name, [gate.wires[i] for i in at]) for name, at in _RELATIVE_PHASE[gate.name]]
+        return [(tuple(wires[:-1]), Gate(name, wires[-1:])) for name, wires in parts]
     controls, targets = gate.wires[: gate.kind.controls], gate.wires[gate.kind.controls :]
-    if name := _relatives(gate).get(len(targets)):
-        return [(controls, Gate(name, targets, gate.params))]
-    size = 1 << len(targets)
-    return [(controls, Gate.from_matrix(gate.matrix()[-size:, -size:], targets))]
+    return [(controls, Gate(_relatives(gate)[len(targets)], targets, gate.params))]
 
 
 def wires_of(operations: Sequence[Operation]) -> tuple[int, ...]:
@@ -115,12 +120,13 @@ def _relatives(gate: Gate) -> dict[int, str]:
     return {kind.wires: name for name, kind in reversed(GATES.items()) if kind.block is block}
 
 
-def _matrix(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[np.complex128]:
+def matrix_of(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[np.complex128]:
+    """Multiply the operations out on some wires, in double precision."""
     size = 1 << len(wires)
     product = np.eye(size, dtype=np.complex128)
     for operation in operations:
         if isinstance(operation, Repeat):
-            body = _matrix(operation.operations, wires)
+            body = matrix_of(operation.operations, wires)
             product = np.linalg.matrix_power(body, operation.times) @ product
             continue
         product = applied(operation.matrix(), [wires.index(w) for w in operation.wires], product)

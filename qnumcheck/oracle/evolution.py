@@ -4,6 +4,7 @@ A density matrix is treated as a state of twice as many wires: wire ``w + qubits
 index that goes with wire ``w``.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -165,7 +166,7 @@ def _built_matrix(gate: Gate, bits: int) -> Fixed:
 
     mpmath reduces an angle of any size with as many more digits of π as it needs.
     """
-    mp = mp_context(bits + 8)
+    mp = mp_context(max(bits + 8, sys.float_info.mant_dig))  # An angle must go in unrounded.
     if not gate.is_channel:
         return embedded(gate.exact_block(mp), len(gate.wires), bits)
     operators = [np.array(rows, object) for rows in gate.exact_kraus(mp)]

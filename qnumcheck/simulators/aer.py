@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import MCXGate, UnitaryGate, get_standard_gate_name_mapping
-from qiskit.quantum_info import Kraus, SparsePauliOp, entropy
+from qiskit.quantum_info import Kraus, SparsePauliOp
 from qiskit_aer import AerSimulator
+from scipy.special import entr
 
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.observable import ObservableLike, as_observable
@@ -49,7 +50,10 @@ def run(
     else:
         program.save_density_matrix(kept, "result")
     result = backend.run(program, shots=1).result().data()["result"]
-    return entropy(result) if quantity == "entropy" else np.asarray(result)
+    if quantity != "entropy":
+        return np.asarray(result)
+    # Qiskit's own entropy() refuses a single-precision state, whose trace is not 1 within 1e-8.
+    return entr(np.maximum(np.linalg.eigvalsh(result), 0)).sum() / np.log(2)
 
 
 @cache

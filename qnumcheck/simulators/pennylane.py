@@ -63,7 +63,7 @@ def qnode(
         for gate, values in expanded(_with_angles(circuit.operations, iter(angles))):
             parts = bare(gate)
             # cu comes apart into its last angle's phase, and the rest.
-            shares = [values] if len(parts) == 1 else [values[3:], values[:3]]
+            shares = [values[3:], values[:3]] if gate.name == "cu" else [values] * len(parts)
             for (controls, base), share in zip(parts, shares, strict=True):
                 if controls:
                     qml.ctrl(_under_control, controls)(base, share)

@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from qnumcheck import context
 from qnumcheck.circuits import Circuit, Gate
@@ -12,11 +12,11 @@ from qnumcheck.errors import UnsupportedError, UsageError
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.simulators.loading import described_exception
-from qnumcheck.targets import Product, emulate, is_emulated
+from qnumcheck.targets import Product, emulate, emulate_unlisted, is_emulated
 from qnumcheck.verification.comparison import Comparison, Outcome
 
 # A simulator that has run this many circuits without JAX is taken not to use it.
-_RUNS_WITHOUT_JAX = 5
+_RUNS_WITHOUT_JAX = 10
 
 
 @contextmanager
@@ -48,8 +48,6 @@ class Harness:
         self.dtype = dtype
         self.max_work = max_work
         self.emulated = simulator.may_use_jax and is_emulated(comparison.target)
-        self.products: dict[Circuit, tuple[Product, ...]] = {}
-        """The products that ran below float32 for each circuit that failed."""
         self._set_dtype = dtype
         self._precision = precision
         self._used_jax = False
@@ -61,7 +59,7 @@ class Harness:
     def run(self, circuit: Circuit) -> Outcome:
         self.check(circuit)
         try:
-            value, products = self._simulate(circuit)
+            value = self._simulate(circuit)
         except NotImplementedError as error:
             raise _unsupported_gate(self.simulator.name, circuit, error) from error
         except UnsupportedError:
@@ -72,10 +70,15 @@ class Harness:
         self._returns += 1
         if self._returns >= _RUNS_WITHOUT_JAX:
             self.require_jax()
-        outcome = self.comparison.judge(value, circuit, self.dtype)
-        if products and outcome.status == "failed":
-            self.products[circuit] = products
-        return outcome
+        return self.comparison.judge(value, circuit, self.dtype)
+
+    def coarse_products(self, circuit: Circuit) -> tuple[Product, ...]:
+        """Run a circuit once more, to list the emulated products that ran below float32."""
+        if not self.emulated:
+            return ()
+        with emulate(self.comparison.target) as log, suppress(Exception):
+            self._call(circuit)
+        return log.products
 
     def require_jax(self) -> None:
         """Refuse to call a result emulated when nothing was."""
@@ -85,15 +88,17 @@ class Harness:
                 f"target {self.comparison.target} had no effect on it. Leave the target out."
             )
 
-    def _simulate(self, circuit: Circuit) -> tuple[object, tuple[Product, ...]]:
-        with ExitStack() as stack:
-            stack.enter_context(jax_settings(self._set_dtype, self._precision))
-            if not self.emulated and context.current().target is None:
-                return self.simulator(circuit, self.comparison.quantity, self._set_dtype), ()
-            log = stack.enter_context(emulate(self.comparison.target))
-            value = self.simulator(circuit, self.comparison.quantity, self._set_dtype)
-            self._used_jax |= log.ran
-            return value, log.products
+    def _simulate(self, circuit: Circuit) -> object:
+        if not self.emulated and context.current().target is None:
+            return self._call(circuit)
+        with emulate_unlisted(self.comparison.target) as log:
+            value = self._call(circuit)
+        self._used_jax |= log.computed
+        return value
+
+    def _call(self, circuit: Circuit) -> object:
+        with jax_settings(self._set_dtype, self._precision):
+            return self.simulator(circuit, self.comparison.quantity, self._set_dtype)
 
 
 def _unsupported_gate(simulator: str, circuit: Circuit, error: Exception) -> UsageError:

@@ -73,8 +73,8 @@ def verify(
     causes: tuple[Cause, ...] = ()
     outcomes = findings.witnesses[:1] or [group.worst for group in findings.groups]
     worst = worst_of(outcomes) if outcomes else None
-    if findings.witnesses:
-        products = harness.products.get(findings.witnesses[0].circuit, ())
+    if findings.witnesses and not findings.witnesses[0].problem:
+        products = harness.coarse_products(findings.witnesses[0].circuit)
         causes = likely_causes(findings.witnesses, comparison, products, inferred=not dtype_name)
     result = Verification(
         results=tuple(findings.groups),

@@ -1,0 +1,65 @@
+"""The pytest plugin. Until an option or the marker is used, it loads and changes nothing."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from qnumcheck.errors import Error
+from qnumcheck.pytest_plugin.marker import Setting, pytest_generate_tests, qnum
+from qnumcheck.pytest_plugin.recording import Recorder
+
+__all__ = ["Setting", "pytest_generate_tests", "qnum"]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("qnumcheck").addoption
+    add("--qnum-target", metavar="TARGET", help="run everything with a device's arithmetic")
+    add("--qnum-lint", action="store_true", help="lint the project, one test item to a file")
+    add("--qnum-examples", metavar="N", type=int, help="how many examples each search tries")
+    add("--qnum-report", metavar="FILE.json", help="save every check's error and budget")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # A conftest.py may compute when it is imported, which is before pytest_configure.
+    _start_emulation(early_config, getattr(early_config.known_args_namespace, "qnum_target", None))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "qnum(dtypes=[...], targets=[...]): run the test once for each pair that exists, "
+        "with JAX's x64 and the target's arithmetic set",
+    )
+    _start_emulation(config, config.getoption("qnum_target"))
+    with _as_usage_error():
+        config.pluginmanager.register(Recorder(config, _until_the_end(config)), "qnum-recorder")
+    if config.getoption("qnum_lint"):
+        from qnumcheck.pytest_plugin import linting
+
+        config.pluginmanager.register(linting, "qnum-linting")
+
+
+def _start_emulation(config: pytest.Config, target: str | None) -> None:
+    if target is not None and not config.pluginmanager.has_plugin("qnum-emulation"):
+        from qnumcheck.pytest_plugin.emulation import WholeRun
+
+        with _as_usage_error():
+            config.pluginmanager.register(
+                WholeRun(target, _until_the_end(config)), "qnum-emulation"
+            )
+
+
+def _until_the_end(config: pytest.Config) -> ExitStack:
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    return stack
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise pytest.UsageError(f"qnumcheck: {error}") from None

@@ -1,0 +1,135 @@
+"""``@pytest.mark.qnum`` and the ``qnum`` fixture."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from qnumcheck import context
+from qnumcheck.errors import Error, UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from qnumcheck.targets import Log
+
+# The log of the emulation that the marker put a test in.
+LOG: pytest.StashKey[Log] = pytest.StashKey()
+
+_DTYPES = ("complex64", "complex128")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The dtype and the target that a test runs with."""
+
+    _dtype: str = "complex64"
+    _target: str | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        import numpy as np
+
+        return np.dtype(self._dtype)
+
+    @property
+    def target(self) -> str:
+        from qnumcheck.targets import resolve_target
+
+        return resolve_target(self._target).name
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if (marker := metafunc.definition.get_closest_marker("qnum")) is not None:
+        try:
+            cases = _cases(marker)
+        except Error as error:
+            pytest.fail(f"{metafunc.definition.nodeid}: @pytest.mark.qnum: {error}", pytrace=False)
+        metafunc.parametrize("qnum", cases, indirect=True)
+
+
+# Used automatically, so that it is set up before the test's other function-scoped fixtures, and so
+# that Hypothesis does not take it for a fixture that ought to be reset between examples.
+@pytest.fixture(autouse=True)
+def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
+    """The ``dtype`` and ``target`` of a test marked ``qnum``, which are set while it runs."""
+    case = getattr(request, "param", None)
+    is_marked = request.node.get_closest_marker("qnum") is not None
+    if is_marked or request.config.getoption("qnum_target"):
+        _calm_hypothesis(request.node, context.current().examples if is_marked else None)
+    if case is None:
+        if is_marked:
+            pytest.fail("@pytest.mark.qnum cannot parametrize a unittest.TestCase", pytrace=False)
+        yield Setting()
+        return
+    import jax
+
+    from qnumcheck.targets import emulate
+
+    dtype, target = case
+    with ExitStack() as stack:
+        stack.enter_context(jax.enable_x64(dtype == "complex128"))
+        stack.enter_context(context.using(dtype=dtype))
+        if target is not None:
+            request.node.stash[LOG] = stack.enter_context(emulate(target))
+        yield Setting(dtype, target)
+
+
+def _cases(marker: pytest.Mark) -> list[Any]:
+    from qnumcheck.dtypes import dtype_name
+    from qnumcheck.targets import get_target
+
+    for name in marker.kwargs.keys() - {"dtypes", "targets"}:
+        raise UsageError(f"unknown argument {name!r}.{did_you_mean(name, ['dtypes', 'targets'])}")
+    if marker.args:
+        raise UsageError("it takes only the keyword arguments dtypes=[...] and targets=[...]")
+    dtypes = dict.fromkeys(map(dtype_name, _listed(marker, "dtypes") or _DTYPES))
+    for dtype in dtypes.keys() - _DTYPES:
+        raise UsageError(f"dtypes must be complex64 or complex128, not {dtype}")
+    if named := _listed(marker, "targets"):
+        targets = {target.name: target for target in map(get_target, named)}
+        pairs = [
+            (d, t) for d in dtypes for t in targets if d == _DTYPES[0] or targets[t].has_float64
+        ]
+        if not pairs:
+            raise UsageError(f"no pair exists: there is no complex128 on {', '.join(targets)}")
+        return [pytest.param(pair, id="-".join(pair)) for pair in pairs]
+    whole_run = get_target(context.current().target or "cpu")
+    lacking = pytest.mark.skip(reason=f"there is no complex128 on {whole_run}")
+    exists = {dtype: dtype == _DTYPES[0] or whole_run.has_float64 for dtype in dtypes}
+    return [pytest.param((d, None), id=d, marks=() if exists[d] else lacking) for d in dtypes]
+
+
+def _listed(marker: pytest.Mark, name: str) -> list[Any]:
+    given = marker.kwargs.get(name)
+    if given is None:
+        return []
+    values = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not values or None in values:
+        raise UsageError(f"{name} must list at least one, by name; not {given!r}")
+    return values
+
+
+def _calm_hypothesis(item: pytest.Item, examples: int | None) -> None:
+    """Compiling makes the first example slow, which a ``@given`` test would report as a fault."""
+    test = getattr(item, "obj", None)
+    test = getattr(test, "__func__", test)
+    # Hypothesis's own pytest plugin changes a test's settings through this attribute too.
+    settings = getattr(test, "_hypothesis_internal_use_settings", None)
+    if settings is not None:
+        hypothesis = sys.modules["hypothesis"]
+        calm = hypothesis.settings(
+            settings,
+            deadline=None,
+            max_examples=examples or settings.max_examples,
+            suppress_health_check={
+                *settings.suppress_health_check,
+                hypothesis.HealthCheck.too_slow,
+            },
+        )
+        vars(test)["_hypothesis_internal_use_settings"] = calm

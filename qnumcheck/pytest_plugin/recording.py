@@ -1,0 +1,110 @@
+"""Every check's error and budget: the closing summary and ``--qnum-report``.
+
+Measurements travel on the tests' reports, which pytest-xdist passes from its workers.
+"""
+
+import json
+import math
+import os
+from collections.abc import Generator
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import Any
+
+import pytest
+
+from qnumcheck import context
+from qnumcheck.errors import UsageError, printable
+from qnumcheck.pytest_plugin.marker import LOG
+
+FORMAT_VERSION = 1
+_SHOWN = 10
+
+
+def note(report: pytest.TestReport) -> dict[str, Any]:
+    """Return what qnumcheck keeps on a report."""
+    kept: dict[str, Any] = vars(report).setdefault("qnumcheck", {})
+    return kept
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config, lifetime: ExitStack) -> None:
+        self._pending: list[context.Measurement] = []
+        self._checks: list[dict[str, Any]] = []
+        self._unemulated: list[str] = []
+        examples, path = config.getoption("qnum_examples"), config.getoption("qnum_report")
+        if examples is not None and examples < 1:
+            raise UsageError(f"--qnum-examples must be at least 1, not {examples}")
+        is_worker = hasattr(config, "workerinput")
+        self._path = None if path is None or is_worker else config.invocation_params.dir / path
+        if self._path and (self._path.is_dir() or not os.access(self._path.parent, os.W_OK)):
+            raise UsageError(f"--qnum-report: cannot write the file {path}")
+        lifetime.enter_context(context.using(examples=examples, listener=self._pending.append))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if self._pending:
+            note(report)["checks"] = [_plain(measurement) for measurement in self._pending]
+            self._pending.clear()
+        log = item.stash.get(LOG, None)
+        if log is not None and log.emulated:
+            if report.failed:
+                report.sections.append(("qnumcheck", str(log)))
+            elif report.when == "call" and report.passed and not log.computed:
+                note(report)["unemulated"] = True
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        kept = getattr(report, "qnumcheck", {})
+        self._checks += [{"test": report.nodeid, **check} for check in kept.get("checks", ())]
+        if kept.get("unemulated"):
+            self._unemulated.append(report.nodeid)
+
+    def pytest_sessionfinish(self) -> None:
+        self._checks.sort(key=lambda check: (-_ratio(check), check["test"]))
+        if self._path is not None:
+            from qnumcheck.files import write_atomically
+
+            checks = [
+                {key: _finite(value) for key, value in {**check, "ratio": _ratio(check)}.items()}
+                for check in self._checks
+            ]
+            text = json.dumps({"version": FORMAT_VERSION, "checks": checks}, indent=2)
+            write_atomically(self._path, f"{text}\n".encode())
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        nearest: dict[str, dict[str, Any]] = {}
+        for check in self._checks:
+            nearest.setdefault(check["test"], check)
+        if nearest:
+            count = f"{len(self._checks)} check{'s' * (len(self._checks) != 1)}"
+            terminalreporter.section(f"qnumcheck: nearest their budget, of {count}")
+            terminalreporter.line("error/budget     error    budget")
+        for check in list(nearest.values())[:_SHOWN]:
+            target = check["target"] + " (emulated)" * check["emulated"]
+            terminalreporter.line(
+                f"{_ratio(check):12.3g}  {check['error']:8.1e}  {check['budget']:8.1e}  "
+                f"{check['status']}, {check['dtype']}, {target}: {printable(check['test'])}"
+            )
+        for test in sorted(self._unemulated)[:_SHOWN]:
+            message = f"qnumcheck: nothing was emulated in {printable(test)}: JAX did no arithmetic"
+            terminalreporter.line(message, yellow=True)
+        if len(self._unemulated) > _SHOWN:
+            terminalreporter.line(f"qnumcheck: nor in {len(self._unemulated) - _SHOWN} more tests")
+
+
+def _plain(measurement: context.Measurement) -> dict[str, Any]:
+    """Only built-in types pass between processes."""
+    numbers = {"error": float(measurement.error), "budget": float(measurement.budget)}
+    return asdict(measurement) | numbers
+
+
+def _ratio(check: dict[str, Any]) -> float:
+    error, budget = check["error"], check["budget"]
+    ratio: float = error / budget if budget else math.inf if error else 0.0
+    return math.inf if math.isnan(ratio) else ratio
+
+
+def _finite(value: object) -> object:
+    return None if isinstance(value, float) and not math.isfinite(value) else value

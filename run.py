@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Set up a private environment, then show qnumcheck at work or run its tests.
+
+    python3 run.py demo              a pass, a failure on an emulated TPU, and its cure
+    python3 run.py test [OPTION...]  the tests; options go to pytest
+    python3 run.py bench [NAME...]   the benchmarks, each ratio beside its goal
+    python3 run.py COMMAND [...]     any qnumcheck command, such as: verify --target gpu
+
+The environment is .venv beside this file, or the folder that QNUMCHECK_VENV names.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+# Each command with the exit status that it should have.
+DEMO = [
+    ("verify", 0),
+    ("verify --target tpu-v5e", 1),
+    ("verify --target tpu-v5e --precision highest", 0),
+]
+
+
+def environment(extras: str) -> str:
+    """Install the project with some extras, unless that is done, and return its Python."""
+    folder = Path(os.environ.get("QNUMCHECK_VENV") or ROOT / ".venv").resolve()
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    wanted = (ROOT / "pyproject.toml").read_bytes() + f"{ROOT}{extras}".encode()
+    stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
+    if not stamp.exists():
+        print(f"Installing into {folder}; this is needed only once.", file=sys.stderr, flush=True)
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        if subprocess.call([python, "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT):
+            sys.exit("The installation failed; pip's message is above.")
+        stamp.touch()
+    return str(python)
+
+
+def demo() -> int:
+    python = environment("")
+    for command, expected in DEMO:
+        print(f"\n$ qnumcheck {command}", flush=True)
+        status = subprocess.call([python, "-m", "qnumcheck", *command.split()])
+        if status != expected:
+            print(f"That should have ended with status {expected}, not {status}.", file=sys.stderr)
+            return status or 1
+    return 0
+
+
+def main(words: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("qnumcheck needs Python 3.11 or later.")
+    if not words or words[0] in ("-h", "--help"):
+        print(__doc__)
+        return 0
+    command, *rest = words
+    if command == "demo":
+        return demo()
+    if command == "test":
+        return subprocess.call(
+            [environment("[dev]"), "-m", "pytest", "-n", "auto", *rest], cwd=ROOT
+        )
+    if command == "bench":
+        return subprocess.call([environment("[dev]"), "benchmarks/run.py", *rest], cwd=ROOT)
+    return subprocess.call([environment(""), "-m", "qnumcheck", *words])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
