@@ -30,7 +30,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("eig", "eigvals"),
-    needs=("eig eigvals",),
+    needs=("eig eigvals", "HERMITIAN conj adjoint"),
     fix="unsafe",
     bad="energies, vectors = np.linalg.eig(hamiltonian)",
     good="energies, vectors = np.linalg.eigh(hamiltonian)",

@@ -2,9 +2,10 @@
 precision, and 1e-40 is below its smallest normal number, which accelerators flush to zero.
 """
 
+import math
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
+from qnumcheck.lint.analysis.algebra import both_orders, number_or_default, plain
 from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
 from qnumcheck.lint.operations import SIGNATURES
@@ -24,7 +25,7 @@ def check(term: Term) -> Iterator[Hit]:
         or common_precision(arrays)
         or DOUBLE
     )
-    if _rounds_to_one(term, DOUBLE):
+    if _rounds_to_one(term, width):
         yield Hit(term)
     yield from (Hit(value) for value in operands if _rounds_to_one(value, width))
 
@@ -40,8 +41,8 @@ def _rounds_to_one(term: Term, width: int) -> bool:
         return False
     for one, offset in both_orders(term, term.op):
         epsilon = number_or_default(offset)
-        if one.real in (1, -1) and epsilon:
-            is_inward = (one.real * epsilon < 0) == (term.op == "add")
+        if (unit := plain(one).real) in (1, -1) and epsilon:
+            is_inward = (unit != math.copysign(1, epsilon)) == (term.op == "add")
             return abs(epsilon) <= _EPS[width] / (4 if is_inward else 2)
     return False
 

@@ -28,6 +28,8 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _with_highest_precision(product: Term) -> Fix | None:
+    if product.text == "reduce":
+        return None
     if product.library == "jax":
         return add_argument(product, 'precision="highest"')
     left, right = product.args[:2]

@@ -16,7 +16,7 @@ _RESOLUTION = {HALF: 1e-3, SINGLE: 1e-7, DOUBLE: 1e-16}
 
 def check(term: Term) -> Iterator[Hit]:
     test = closeness(term)
-    if not test or test.slack is None or any(map(is_zero, test.values)):
+    if not test or not test.slack or any(map(is_zero, test.values)):
         return
     width = common_precision(filter(is_order_one, test.values))
     if width and test.slack < _RESOLUTION[width]:
@@ -33,7 +33,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*CLOSENESS, "less", "less_equal"),
-    needs=("isclose allclose assert_allclose assert_close abs", ORDER_ONE_WORDS),
+    needs=("isclose allclose assert_allclose assert_close abs", "small isclose", ORDER_ONE_WORDS),
     beats=("QNC501",),
     bad="""
         psi = np.asarray(amplitudes, dtype=np.complex64)

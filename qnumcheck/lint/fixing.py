@@ -1,5 +1,6 @@
 """Applying fixes: in memory until nothing changes, then to the disk or as a diff."""
 
+import codecs
 import difflib
 import re
 from collections import defaultdict
@@ -89,8 +90,9 @@ def write(change: Change) -> InputError | None:
 def diff(change: Change) -> Iterator[str]:
     """Yield the lines of a unified diff."""
     name = inert(shown(change.path))
+    mark = "\ufeff" if change.before.startswith(codecs.BOM_UTF8) else ""
     before, after = (
-        re.findall(r".*\n|.+", read_source(content, name).text)
+        re.findall(r".*\n|.+", mark + read_source(content, name).text)
         for content in (change.before, change.after)
     )
     for line in difflib.unified_diff(before, after, name, name):
@@ -101,5 +103,5 @@ def diff(change: Change) -> Iterator[str]:
 
 def _without_commands(line: str) -> str:
     """Escape no more than a terminal or a CI runner would act on, so that the patch applies."""
-    dangerous = r"[^\t\f -~\n\r]|\r(?!\n)|##\[|^\s*::(?=\w)"
+    dangerous = r"[^\t\f -~\n\r\xa0\ufeff]|\r(?!\n)|##\[|^\s*::(?=\w)"
     return re.sub(dangerous, lambda found: inert(found[0]), line)

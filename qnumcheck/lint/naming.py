@@ -61,6 +61,10 @@ _QUALIFIER = re.compile(
     r"|vec|vector|mat|matrix|tensor|array|arr|operator|dag|dagger|conj|reduced|total|max|end|start"
     r"|left|right|est|pred|val|value|size|fn|func|layer|half|single|double|statevector"
 )
+# A symbol comes before its description, as in ``psi_ground`` and ``t_gate``.
+_SYMBOLS = ("psi", "rho", "theta", "t", "dt")
+_KINDS = {Tag.GATE, Tag.STATE}
+_MEASURE = re.compile(r"norm|trace|shape|len|rank|purity|entropy|error|real|imag|abs|sq|list|batch")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COUNTING = ("n", "num", "number")
 _NOT_QUANTUM = frozenset(
@@ -94,6 +98,8 @@ def tags_of_name(name: str) -> frozenset[Tag]:
         return _TAGS["shots" if "shots" in words else "count"]
     if words[-2:] in (["delta", "t"], ["step", "size"]):
         return _TAGS["step"]
+    if words[0] in _SYMBOLS and not _MEASURE.fullmatch(words[-1]) and _noun(words[-1]) <= _KINDS:
+        return _TAGS[words[0]]
     # A qualifier that is a noun too, such as the t of ``psi_t``, counts only if no noun precedes.
     while len(words) > 1 and _QUALIFIER.fullmatch(words[-1]) and words[-1] not in ("dt", "size"):
         qualifier = words.pop()

@@ -31,7 +31,10 @@ _SPELLINGS = [
         *(alias for alias, op in ALIASES.items() if op in TRANSFORMS),
     )
 ]
-_WORD = re.compile(b"(?:%b)(?!\\w)" % b"|".join(_SPELLINGS))
+# In a notebook a word may follow an escaped newline or tab.
+_WORD = re.compile(rb"(?:(?<!\w)|(?<=\\[nt]))(?:%b)\b" % b"|".join(_SPELLINGS))
+# A comment, or an example in a docstring.
+_PROSE = re.compile(rb"[ \t]*(?:>>>|#)[^\r'\"]*$")
 
 
 class Survey(TypedDict):
@@ -48,8 +51,12 @@ def nothing() -> Survey:
 
 def may_tell(content: bytes) -> bool:
     """Tell from the bytes alone whether a file is worth parsing for a survey."""
-    is_wide = split_mark(content)[1] not in ("", "utf-8")
-    return is_wide or (any(word in content for word in _SPELLINGS) and bool(_WORD.search(content)))
+    if split_mark(content)[1] not in ("", "utf-8"):
+        return True
+    return any(word in content for word in _SPELLINGS) and any(
+        not _PROSE.match(content, content.rfind(b"\n", 0, found.start()) + 1, found.end())
+        for found in _WORD.finditer(content)
+    )
 
 
 def survey(source: Source, package: str) -> Survey:

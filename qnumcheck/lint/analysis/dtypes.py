@@ -21,7 +21,7 @@ from qnumcheck.lint.terms import Term, fact
 HALF, SINGLE, DOUBLE = 16, 32, 64
 
 # For the screen: code with a complex or single value, or a cast to an integer, has such a word.
-COMPLEX_WORDS = "imaginary cmath COMPLEX " + " ".join(
+COMPLEX_WORDS = "imaginary cmath fft ifft COMPLEX " + " ".join(
     n for n, (k, _) in DTYPES.items() if k == "complex"
 )
 SINGLE_WORDS = "jax jnp torch float " + " ".join(
@@ -118,6 +118,8 @@ def is_complex(term: Term) -> bool:
         return asked.kind == "complex"
     if term.op in _REAL_RESULT:
         return False
+    if term.op == "call" and term.library and term.text in ("fft", "ifft"):
+        return True
     if term.op == "complex" or (term.library == "cmath" and term.op in (*ELEMENTARY, "call")):
         return True
     flows = term.op in _ARITHMETIC or term.op in _KEEPING or term.op == "where"

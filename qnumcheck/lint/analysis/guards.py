@@ -235,10 +235,10 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return Bounds(least, most) if op == "abs" else Bounds(least * least, most * most)
     if op == "sqrt":
         return Bounds(*(math.sqrt(max(limit, 0)) for limit in of(args[0])))
-    if op in ("norm", "hypot", "svdvals") or squared_modulus(term):
+    if op in ("norm", "hypot", "svdvals", "exp", "cosh", "softplus") or squared_modulus(term):
         return Bounds(low=0)
-    if op in ("exp", "cosh", "softplus", "sigmoid", "softmax"):
-        return Bounds(_SLIGHT, 1 if op in ("sigmoid", "softmax") else math.inf)
+    if op in ("sigmoid", "softmax"):
+        return Bounds(0, 1)
     if op == "sum":
         return Bounds(low=low) if (low := of(args[0]).low) >= 0 else Bounds()
     if op in ("neg", "add", "sub", "mul", "div"):

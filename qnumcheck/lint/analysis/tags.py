@@ -66,7 +66,9 @@ def _produced(term: Term) -> frozenset[Tag]:
             return frozenset({Tag.FIDELITY})
         if squared_modulus(term) and has(inner, Tag.STATE):
             return frozenset({Tag.PROBABILITY})
-    if op == "sqrt" and has(term.args[0], Tag.FIDELITY):
+    if op in ("add", "sub") and all(has(arg, Tag.TIME) for arg in term.args):
+        return frozenset({Tag.TIME})
+    if op in ("sqrt", "mean") and has(term.args[0], Tag.FIDELITY):
         return frozenset({Tag.FIDELITY})
     if op in ("diag", "diagonal") and has(term.args[0], Tag.DENSITY):
         return frozenset({Tag.PROBABILITY})

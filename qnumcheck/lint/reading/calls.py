@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from qnumcheck.lint.operations import ANY_NUMBER, BUILTINS, DTYPES, SIGNATURES, operation
+from qnumcheck.lint.operations import ANY_NUMBER, BUILTINS, DTYPES, PRODUCTS, SIGNATURES, operation
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.terms import Term
 
@@ -72,6 +72,8 @@ def read_call(builder: Builder, call: Call) -> Term:
     if callee.op == "global" and callee.library:
         if not callee.text.startswith("builtins.") or name in BUILTINS:
             term = _operation(builder, call, name, callee.library)
+    elif callee.op == "global" and callee.text == "functools.reduce" and len(call.args) >= 2:
+        term = _reduction(builder, call)
     elif callee.op == "attribute":
         term = _method(builder, call, callee.args[0])
     return term or builder.make(
@@ -83,6 +85,15 @@ def read_call(builder: Builder, call: Call) -> Term:
         library=callee.library,
         callee=callee,
     )
+
+
+def _reduction(builder: Builder, call: Call) -> Term | None:
+    """Read ``reduce(matmul, gates)`` as a product of two of the gates."""
+    function, items = call.args[:2]
+    if not function.library or operation(spelling(function)) not in PRODUCTS:
+        return None
+    pair = [builder.make("index", (items, builder.unknown(items.node)), items.node) for _ in "ab"]
+    return builder.make("matmul", pair, call.node, text="reduce", library=function.library)
 
 
 def _method(builder: Builder, call: Call, receiver: Term) -> Term | None:

@@ -1,8 +1,6 @@
 """libcst expressions to terms."""
 
-import ast
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import libcst as cst
 
@@ -45,6 +43,26 @@ _PROPERTIES = {
 }
 
 
+_READERS = {
+    "Name": "_name",
+    "Attribute": "_attribute",
+    "Call": "_call",
+    "SimpleString": "_string",
+    "BinaryOperation": "_binary",
+    "UnaryOperation": "_unary",
+    "BooleanOperation": "_boolean",
+    "Comparison": "_comparison",
+    "Subscript": "_item",
+    "IfExp": "_choice",
+    "Lambda": "_lambda",
+    "NamedExpr": "_named",
+    "Dict": "_dictionary",
+    **dict.fromkeys(("Integer", "Float", "Imaginary"), "_number"),
+    **dict.fromkeys(("Tuple", "List", "Set"), "_sequence"),
+    **dict.fromkeys(("GeneratorExp", "ListComp", "SetComp", "DictComp"), "_comprehension"),
+}
+
+
 def operator_name(operator: cst.CSTNode) -> str:
     return _OPERATORS.get(type(operator).__name__.removesuffix("Assign"), "other")
 
@@ -61,49 +79,10 @@ class Expressions(Builder):
     """Reads the expressions of one scope."""
 
     def read(self, node: cst.BaseExpression) -> Term:
-        match node:
-            case cst.Name():
-                return self._name(node)
-            case cst.Attribute():
-                return self._attribute(node)
-            case cst.Call():
-                return self._call(node)
-            case cst.Integer() | cst.Float() | cst.Imaginary():
-                return self.make("literal", (), node, text=node.value, number=_number(node.value))
-            case cst.SimpleString():
-                return Term("literal", (), node, self.place, text=_string(node))
-            case cst.BinaryOperation(left=left, right=right):
-                return self.make(operator_name(node.operator), self._all(left, right), node)
-            case cst.Subscript():
-                return self.make("index", (self.read(node.value), self.subscript(node)), node)
-            case cst.Tuple() | cst.List() | cst.Set():
-                items = self._all(*(item.value for item in node.elements))
-                starred = any(isinstance(item, cst.StarredElement) for item in node.elements)
-                return self.make("other" if starred else "sequence", items, node)
-            case cst.UnaryOperation(operator=cst.Plus()):
-                return self.read(node.expression).seen_at(node, self.place)
-            case cst.UnaryOperation():
-                return self.make(operator_name(node.operator), self._all(node.expression), node)
-            case cst.Comparison():
-                return self._comparison(node)
-            case cst.BooleanOperation():
-                op, first = operator_name(node.operator), self.read(node.left)
-                with self.assuming(first, op == "and"):
-                    second = self.read(node.right)
-                return self.make(op, (first, second), node)
-            case cst.IfExp():
-                return self._choice(node)
-            case cst.BaseComp():
-                return self._comprehension(node)
-            case cst.Lambda():
-                return self.define(node, f"lambda{len(self.scope.functions)}")
-            case cst.NamedExpr():
-                value = self.read(node.value)
-                self.assign(node.target, value)
-                return value.seen_at(node, self.place)
-            case cst.Dict():
-                return self._dictionary(node)
-        return self.make("other", self._all(*expressions_in(node)), node)
+        # By the name of the class: testing against libcst's abstract classes in turn is slow.
+        reader = getattr(self, _READERS.get(type(node).__name__, "_other"))
+        term: Term = reader(node)
+        return term
 
     def subscript(self, node: cst.Subscript) -> Term:
         indices = [
@@ -173,6 +152,45 @@ class Expressions(Builder):
             else:
                 item = self.make("index", (value, self.literal(index, target)), target.value)
             self.assign(target.value, item)
+
+    def _other(self, node: cst.BaseExpression) -> Term:
+        return self.make("other", self._all(*expressions_in(node)), node)
+
+    def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> Term:
+        return self.make("literal", (), node, text=node.value, number=_value_of(node))
+
+    def _string(self, node: cst.SimpleString) -> Term:
+        return Term("literal", (), node, self.place, text=node.raw_value[:200])
+
+    def _binary(self, node: cst.BinaryOperation) -> Term:
+        return self.make(operator_name(node.operator), self._all(node.left, node.right), node)
+
+    def _unary(self, node: cst.UnaryOperation) -> Term:
+        if isinstance(node.operator, cst.Plus):
+            return self.read(node.expression).seen_at(node, self.place)
+        return self.make(operator_name(node.operator), self._all(node.expression), node)
+
+    def _boolean(self, node: cst.BooleanOperation) -> Term:
+        op, first = operator_name(node.operator), self.read(node.left)
+        with self.assuming(first, op == "and"):
+            second = self.read(node.right)
+        return self.make(op, (first, second), node)
+
+    def _item(self, node: cst.Subscript) -> Term:
+        return self.make("index", (self.read(node.value), self.subscript(node)), node)
+
+    def _sequence(self, node: cst.Tuple | cst.List | cst.Set) -> Term:
+        items = self._all(*(item.value for item in node.elements))
+        starred = any(type(item) is cst.StarredElement for item in node.elements)
+        return self.make("other" if starred else "sequence", items, node)
+
+    def _lambda(self, node: cst.Lambda) -> Term:
+        return self.define(node, f"lambda{len(self.scope.functions)}")
+
+    def _named(self, node: cst.NamedExpr) -> Term:
+        value = self.read(node.value)
+        self.assign(node.target, value)
+        return value.seen_at(node, self.place)
 
     def _name(self, node: cst.Name) -> Term:
         name = node.value
@@ -283,12 +301,10 @@ def _changed_in_place(term: Term) -> Term | None:
     return term.option("out")
 
 
-def _number(text: str) -> complex | None:
-    with suppress(ValueError, SyntaxError):
-        number: complex = ast.literal_eval(text)
-        return number if abs(number) < 1e300 else None
-    return None
-
-
-def _string(node: cst.SimpleString) -> str:
-    return node.raw_value if len(node.value) < 200 else ""
+def _value_of(node: cst.Integer | cst.Float | cst.Imaginary) -> complex | None:
+    """Return the value of a literal, unless it is too large to compute with."""
+    if len(node.value) > 300:
+        return None
+    kind = float if isinstance(node, cst.Float) else complex
+    number = int(node.value, 0) if isinstance(node, cst.Integer) else kind(node.value)
+    return number if abs(number) < 1e300 else None

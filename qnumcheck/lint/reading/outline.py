@@ -65,26 +65,27 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
     """
     lines = text.split("\n")
     units = _units(parse(text), vocabulary)
-    for table in [table for words in units.values() for table in words.huge_tables]:
-        _blank(table, lines)
+    skeleton = dict(enumerate(lines, 1))
+    tables = [table for words in units.values() for table in words.huge_tables]
+    for table in sorted(tables, key=lambda table: (table.lineno, table.col_offset), reverse=True):
+        _blank(table, skeleton)
     # A bare operator takes its library from the file's imports.
     imports = (words for node, words in units.items() if isinstance(node, ast.ImportFrom))
     everywhere = {"jax", "torch"} & set().union(*(words.meanings for words in imports))
     marked = {part for name in differentiated for part in re.split("[./]", name)}
 
-    skeleton = dict(enumerate(lines, 1))
     functions: list[Piece] = []
     outside = everywhere | ({DIFFERENTIATED} if marked else set())
     for node, words in units.items():
         if not isinstance(node, _Definition):
             outside |= set() if isinstance(node, ast.ImportFrom) else words.meanings
             continue
-        numbers = _lines_of(node, lines)
+        numbers = [number for number in _lines_of(node, lines) if number in skeleton]
         body = [skeleton.pop(number) for number in numbers]
         indent = lines[node.lineno - 1][: node.col_offset]
         skeleton[numbers[0]] = f"{indent}def {node.name}(): {len(functions)}"
         if indent:
-            body, numbers = ["if 1:", *body], range(numbers.start - 1, numbers.stop)
+            body, numbers = ["if 1:", *body], [0, *numbers]
         own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
         functions.append(Piece("\n".join(body), numbers, frozenset(own)))
     kept = sorted(skeleton)
@@ -164,17 +165,15 @@ def _lines_of(function: _Definition, lines: list[str]) -> range:
     return range(first, last + 1)
 
 
-def _blank(table: ast.expr, lines: list[str]) -> None:
+def _blank(table: ast.expr, lines: dict[int, str]) -> None:
     """Replace a table by ``(_   )``, so that whatever follows it keeps its column."""
-    first, last = table.lineno - 1, (table.end_lineno or 0) - 1
+    first, last = table.lineno, table.end_lineno or table.lineno
     start = len(lines[first].encode()[: table.col_offset].decode())
     end = len(lines[last].encode()[: table.end_col_offset].decode())
     before, after = lines[first][:start], lines[last][end:]
     if first == last:
         lines[first] = f"{before}({'_'.ljust(end - start - 2)}){after}"
-    else:
-        lines[first : last + 1] = [
-            f"{before}(_",
-            *[""] * (last - first - 1),
-            ")".rjust(end) + after,
-        ]
+        return
+    lines[first], lines[last] = f"{before}(_", ")".rjust(end) + after
+    for number in range(first + 1, last):
+        del lines[number]

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import libcst as cst
 
+from qnumcheck.errors import InputError
 from qnumcheck.lint.reading.outline import Outline, outline, unscreened
 from qnumcheck.lint.reading.words import MAX_DEPTH
 from qnumcheck.lint.sources import Source
@@ -68,6 +69,11 @@ def guarded(source: Source, analysis: Callable[[], T]) -> T:
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
         cause = str(getattr(error, "message", error)).partition("\n")[0]
         raise source.error(f"libcst cannot parse it: {cause}", None) from None
+    except InputError:
+        raise
+    except Exception as error:
+        # One file that trips the analysis must neither pass nor end the run for all the others.
+        raise source.error(f"internal error in the linter: {error!r:.100}", None) from error
     finally:
         threading.stack_size(stack)
         sys.setrecursionlimit(frames)

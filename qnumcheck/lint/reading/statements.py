@@ -186,7 +186,7 @@ class Statements(Expressions):
             self.scope.bind(name, self.imported(path, alias))
 
 
-def _assigned_in(node: cst.CSTNode | None) -> Iterator[str]:
+def _assigned_in(node: cst.CSTNode) -> Iterator[str]:
     """Yield the names that the statements below a node assign."""
     match node:
         case cst.Assign():
@@ -199,12 +199,12 @@ def _assigned_in(node: cst.CSTNode | None) -> Iterator[str]:
         case cst.Tuple() | cst.List():
             for item in node.elements:
                 yield from _assigned_in(item.value)
-        case cst.FunctionDef() | cst.ClassDef() | None:
+        case cst.FunctionDef() | cst.ClassDef():
             return
         case _:
             for name in ("target", "body", "orelse", "handlers", "finalbody", "cases"):
                 block = getattr(node, name, None)
-                for child in block if isinstance(block, Sequence) else (block,):
+                for child in block if isinstance(block, list | tuple) else filter(None, [block]):
                     yield from _assigned_in(child)
 
 

@@ -39,6 +39,7 @@ _MAY_BECOME = {
     "H": ("adjoint",),
     "mH": ("adjoint",),
 }
+_POWERS: dict[object, tuple[str, ...]] = {2: ("square",), 0.5: ("sqrt",)}
 _TABLES = (ast.List, ast.Tuple, ast.Dict, ast.Set)
 _IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 
@@ -146,12 +147,12 @@ def _of_arithmetic(node: ast.BinOp | ast.AugAssign) -> tuple[str, ...]:
         return ("square",) if ast.unparse(left) == ast.unparse(right) else ()
     if type(node.op) is not ast.Pow:
         return ()
+    is_negative = type(right) is ast.UnaryOp
     if isinstance(left, ast.Constant):
-        is_small = left.value != 2 or type(right) is ast.UnaryOp
-        return ("small", "square") if is_small else ()
+        return ("small", "square") if left.value != 2 or is_negative else ()
     if isinstance(right, ast.Constant):
-        return ("square",) if right.value == 2 else ("sqrt", "pow", "small")
-    return ("pow", "sqrt", "square", "small" if type(right) is ast.UnaryOp else "pow")
+        return _POWERS.get(right.value, ("pow", "small"))
+    return ("pow", "sqrt", "square", "small") if is_negative else ("pow", "sqrt", "square")
 
 
 def _is_huge_table(node: ast.expr) -> bool:
