@@ -51,6 +51,7 @@ def reference(
     # Flushing to zero errs by the smallest normal number. As in LAPACK, that is allowed 1/u times.
     floor = math.log2(np.finfo(dtype).tiny / roundoff) + max(start, 0)
     gains = np.minimum(growth.by_norms(tree, gates, vector), growth.by_entries(tree, gates, vector))
+    coarse = np.logaddexp2(rounding + gains, floor)
     is_loose = gains > np.maximum(exact.log_sizes + _LOOSE_BITS, floor - rounding)
     if len(loose := _affordable(tree, is_loose, len(vector))):
         places = {label: index for index, label in enumerate(tree.labels)}
@@ -73,10 +74,13 @@ def reference(
         return np.where(np.isneginf(passing := enough(exact)), bounds, passing)
 
     exact, is_sure = _sharpened(exact, bits, needed, tree, gates, vector)
+    passing = enough(exact)
+    # The bound by cuts is of first order, and so convicts only where it is small beside the result.
+    failing = np.where(passing == bounds, bounds, coarse)
     return Reference(
         exact,
-        np.exp2(np.logaddexp2(bounds, exact.log_doubts)),
-        np.where(is_sure & ~np.isneginf(enough(exact)), np.exp2(enough(exact)), -math.inf),
+        np.exp2(np.logaddexp2(failing, exact.log_doubts)),
+        np.where(is_sure & ~np.isneginf(passing), np.exp2(passing), -math.inf),
         floor <= scales(exact) + tenth,
     )
 

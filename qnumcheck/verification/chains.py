@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -17,7 +18,7 @@ from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain, listed
 from qnumcheck.chains.tree import Tree, tree_of
 from qnumcheck.dtypes import in_force
-from qnumcheck.errors import UsageError
+from qnumcheck.errors import LimitError, UsageError
 from qnumcheck.targets import is_emulated, resolve_target
 from qnumcheck.verification.comparison import Status
 
@@ -107,7 +108,8 @@ def assert_chains_match(
                 f"in {name}{', inferred' * (asked is None)}, on {device}{' (emulated)' * emulated}",
             ]
         if problem is None and status == "failed":
-            lines += _causes(values, outcome, truth, tree, matrices, vector)
+            with suppress(LimitError):
+                lines += _causes(values, outcome, truth, tree, matrices, vector)
     raise AssertionError("\n".join(lines))
 
 

@@ -294,3 +294,10 @@ def test_exact_products_that_would_not_fit_in_memory_are_refused():
     chains = [[qn.Repeat([0], times)] for times in range(10_000)]
     with pytest.raises(qn.LimitError, match="check fewer chains"):
         qn.assert_chains_match(np.zeros((10_000, 128)), chains, [np.eye(128)], np.ones(128))
+
+
+def test_a_result_that_is_all_rounding_error_is_inconclusive_and_not_a_fault(loop):
+    nilpotent = turn(0.7) @ [[0, 1], [0, 0]] @ turn(-0.7)
+    chains = [[0] * length for length in range(1, 40)]
+    with pytest.raises(AssertionError, match=r"^inconclusive"):
+        qn.assert_chains_match(loop(chains, [nilpotent], KET), chains, [nilpotent], KET)
