@@ -47,7 +47,8 @@ def _unstable(atlas: Atlas) -> Iterator[Conclusion]:
         yield Conclusion(
             f"In complex64, {len(unstable)} of {len(measured)} rows are unstable.",
             f"They are {_listed(cell.row.hazard for cell in unstable)}. Another formula cures "
-            f"{cured} of them with no wider dtype. In complex128 the count is {len(double)}.",
+            f"{'all' if cured == len(unstable) else cured} of them with no wider dtype; "
+            f"complex128 with the same formulas still has {len(double)} unstable rows.",
         )
 
 
@@ -98,8 +99,8 @@ def _halves(atlas: Atlas) -> Iterator[Conclusion]:
         yield Conclusion(
             f"Half precision leaves a gradient {_span(halves)} digits.",
             f"That is after {gradient[0].cases[0].circuit.size} gates, where complex64 leaves "
-            f"{shown_digits(single)}. After {depth[0].title} a state has "
-            f"{_span(cell.digits for cell in deep)}.",
+            f"{shown_digits(single)}. After {depth[0].title}, a state in half precision has "
+            f"{_span(cell.digits for cell in deep)} digits.",
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 from qnumcheck.atlas import cases, formulas, specimens
@@ -110,20 +111,20 @@ _HAZARDS = {"Depth": "great depth", "Noise": "many channels"}
 _OBSERVABLE = "ZIII + 0.5*IZZI + 0.25*XYII"
 _SEEDS = range(3)
 # Powers of ten up to 1e10 are exact in float32, which would hide the rounding of an angle.
-_MANTISSAS = {"rx": 1.013_579_246_8, "rzz": 1.024_681_357_9}
+_MANTISSAS = (1.013_579_246_8, 1.024_681_357_9, 1.035_792_468_1, 1.046_813_579_2, 1.057_924_681_3)
 
 
 def rows(quick: bool = False) -> tuple[Row, ...]:
     """Return the rows. A quick run has fewer gates of each family, and nothing deep or wide."""
     return (
         *_gates(quick),
-        *_angles(),
+        *_angles(quick),
         *_depths(quick),
         *_widths(quick),
         *_measurements(),
         *_gradients(quick),
         *_channels(quick),
-        *_mixed_states(),
+        *_mixed_states(quick),
         *_exponentials(),
     )
 
@@ -137,13 +138,13 @@ def _gates(quick: bool) -> Iterator[Row]:
         yield Row(key, "One gate", title, method, inputs)
 
 
-def _angles() -> Iterator[Row]:
+def _angles(quick: bool) -> Iterator[Row]:
     method = "The state after one RX or RZZ, applied to a state made by H and T."
     bands = {"tiny": (-12, -3), "ordinary": (-2, 1), "large": (2, 4), "huge": (5, 8)}
     for key, (first, last) in bands.items():
         inputs = []
         for power in range(first, last + 1):
-            for name, mantissa in _MANTISSAS.items():
+            for name, mantissa in zip(cycle(("rx", "rzz")), _MANTISSAS[: 2 if quick else None]):
                 gate = Gate(name, range(GATES[name].wires), [float(f"{mantissa}e{power}")])
                 circuit = specimens.on_spread_state(gate)
                 inputs.append(cases.Rotation(specimens.call(gate), circuit, x=10.0**power))
@@ -179,7 +180,7 @@ def _depths(quick: bool) -> Iterator[Row]:
 
 
 def _widths(quick: bool) -> Iterator[Row]:
-    for qubits in (10,) if quick else (10, 20):
+    for qubits in (8,) if quick else (8, 14, 20):
         circuit = specimens.layers(qubits, 3 * qubits - 1, 0)
         case = Case(f"{circuit.size} gates of seed 0", circuit)
         method = "The state after a layer each of RX, RZZ and RX, at random angles."
@@ -255,14 +256,14 @@ def _channels(quick: bool) -> Iterator[Row]:
     yield Row("channels", "Noise", f"{2 * times:,} weak channels", method, tuple(inputs))
 
 
-def _mixed_states() -> Iterator[Row]:
+def _mixed_states(quick: bool) -> Iterator[Row]:
     entropy = Quantity("entropy", wires=(0, 1))
     bands = {"mixed": (-2, -1), "purer": (-4, -3), "purest": (-8, -5)}
     for key, (first, last) in bands.items():
         inputs: Iterable[Case] = (
             cases.Entropy(f"p = {p:g}, seed {seed}", specimens.purification(p, seed), entropy, x=p)
             for p in _powers(first, last)
-            for seed in _SEEDS
+            for seed in _SEEDS[: 2 if quick else None]
         )
         yield Row(
             f"entropy-{key}",
@@ -282,7 +283,7 @@ def _mixed_states() -> Iterator[Row]:
                 x=p,
             )
             for p in _powers(first, last)
-            for seed in (1, 2)
+            for seed in _SEEDS[1 : 2 if quick else None]
         )
         yield Row(
             f"fidelity-{key}",

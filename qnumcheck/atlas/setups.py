@@ -49,7 +49,7 @@ class Setup:
     @property
     def stable_digits(self) -> float:
         """Two thirds of the dtype's digits, which is also what ``check`` asks for by default."""
-        return -2 / 3 * math.log10(2 * self.dtype_roundoff)
+        return round(-2 / 3 * math.log10(2 * self.dtype_roundoff), 1)
 
     @contextmanager
     def in_force(self) -> Iterator[Log]:

@@ -104,10 +104,11 @@ def _jobs(rows: Sequence[Row], columns: Sequence[Column]) -> list[list[Task]]:
     """Keep together the columns that share an import and compiled code; start the slow first."""
     groups = [list(g) for _, g in groupby(columns, lambda c: (c.simulator, c.setup.target))]
 
-    def is_fast(column: Column) -> bool:
-        return column.simulator in BUILT_IN and not BUILT_IN[column.simulator].uses_jax
+    def speed(group: list[Column]) -> tuple[bool, bool]:
+        name = group[0].simulator
+        return name in BUILT_IN and not BUILT_IN[name].uses_jax, name == REFERENCE
 
-    groups.sort(key=lambda group: (is_fast(group[0]), not group[0].setup.emulated))
+    groups.sort(key=speed)
     return [[(row, column) for column in group for row in rows] for group in groups]
 
 

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="measure only this one, beside JAX on the CPU: jax, pennylane, lightning, cirq, aer, "
         "file.py:function or module:function. May be repeated; by default, all five built-in ones",
     )
-    add("--quick", action="store_true", help="fewer gates, depth to 1,000 and 10 qubits")
+    add("--quick", action="store_true", help="fewer gates, depth to 1,000 and width to 8")
 
 
 def run(arguments: argparse.Namespace) -> int:

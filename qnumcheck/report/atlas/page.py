@@ -1,6 +1,8 @@
 """The atlas as one HTML file, which loads nothing and runs no script."""
 
 import inspect
+import re
+from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
@@ -44,7 +46,10 @@ def _header(atlas: Atlas) -> Markup:
 
 
 def _opening(atlas: Atlas) -> Markup:
-    items = (tag("li", tag("b", c.headline), " ", c.detail) for c in conclusions(atlas))
+    items = (
+        tag("li", tag("b", _unbroken(c.headline)), " ", _unbroken(c.detail))
+        for c in conclusions(atlas)
+    )
     empty = gaps(atlas)
     notes = tag("ul", (tag("li", gap) for gap in empty), class_="gaps") if empty else None
     return tag(
@@ -53,6 +58,12 @@ def _opening(atlas: Atlas) -> Markup:
         tag("section", tag("h2", "Conclusions"), tag("ul", items), id="conclusions"),
         class_="opening",
     )
+
+
+def _unbroken(text: str) -> Iterator[str]:
+    """Keep a number such as 1e-4 on one line."""
+    for place, part in enumerate(re.split(r"([\d.]+e-\d+|1 − ⟨Z⟩)", text)):
+        yield tag("span", part, class_="unbroken") if place % 2 else part
 
 
 def _plots(atlas: Atlas) -> Markup:
@@ -71,7 +82,8 @@ def _cures(atlas: Atlas) -> Markup:
         "cures",
         "Unstable cells and their cures",
         "For each unstable cell: its worst input, and the least change that makes it stable. "
-        "Each cure was run on all the inputs of its row.",
+        "Each cure was run on all the inputs of its row. Rows in bold are unstable in complex64 or "
+        "complex128 on a CPU too.",
         (_row_of_cures(atlas, row) for row in atlas.rows),
     )
 
@@ -82,7 +94,14 @@ def _row_of_cures(atlas: Atlas, row: Row) -> Markup | None:
         return None
     is_own_fault = any(cell.column.setup in (setups.SINGLE, setups.DOUBLE) for cell in unstable)
     count = f"{len(unstable)} cell{'s' * (len(unstable) != 1)}"
-    summary = tag("summary", tag("small", row.section), tag("b", row.title), tag("span", count))
+    usual = Counter(str(cure) for cell in unstable if (cure := atlas.cure(cell))).most_common(1)
+    summary = tag(
+        "summary",
+        tag("small", row.section),
+        tag("b", row.title),
+        (tag("em", change) for change, _ in usual),
+        tag("span", count),
+    )
     headings = ("Arithmetic", "Digits", "Worst input", "Cure", "Then")
     table = tag(
         "table",

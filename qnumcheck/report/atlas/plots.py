@@ -34,15 +34,17 @@ class _Line:
     marker: str
     sign: str
     has_budget: bool = False
+    size: float = 3.2
 
 
 # Okabe and Ito's colours, which colour-blind readers tell apart; the markers differ as well.
+# A TPU's line lies under bfloat16's, so its markers are the larger.
 _LINES = {
     setups.DOUBLE: _Line("#0072b2", "o", "●", has_budget=True),
     setups.SINGLE: _Line("#009e73", "s", "■", has_budget=True),
     setups.GPU_DEFAULT: _Line("#e69f00", "^", "▲"),
-    setups.TPU_DEFAULT: _Line("#d55e00", "v", "▼"),
-    setups.BFLOAT16: _Line("#cc79a7", "D", "◆", has_budget=True),
+    setups.TPU_DEFAULT: _Line("#d55e00", "v", "▼", size=6),
+    setups.BFLOAT16: _Line("#cc79a7", "D", "◆", has_budget=True, size=2.4),
 }
 _OTHERS = "#8a8f98"
 # Stands for the page's text colour, which matplotlib has no name for.
@@ -115,7 +117,7 @@ def _figure(atlas: Atlas, sweep: str, axis: str) -> Figure:
             lambda s: s.error,
             color=line.colour,
             marker=line.marker,
-            markersize=3.2,
+            markersize=line.size,
             linewidth=1.4,
         )
     _label(axes, axis)
