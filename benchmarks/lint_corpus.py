@@ -80,9 +80,7 @@ def main(words: list[str]) -> int:
         faults += len(report.unreadable) + (_lost_by_screen(linter) if "--screen" in words else 0)
         lines, found, real = lines + size, found + len(verdicts), real + verdicts.count("real")
         version = importlib.metadata.version(distribution)
-        print(
-            f"{name} {version}: {size} lines, {len(verdicts)} findings, {verdicts.count('real')} real"
-        )
+        print(name, version, f"{size} lines, {len(verdicts)} found, {verdicts.count('real')} real")
 
     density, share = 1000 * found / lines, real / found
     print(f"{lines} lines, {found} findings: {density:.2f} in 1,000 lines (goal: at most 0.3)")

@@ -5,7 +5,15 @@ only by rounding, one on each side, then seem a whole turn apart.
 import math
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import REARRANGING, bare, contains, difference, is_zero, same
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    bare,
+    contains,
+    difference,
+    is_zero,
+    peel,
+    same,
+)
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
@@ -13,63 +21,58 @@ from qnumcheck.lint.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
 
+_ORDERS = ("less", "less_equal")
+_SIZES = ("abs", "square", "norm", *_ORDERS, *CLOSENESS)
+
 
 def check(term: Term) -> Iterator[Hit]:
     if term.op == "mod":
-        x, turn = term.args
-        is_centred = term.text == "remainder" and term.library == "math"
-        if _is_turn(turn) and not is_centred and _is_tested_near_zero(term):
-            template = "abs(({x} + {turn} / 2) % {turn} - {turn} / 2)"
-            yield Hit(term, rewrite(term, template, x=x, turn=turn))
+        yield from _remainder(term)
         return
-    phases = [
-        bare(side) for side in (term.args if term.op in CLOSENESS else difference(term) or ())
-    ]
-    if not phases or not all(phase.op in ("angle", "arctan2") for phase in phases):
-        return
-    if term.op in CLOSENESS:
-        yield Hit(term)
-    elif _is_used_as_distance(term):
-        a, b = (phase.args[0] for phase in phases)
-        fix = rewrite(term, "{angle}({a} * {conj}({b}))", phases[0], a=a, b=b)
-        yield Hit(term, fix if phases[0].op == phases[1].op == "angle" else None)
-
-
-def _is_turn(term: Term) -> bool:
-    return term.real is not None and math.isclose(term.real, math.tau)
+    sides = term.args if term.op in CLOSENESS else difference(term) or ()
+    phases = [bare(side) for side in sides if bare(side).op in ("angle", "arctan2")]
+    if len(phases) == 2 and (term.op in CLOSENESS or _is_used_as_distance(term)):
+        a, b = phases
+        fix = rewrite(term, "{angle}({a} * {conj}({b}))", a, a=a.args[0], b=b.args[0])
+        yield Hit(term, fix if a.op == b.op == "angle" and term.op not in CLOSENESS else None)
 
 
 def _is_used_as_distance(gap: Term) -> bool:
     uses = consumers(gap, through=lambda use: use.op in (*REARRANGING, "cast", "neg"))
-    sizes = [
-        use for use in uses if use.op in ("abs", "square", "norm", "less", "less_equal", *CLOSENESS)
-    ]
+    sizes = [use for use in uses if use.op in _SIZES]
     later = [*uses, *(use for size in sizes for use in size.uses)]
     is_rewrapped = any(any(map(_is_turn, use.args)) or use.op in (*TRIG, "mod") for use in later)
     return bool(sizes) and not is_rewrapped
 
 
-def _is_tested_near_zero(remainder: Term) -> bool:
-    """Tell whether a remainder is compared with 0, and nowhere with the other end."""
-    twins = [
-        term for term in remainder.scope.host.terms if term.op == "mod" and same(term, remainder)
-    ]
-    uses = [use for twin in twins for use in consumers(twin, lambda u: u.op in ("abs", "cast"))]
-    others = [
-        (use, side)
-        for use in uses
-        for side in use.args
-        if not contains(side, lambda p: p.origin in twins)
-    ]
-    if any(contains(side, _is_turn) or (side.real or 0) > 6 for _, side in others):
-        return False
-    return any(
-        is_zero(side)
-        if use.op in CLOSENESS
-        else use.op in ("less", "less_equal")
-        and (has(side, Tag.EPSILON) or 0 < (side.real or 0) < 0.1)
-        for use, side in others
-    )
+def _remainder(term: Term) -> Iterator[Hit]:
+    x, turn = term.args
+    if not _is_turn(turn) or (term.library, term.text) == ("math", "remainder"):
+        return
+    met = list(_what_it_meets(term))
+    tests_far_end = any(contains(value, _is_turn) or (value.real or 0) > 6 for _, value in met)
+    if any(_tests_zero(*pair) for pair in met) and not tests_far_end:
+        template = "abs(({x} + {turn} / 2) % {turn} - {turn} / 2)"
+        yield Hit(term, rewrite(term, template, x=x, turn=turn))
+
+
+def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:
+    """Yield each use of a remainder, however often it is written, with its other operand."""
+    for twin in remainder.scope.host.terms:
+        if twin.op == "mod" and same(twin, remainder):
+            for use in consumers(twin, through=lambda use: use.op in ("abs", "cast")):
+                others = (arg for arg in use.args if not same(peel(arg, ("abs",)), twin))
+                yield from ((use, other) for other in others)
+
+
+def _tests_zero(use: Term, other: Term) -> bool:
+    if use.op in CLOSENESS:
+        return is_zero(other)
+    return use.op in _ORDERS and (has(other, Tag.EPSILON) or 0 < (other.real or 0) < 0.1)
+
+
+def _is_turn(term: Term) -> bool:
+    return term.real is not None and math.isclose(term.real, math.tau)
 
 
 RULE = Rule(

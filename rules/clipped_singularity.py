@@ -15,22 +15,17 @@ from qnumcheck.lint.terms import Term
 
 def check(term: Term) -> Iterator[Hit]:
     value = fractional_power(term) if term.op == "pow" else term.args[0]
-    if not value or not derivative_order(term):
-        return
-    low, high = bounds(value, term)
-    if term.op in ("arccos", "arcsin"):
-        reaches_edge = (low == -1 and _is_clipped_at(value, -1)) or (
-            high == 1 and _is_clipped_at(value, 1)
-        )
-    else:
-        rest = one_minus(value)
-        reaches_edge = low == 0 and (
-            _is_clipped_at(peel(rest, ("square",)), 1)
-            if rest
-            else _is_clipped_at(unscaled(value), 0)
-        )
-    if reaches_edge:
+    if value and derivative_order(term) and _reaches_edge(value, term):
         yield Hit(term)
+
+
+def _reaches_edge(value: Term, function: Term) -> bool:
+    reach = bounds(value, function)
+    if function.op in ("arccos", "arcsin"):
+        return any(edge in reach and _is_clipped_at(value, edge) for edge in (-1, 1))
+    if rest := one_minus(value):
+        return reach.low == 0 and _is_clipped_at(peel(rest, ("square",)), 1)
+    return reach.low == 0 and _is_clipped_at(unscaled(value), 0)
 
 
 def _is_clipped_at(term: Term, edge: int) -> bool:

@@ -19,20 +19,21 @@ _TINY = {HALF: 2.0**-14, SINGLE: 2.0**-126, DOUBLE: 2.0**-1022}
 
 def check(term: Term) -> Iterator[Hit]:
     operands = [*term.args, *term.keywords.values()]
-    arrays = [value for value in operands if value.number is None]
-    width = (
-        (precision(term) if arrays or term.op == "cast" else None)
-        or common_precision(arrays)
-        or DOUBLE
-    )
-    if _rounds_to_one(term, width):
-        yield Hit(term)
-    yield from (Hit(value) for value in operands if _rounds_to_one(value, width))
+    width = DOUBLE  # Python computes with plain numbers in double.
+    if term.number is None:
+        arrays = (value for value in operands if value.number is None)
+        width = precision(term) or common_precision(arrays) or DOUBLE
+        if any(0 < (number_or_default(guard) or 0) < _TINY[width] for guard in _guards(term)):
+            yield Hit(term)
+    yield from (Hit(value) for value in (term, *operands) if _rounds_to_one(value, width))
 
+
+def _guards(term: Term) -> list[Term]:
+    """Return what may be an offset or a floor."""
+    if term.op == "add":
+        return list(term.args)
     limits = clamp_limits(term)
-    guards = term.args if term.op == "add" else filter(None, limits[1:2] if limits else ())
-    if arrays and any(0 < (number_or_default(guard) or 0) < _TINY[width] for guard in guards):
-        yield Hit(term)
+    return [limits[1]] if limits and limits[1] else []
 
 
 def _rounds_to_one(term: Term, width: int) -> bool:

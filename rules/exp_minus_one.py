@@ -4,8 +4,8 @@ only its last few digits.
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
-from qnumcheck.lint.analysis.closeness import is_expected_value
+from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
+from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -16,7 +16,7 @@ def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
     if not gap or not (x := operand(gap.value, "exp")):
         return
-    if not (is_literal(x) or seems_complex(gap.value) or is_expected_value(term)):
+    if not (is_literal(x) or is_zero(x) or seems_complex(gap.value) or is_test_data(term)):
         template = "-{expm1}({x})" if gap.one_first else "{expm1}({x})"
         yield Hit(term, restate(term, template, gap.value, x))
 

@@ -57,9 +57,8 @@ def _summed(total: Term) -> list[Term]:
 def _may_overflow(exp: Term) -> bool:
     if exp.op != "exp" or is_complex(exp) or is_literal(exponent := exp.args[0]):
         return False
-    return (
-        bounds(exponent, exp).high > 0 and not _is_shifted(exponent) and not _is_gaussian(exponent)
-    )
+    is_bounded = bounds(exponent, exp).high <= 0 or _is_gaussian(exponent)
+    return not is_bounded and not _is_shifted(exponent)
 
 
 def _is_shifted(exponent: Term) -> bool:

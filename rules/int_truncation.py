@@ -5,10 +5,10 @@ fall just short of it. `int` then cuts off a whole unit: a shot, or a time step.
 from collections.abc import Iterator
 from fractions import Fraction
 
-from qnumcheck.lint.analysis.algebra import bare, factors, number_or_default, peel
+from qnumcheck.lint.analysis.algebra import Product, bare, factors, number_or_default, peel
 from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.edits import Fix, rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -20,31 +20,33 @@ def check(term: Term) -> Iterator[Hit]:
     if not asked or asked.kind not in ("int", "uint") or value.op not in ("mul", "div"):
         return
     product = factors(value)
+    if not all(map(is_integer, product.all)) and _should_be_whole(product):
+        yield Hit(term, _rounded(term))
+
+
+def _should_be_whole(product: Product) -> bool:
     above, below = product
     is_steps = any(has(f, Tag.TIME) for f in above) and any(has(f, Tag.STEP) for f in below)
     is_share = any(has(f, Tag.SHOTS) for f in above) and not all(map(is_integer, product.variable))
-    is_whole = all(map(is_integer, product.all))
-    if not is_whole and (is_steps or is_share or any(map(_is_inexact_decimal, product.all))):
-        [x] = term.args
-        is_builtin = term.library == "python"
-        yield Hit(
-            term,
-            rewrite(term, "round({x})", x=x)
-            if is_builtin
-            else rewrite(x, "{x}.round()", x=x)
-            if library(x)
-            else None,
-        )
+    return is_steps or is_share or any(map(_is_inexact_decimal, product.all))
 
 
 def _is_inexact_decimal(term: Term) -> bool:
-    """Recognise a number such as 0.1, alone or in an array that is written out."""
+    """Recognise a number such as 0.1, alone or in an array that is written out. π is not one."""
     term = bare(term)
     if term.op == "sequence":
         return any(map(_is_inexact_decimal, term.args))
     number = number_or_default(term)
-    is_decimal = number is not None and float(f"{number:.12g}") == number
-    return is_decimal and Fraction(repr(number)) != number
+    if number is None or float(f"{number:.12g}") != number:
+        return False
+    return Fraction(repr(number)) != number
+
+
+def _rounded(cast: Term) -> Fix | None:
+    [x] = cast.args
+    if cast.library == "python":
+        return rewrite(cast, "round({x})", x=x)
+    return rewrite(x, "{x}.round()", x=x) if library(x) or not cast.library else None
 
 
 RULE = Rule(

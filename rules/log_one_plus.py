@@ -15,8 +15,18 @@ def check(term: Term) -> Iterator[Hit]:
     total = plain(term.args[0])
     taken = one_minus(total)
     x = taken or one_plus(total)
-    if x and not (is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term)):
+    if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):
+        return
+    if not _is_added_to_a_constant(term):
         yield Hit(term, restate(term, "{log1p}(-{x})" if taken else "{log1p}({x})", term, x))
+
+
+def _is_added_to_a_constant(log: Term) -> bool:
+    """The sum with a number of order one rounds away all that ``log1p`` would have kept."""
+    return bool(log.uses) and all(
+        use.op in ("add", "sub") and any(abs(side.real or 0) >= 1 for side in use.args)
+        for use in log.uses
+    )
 
 
 RULE = Rule(

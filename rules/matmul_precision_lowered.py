@@ -25,10 +25,10 @@ def check(term: Term) -> Iterator[Hit]:
         asked = term.option("precision")
         if asked and is_lowered(asked) and quantum_product_library(term):
             yield Hit(term, rewrite(asked, '"highest"'))
-    elif (setting := switch(term)) and setting.is_lowered and _reaches_products(term, setting):
-        [value] = filter(None, [setting.value])
-        full = {"True": "False", "tf32": '"ieee"'}.get(value.text, '"highest"')
-        yield Hit(term, rewrite(value, full))
+    elif (setting := switch(term)) and setting.value and setting.is_lowered:
+        full = {"True": "False", "tf32": '"ieee"'}.get(setting.value.text, '"highest"')
+        if _reaches_products(term, setting):
+            yield Hit(term, rewrite(setting.value, full))
 
 
 def _reaches_products(term: Term, setting: Switch) -> bool:
@@ -36,9 +36,9 @@ def _reaches_products(term: Term, setting: Switch) -> bool:
     if setting.means != "context":
         return anywhere
     inside = [other for other in term.scope.host.terms if enclosing_precision(other) is term]
-    return any(
-        quantum_product_library(other) and not other.option("precision") for other in inside
-    ) or (anywhere and any(map(runs_unread_code, inside)))
+    products = [other for other in inside if quantum_product_library(other)]
+    is_direct = any(not product.option("precision") for product in products)
+    return is_direct or (anywhere and any(map(runs_unread_code, inside)))
 
 
 RULE = Rule(

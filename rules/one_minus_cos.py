@@ -2,10 +2,11 @@
 error that a small over-rotation causes then comes out as zero.
 """
 
+import math
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, operand
-from qnumcheck.lint.analysis.closeness import is_expected_value
+from qnumcheck.lint.analysis.algebra import factors, gap_to_one, is_literal, is_on_grid, operand
+from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -13,8 +14,10 @@ from qnumcheck.lint.terms import Term
 
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
-    if not gap or not (x := operand(gap.value, "cos")) or is_literal(x) or is_expected_value(term):
+    if not gap or not (x := operand(gap.value, "cos")) or is_literal(x) or is_test_data(term):
         return
+    if is_on_grid(x) and any(factor.number == math.pi for factor in factors(x).above):
+        return  # Equal parts of a turn, as in a window function.
     sign = "" if gap.one_first else "-"
     fix = restate(term, sign + "2 * {sin}({x} / 2) ** 2", gap.value, x)
     is_list = x.op in ("sequence", "each")  # A list has a cosine, but no half.

@@ -6,17 +6,16 @@ part of one state that is orthogonal to the other has no such floor.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import (
-    bare,
     contains,
     number_or_default,
     one_minus,
 )
-from qnumcheck.lint.analysis.closeness import closeness
+from qnumcheck.lint.analysis.closeness import closeness, is_test_data
 from qnumcheck.lint.analysis.dtypes import SINGLE, precision
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, PRODUCT_WORDS, has
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, parts
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -27,6 +26,8 @@ def check(term: Term) -> Iterator[Hit]:
         or _is_weighted(fidelity)
         or _is_quoted(fidelity)
     ):
+        return
+    if is_test_data(term) and not any(map(_threshold, term.uses)):
         return
     uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
     well_above_eps = 1e-5 if precision(fidelity) == SINGLE else 1e-13
@@ -41,10 +42,14 @@ def _is_weighted(fidelity: Term) -> bool:
 
 def _is_quoted(fidelity: Term) -> bool:
     """Recognise a figure that is handed in or looked up, such as a device's ``gate_fidelity``."""
-    source = bare(fidelity)
-    if source.op in ("parameter", "attribute"):
-        return source.names[-1] not in ("fidelity", "fidelities", "fid")
-    return source.op == "call" and source.text in ("get", "items", "values")
+    names = {name for part in parts(fidelity) for name in part.names}
+    return not names & {"fidelity", "fid", "overlap"} and not contains(fidelity, _computes_overlap)
+
+
+def _computes_overlap(term: Term) -> bool:
+    if term.op == "call":
+        return bool(tags_of_name(term.text) & {Tag.FIDELITY, Tag.OVERLAP})
+    return term.op in ("vdot", "conj", "adjoint", "abs")
 
 
 def _threshold(use: Term) -> float:

@@ -19,13 +19,18 @@ def check(term: Term) -> Iterator[Hit]:
     if not derivative_order(term):
         return
     for x in tested_values(condition):
-        for branch, is_taken in zip(branches, (True, False), strict=True):
-            inside = list(parts(branch, enter=lambda part, x=x: not same(part, x)))
-            raw = [value for part in inside if (value := _singular_in(part, x))]
-            if raw and x.op != "where" and not is_positive(x):
-                arms = "{x}, 1.0" if is_taken else "1.0, {x}"
-                fix = mask(raw[0], f"{{where}}({{test}}, {arms})", term)
+        if x.op == "where" or is_positive(x):
+            continue
+        for branch, arms in zip(branches, ("{x}, 1.0", "1.0, {x}"), strict=True):
+            inside = _built_on(x, branch)
+            if raw := [value for part in inside if (value := _singular_in(part, x))]:
+                fix = mask(raw[0], "{where}({test}, " + arms + ")", term)
                 yield Hit(term, fix if len(raw) == 1 else None, covers=inside)
+
+
+def _built_on(x: Term, branch: Term) -> list[Term]:
+    """Return the operations of a branch, but not those that ``x`` itself comes from."""
+    return list(parts(branch, enter=lambda part: not same(part, x)))
 
 
 def _singular_in(term: Term, x: Term) -> Term | None:

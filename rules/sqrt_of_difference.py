@@ -6,9 +6,9 @@ A clamp prevents the NaN, but still leaves an error of the root of eps.
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import (
-    bare,
     difference,
     is_literal,
+    is_on_grid,
     operand,
     plain,
     squared_modulus,
@@ -19,7 +19,6 @@ from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.edits import clamp
 from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import ELEMENTARY, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -30,27 +29,9 @@ def check(term: Term) -> Iterator[Hit]:
     if not sides or is_literal(radicand) or is_complex(term) or bounds(radicand, term).low >= 0:
         return
     larger, smaller = (operand(side, "square") or side for side in sides)
-    if (
-        not _is_grid_point(smaller)
-        and not is_ordered(larger, smaller, term)
-        and not is_ordered(*sides, term)
-    ):
+    is_tested = is_ordered(*sides, term) or is_ordered(larger, smaller, term)
+    if not is_tested and not is_on_grid(smaller):
         yield Hit(term, clamp(radicand, 0, None, like=term), covers=list(parts(radicand)))
-
-
-def _is_grid_point(term: Term) -> bool:
-    """Recognise a value such as ``2 * k / n - 1``, which is exact at the ends of its range."""
-    ends = [part for part in parts(term, _is_arithmetic) if not _is_arithmetic(part)]
-    counts = any(
-        end.op == "arange" or end.text == "count" or bare(end).text == "range" for end in ends
-    )
-    return counts and not any(
-        end.op in (*PRODUCTS, *ELEMENTARY) or has(end, Tag.FIDELITY) for end in ends
-    )
-
-
-def _is_arithmetic(term: Term) -> bool:
-    return term.op in ("add", "sub", "mul", "div", "neg", "cast")
 
 
 def _sides(term: Term) -> tuple[Term, Term] | None:

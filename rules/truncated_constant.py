@@ -2,12 +2,13 @@
 up over a circuit.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 from qnumcheck.lint.analysis.algebra import is_literal
-from qnumcheck.lint.analysis.closeness import is_loose_comparison
+from qnumcheck.lint.analysis.closeness import is_loose_comparison, is_test_data
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
@@ -21,7 +22,9 @@ def check(term: Term) -> Iterator[Hit]:
         return
     error = abs(abs(term.number or 0) - constant)
     uses = consumers(term, through=lambda use: use.op in ("neg", "sequence", "cast", "sub", "abs"))
-    if not uses or not all(is_loose_comparison(use, error) for use in uses):
+    is_expected = uses and all(is_loose_comparison(use, error) for use in uses)
+    is_test_input = is_test_data(term) and all(use.op == "call" for use in uses)
+    if not is_expected and not is_test_input:
         unit = "j" if isinstance(term.number, complex) else ""
         yield Hit(term, rewrite(term, f"{constant!r}{unit}"))
 
@@ -31,34 +34,26 @@ def _truncated(literal: Term) -> float | None:
     if not isinstance(literal.number, float | complex) or not 0.5 < abs(literal.number) < 7:
         return None
     written = Decimal(literal.text.rstrip("jJ"))
-    if not 4 <= len(written.as_tuple().digits) <= 14:
-        return None
-    for constant in _CONSTANTS:
-        if any(
-            Decimal(constant).quantize(written, way) == written
-            for way in (ROUND_DOWN, ROUND_HALF_UP)
-        ):
-            return constant
+    if 4 <= len(written.as_tuple().digits) <= 14:
+        for constant, way in itertools.product(_CONSTANTS, (ROUND_DOWN, ROUND_HALF_UP)):
+            if Decimal(constant).quantize(written, way) == written:
+                return constant
     return None
 
 
 def _is_in_table(literal: Term) -> bool:
     """A table has other numbers of many digits, so this one is likely a measurement too."""
-    rows = [literal]
-    while outer := [use for use in rows[0].uses if _is_data(use)]:
-        rows = outer
-    others = {
-        abs(part.number)
-        for part in parts(rows[0])
-        if part.op == "literal" and part.number and not _truncated(part)
-    }
-    return sum(size * 4 % 1 != 0 for size in others) >= 2
+    table = literal
+    while outer := next(filter(_is_data, table.uses), None):
+        table = outer
+    entries = (part for part in parts(table) if part.op == "literal" and not _truncated(part))
+    sizes = {abs(entry.number or 0) for entry in entries}
+    return sum(size % 0.25 != 0 for size in sizes) >= 2
 
 
 def _is_data(term: Term) -> bool:
-    return term.op in ("sequence", "dictionary") or (
-        term.op in ("neg", "add", "sub") and is_literal(term)
-    )
+    is_number = term.op in ("neg", "add", "sub") and is_literal(term)
+    return is_number or term.op in ("sequence", "dictionary")
 
 
 RULE = Rule(

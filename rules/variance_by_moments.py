@@ -36,10 +36,8 @@ def _is_average(term: Term) -> bool:
 
 def _ingredients(moment: Term, depth: int = 8) -> list[Term]:
     """Return what a moment multiplies: ``⟨ψ|H·H|ψ⟩`` has ψ twice and H twice."""
-    is_square = moment.op == "square" or (
-        moment.op == "matrix_power" and moment.args[1].number == 2
-    )
-    if is_square and depth:
+    is_matrix_square = moment.op == "matrix_power" and moment.args[1].number == 2
+    if depth and (moment.op == "square" or is_matrix_square):
         return 2 * _ingredients(moment.args[0], depth - 1)
     if moment.op == "index" and moment.args[1].op == "unknown":
         return [moment.args[0]]
@@ -59,7 +57,7 @@ def _extra_factor(second: list[Term], first: list[Term]) -> Term | None:
             return None
         rest.remove(twin)
     is_repeat = rest and all(any(same(extra, factor) for factor in first) for extra in rest)
-    return rest[0] if is_repeat and len(rest) < len(first) + (len(first) == 1) else None
+    return rest[0] if is_repeat and len(rest) < max(2, len(first)) else None
 
 
 def _is_centred(quantity: Term) -> bool:

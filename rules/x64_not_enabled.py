@@ -14,12 +14,9 @@ from qnumcheck.lint.terms import Term, parts
 
 def check(term: Term) -> Iterator[Hit]:
     is_double = asked_dtype(term) in (("float", DOUBLE), ("complex", DOUBLE))
-    if (
-        is_double
-        and _is_jax_array(term)
-        and not term.scope.module.project.x64
-        and not _is_checked(term)
-    ):
+    if not is_double or term.scope.module.project.x64:
+        return
+    if _is_jax_array(term) and not _is_checked(term):
         switch_on = 'jax.config.update("jax_enable_x64", True)'
         is_imported = "jax" in term.scope.module.top.variables
         yield Hit(term, run_first(term, switch_on if is_imported else f"import jax\n{switch_on}"))

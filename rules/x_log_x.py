@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import both_orders, factors, plain, same
+from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.guards import is_nonzero
 from qnumcheck.lint.edits import rewrite
@@ -18,21 +19,24 @@ def check(term: Term) -> Iterator[Hit]:
     for weight, logged in both_orders(term, term.op):
         for p, log in itertools.product(factors(weight).variable, factors(logged).above):
             if _is_log_of(plain(log), p) and not _is_safe(p, plain(log), term):
-                is_whole = term.op == "mul" and (p, log) == (weight, logged) and log.op == "log"
+                is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
                 fix = rewrite(term, "{xlogy}({p}, {q})", log, p=p, q=log.args[0])
-                yield Hit(term, fix if is_whole else None)
+                yield Hit(term, fix if is_plain else None)
 
 
 def _is_log_of(log: Term, p: Term) -> bool:
-    return log.op in LOGS and any(
-        same(p, factor) for factor in factors(log.args[0]).all + [log.args[0]]
-    )
+    """Recognise ``log(p)``, and also ``log(p / q)``."""
+    if log.op not in LOGS:
+        return False
+    return any(same(p, factor) for factor in (log.args[0], *factors(log.args[0]).all))
 
 
 def _is_safe(p: Term, log: Term, product: Term) -> bool:
-    ends = consumers(product, through=lambda use: use.op in ("neg", "mul", "div"))
-    is_mended = bool(ends) and all(end.op in ("nansum", "nan_to_num") for end in ends)
-    return is_mended or is_integer(p) or bool(log.option("where")) or is_nonzero(p, product)
+    uses = consumers(product, through=lambda use: use.op in ("neg", "mul", "div"))
+    if uses and all(use.op in ("nansum", "nan_to_num") for use in uses):
+        return True
+    is_masked = log.option("where") is not None or is_nonzero(p, product)
+    return is_masked or is_integer(p) or is_test_data(product)
 
 
 RULE = Rule(

@@ -64,7 +64,7 @@ def _matches(scope: Scope, rules: Sequence[Rule]) -> Iterator[_Match]:
 
 def _winners(matches: list[_Match]) -> Iterator[_Match]:
     """Keep one match for each rule and place, less those that another rule's match covers."""
-    beaten = set()
+    beaten: set[tuple[str, object]] = set()
     for rule, hit, anchor in matches:
         if rule.beats:
             for part in (*_expression(hit.term), *hit.covers, anchor):

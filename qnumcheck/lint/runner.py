@@ -89,7 +89,7 @@ class Linter:
             outcomes |= self._lint_project(root, paths)
 
         unreadable = list(self.tree.unreadable)
-        by_baseline = defaultdict(list)
+        by_baseline: dict[Path | None, list[Finding]] = defaultdict(list)
         for path in self.targets:
             outcome = outcomes[path]
             if isinstance(outcome, InputError):

@@ -77,7 +77,8 @@ class Source:
         """Return the content with edits that do not overlap applied."""
         if self._encode(self.text) != self.content:
             return self.content  # The encoding has several forms for a character.
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for edit in sorted(edits):
             start, end = self._span(edit)
             pieces += self.text[done:start], self._spelt(edit.text)

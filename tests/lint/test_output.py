@@ -67,7 +67,7 @@ def test_github_gets_one_command_for_each_finding(project):
     "words", [["--format", f] for f in ("text", "json", "sarif", "github")] + [["--diff"]]
 )
 def test_text_from_files_stays_text(project, words):
-    code = "import numpy as np\ns = '''\n::warning::x\n'''\ny = 1 - np.cos(x)  # \x1b[2J \u202e ##[group]\n"
+    code = "s = '''\n::warning::x\n'''\ny = 1 - np.cos(x)  # \x1b[2J \u202e ##[group]\n"
     project.write("::warning::\x1b[31m\n::warning::.py", code)
     project.write("::warning::\x1b.py", "def (")
     result = project.lint(*words)

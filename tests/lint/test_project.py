@@ -37,9 +37,7 @@ def test_a_low_default_precision_is_flagged_once_any_file_multiplies_gates(proje
         "start.py", "import jax\njax.config.update('jax_default_matmul_precision', 'high')"
     )
     assert project.found() == []
-    project.write(
-        "sim.py", "import jax.numpy as jnp\ndef f(gate, rho):\n    return jnp.dot(gate, rho)"
-    )
+    project.write("sim.py", "import jax.numpy as jnp\nf = lambda gate, rho: jnp.dot(gate, rho)")
     assert project.found() == project.found("start.py") == ["start.py:2 QNC203"]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from qnumcheck.lint.operations import ELEMENTARY, PRODUCTS
 from qnumcheck.lint.terms import Term, fact, parts
 
 # Operations that move, copy or select the values of their first operand and change none.
@@ -226,8 +227,19 @@ def is_literal(term: Term) -> bool:
     return term.number is not None or (term.op == "sequence" and all(map(is_literal, term.args)))
 
 
+def is_on_grid(term: Term) -> bool:
+    """Recognise a value such as ``2 * k / n - 1``, made by arithmetic from a counter."""
+    arithmetic = ("add", "sub", "mul", "div", "neg", "cast", "index")
+    ends = [p for p in parts(term, lambda p: p.op in arithmetic) if p.op not in arithmetic]
+    counts = any(end.op == "arange" or end.text in ("range", "count") for end in ends)
+    is_computed = any(end.op in (*PRODUCTS, *ELEMENTARY, "abs", "vdot") for end in ends)
+    return counts and not is_computed
+
+
 def is_zero(term: Term) -> bool:
     term = plain(term)
     if term.op == "sequence":
         return bool(term.args) and all(map(is_zero, term.args))
+    if term.op == "sub" and term.args[1].op == "stop_gradient":
+        return same(term.args[0], term.args[1].args[0])
     return term.number == 0 or term.op in ("zeros", "zeros_like")

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from qnumcheck.lint.analysis.algebra import bare, difference, operand, peel, unscaled
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Term, consumers
 
 # For the screen: code that has a value for ``is_order_one`` has one of these words.
 ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"
+
+
+_FORMULA = ("add", "sub", "mul", "div", "neg", "sum", "sequence")
 
 
 class Closeness(NamedTuple):
@@ -74,11 +77,18 @@ def is_loose_comparison(use: Term, error: float) -> bool:
     return use.op == "call" and bool(re.search("approx|almost|close", use.text, re.I))
 
 
-def is_expected_value(term: Term) -> bool:
-    """Tell whether a formula only gives the value that a test compares with, and loosely."""
-    uses = consumers(term, through=lambda use: use.op in ("add", "sub", "mul", "div", "neg"))
-    is_test = bool(re.search(r"(^|[./])test", term.scope.host.name))
-    return is_test and bool(uses) and all(is_loose_comparison(use, 1e-10) for use in uses)
+def is_test_data(term: Term) -> bool:
+    """Tell whether a value is only what a test expects, or what it passes to the code under test.
+
+    Its inputs are fixed, so the test itself would show a loss that mattered.
+    """
+    if not re.search(r"(^|[./])test", term.scope.host.name):
+        return False
+    uses = consumers(term, through=lambda use: use.op in _FORMULA)
+    return bool(uses) and all(
+        use.op in (*COMPARISONS, *CLOSENESS) or (use.op == "call" and not use.library)
+        for use in uses
+    )
 
 
 def is_order_one(term: Term) -> bool:

@@ -20,14 +20,17 @@ from qnumcheck.lint.terms import Term, fact
 
 HALF, SINGLE, DOUBLE = 16, 32, 64
 
+_COMPLEX_CALLS = ("fft", "ifft", "random_unitary")
+
+
+def _dtypes_of(*kinds_or_bits: str | int) -> list[str]:
+    return [name for name, traits in DTYPES.items() if set(traits).intersection(kinds_or_bits)]
+
+
 # For the screen: code with a complex or single value, or a cast to an integer, has such a word.
-COMPLEX_WORDS = "imaginary cmath fft ifft COMPLEX " + " ".join(
-    n for n, (k, _) in DTYPES.items() if k == "complex"
-)
-SINGLE_WORDS = "jax jnp torch float " + " ".join(
-    n for n, (_, bits) in DTYPES.items() if bits in (HALF, SINGLE)
-)
-INTEGER_WORDS = " ".join(name for name, (kind, _) in DTYPES.items() if kind in ("int", "uint"))
+COMPLEX_WORDS = " ".join(["imaginary cmath COMPLEX", *_COMPLEX_CALLS, *_dtypes_of("complex")])
+SINGLE_WORDS = " ".join(["jax jnp torch float", *_dtypes_of(HALF, SINGLE)])
+INTEGER_WORDS = " ".join(_dtypes_of("int", "uint"))
 
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}
 _REAL_RESULT = frozenset({"abs", "real", "imag", "angle", "norm", "eigvalsh", "svdvals", "arctan2"})
@@ -118,7 +121,7 @@ def is_complex(term: Term) -> bool:
         return asked.kind == "complex"
     if term.op in _REAL_RESULT:
         return False
-    if term.op == "call" and term.library and term.text in ("fft", "ifft"):
+    if term.op == "call" and term.text in _COMPLEX_CALLS:
         return True
     if term.op == "complex" or (term.library == "cmath" and term.op in (*ELEMENTARY, "call")):
         return True
@@ -131,9 +134,8 @@ def seems_complex(term: Term) -> bool:
     """Tell whether a value is complex, or comes from one named like a quantum state."""
     if is_complex(term) or is_real(term):
         return is_complex(term)
-    if term.op in _ARITHMETIC or term.op in _KEEPING:
-        if any(map(seems_complex, _values(term))):
-            return True
+    if term.op in _ARITHMETIC | _KEEPING and any(map(seems_complex, _values(term))):
+        return True
     return any(Tag.COMPLEX in tags_of_name(name) for name in term.names)
 
 

@@ -25,6 +25,8 @@ from qnumcheck.lint.terms import Condition, Term
 
 _SLIGHT = 1e-9
 _DEEPEST = 6
+# The tests whose parts all share their outcome, if that is true and if it is false.
+_SPLITS = {True: ("and", "all"), False: ("or", "any")}
 _KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
 
 
@@ -66,6 +68,8 @@ def is_nonzero(term: Term, at: Term) -> bool:
     if is_positive(term, at):
         return True
     term = peel(term, ("cast", "real", "copy"))
+    if (calls := _calls_that_pass(term)) and all(is_nonzero(c.args[0], c) for c in calls):
+        return True
     known = [*conditions(at), *term.place.conditions]
     while term.op in REARRANGING or term.op == "cast":
         if term.op == "index":
@@ -78,6 +82,16 @@ def is_nonzero(term: Term, at: Term) -> bool:
         known += term.args[0].place.conditions
         term = term.args[0]
     return any(_rules_out_zero(term, *fact) for fact in _facts(known))
+
+
+def _calls_that_pass(parameter: Term) -> list[Term]:
+    """Return all calls of the inner function of one parameter that a term is the parameter of."""
+    function = parameter.origin.scope.function
+    if parameter.op != "parameter" or not function or not function.home.function:
+        return []
+    name = function.name.rpartition("/")[2]
+    calls = [term for term in function.home.terms if term.op == "call" and term.text == name]
+    return calls if all(len(call.args) == 1 for call in calls) else []
 
 
 def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
@@ -114,9 +128,11 @@ def _facts(known: Sequence[Condition]) -> Iterator[Condition]:
         test, truth = pending.pop()
         if test.op == "not":
             pending.append((test.args[0], not truth))
-        elif test.op in (("and", "all") if truth else ("or", "any")):
-            pending += ((arg, truth) for arg in test.args)
-        elif test.op in ("cast", "each") or (test.op == "call" and test.text == "where"):
+        elif (test.op, test.text) == ("call", "where") or test.op in (
+            "cast",
+            "each",
+            *_SPLITS[truth],
+        ):
             pending += ((arg, truth) for arg in test.args)
         else:
             yield test, truth
@@ -179,8 +195,6 @@ def _ceiling(limit: Term, depth: int) -> float:
 def clamp_limits(term: Term) -> tuple[Term, Term | None, Term | None] | None:
     """Return the value, the floor and the ceiling of a ``clip``, ``maximum`` or ``minimum``."""
     if term.op == "clip":
-        if term.text == "clamp_min":
-            return term.args[0], term.option("min"), None
         return term.args[0], term.option("min"), term.option("max")
     if term.op not in ("maximum", "minimum"):
         return None
@@ -241,7 +255,9 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return Bounds(0, 1)
     if op == "sum":
         return Bounds(low=low) if (low := of(args[0]).low) >= 0 else Bounds()
-    if op in ("neg", "add", "sub", "mul", "div"):
+    if op == "neg":
+        return _arithmetic("sub", Bounds(0, 0), of(args[0]))
+    if op in ("add", "sub", "mul", "div"):
         return _arithmetic(op, *map(of, args))
     return Bounds(_SLIGHT, 1e-3) if is_offset(term) else Bounds()
 
@@ -250,9 +266,7 @@ def _hull(*ranges: Bounds) -> Bounds:
     return Bounds(min(low for low, _ in ranges), max(high for _, high in ranges))
 
 
-def _arithmetic(op: str, first: Bounds, second: Bounds = Bounds()) -> Bounds:  # noqa: B008
-    if op == "neg":
-        return Bounds(-first.high, -first.low)
+def _arithmetic(op: str, first: Bounds, second: Bounds) -> Bounds:
     if op == "add":
         return Bounds(first.low + second.low, first.high + second.high)
     if op == "sub":

@@ -38,12 +38,13 @@ _OPTION_NAMES = {
 _NAMESPACES = frozenset({"xp", "np", "jnp", "backend", "xnp"})
 # Methods that take arguments beyond their operands. On any other, they betray another meaning,
 # as in ``logger.log(message)``.
-_METHODS_WITH_OPTIONS = frozenset(
-    "amax amin backward cast clip copy diag diagonal expand_dims flatten flip mean norm prod"
-    " reshape round softmax sort squeeze sum trace transpose all any isclose allclose equal".split()
+_METHODS_WITH_OPTIONS = (
+    *("amax", "amin", "backward", "cast", "clip", "copy", "diag", "diagonal", "expand_dims"),
+    *("flatten", "flip", "mean", "norm", "prod", "reshape", "round", "softmax", "sort", "squeeze"),
+    *("sum", "trace", "transpose", "all", "any", "isclose", "allclose", "equal"),
 )
 _SAMPLERS = ("choice", "multinomial", "random")
-_NOT_METHODS = frozenset("array asarray tensor list tuple sorted select product phase grad".split())
+_NOT_METHODS = ("array", "asarray", "tensor", "list", "tuple", "select", "product", "phase", "grad")
 
 
 @dataclass(frozen=True)

@@ -224,10 +224,10 @@ class Expressions(Builder):
                 keywords[key] = value
             elif "*" not in keywords:
                 args.append(value)
-        if spread := keywords.get("**"):
-            if spread.op == "dictionary" or (spread.text == "dict" and not spread.args):
-                del keywords["**"]
-                keywords.update(spread.keywords)
+        spread = keywords.get("**")
+        if spread and (spread.op == "dictionary" or (spread.text == "dict" and not spread.args)):
+            del keywords["**"]
+            keywords.update(spread.keywords)
         term = read_call(self, Call(node, callee, args, keywords))
         if callee.op == "attribute" and callee.args[0] in term.args:
             self._drop_use(callee)

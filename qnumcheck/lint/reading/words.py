@@ -5,7 +5,7 @@ The screen is sound as long as these cover whatever reading the same code can pr
 
 import ast
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from qnumcheck.lint.naming import names_a_class_or_self, tags_of_name
@@ -40,6 +40,12 @@ _MAY_BECOME = {
     "mH": ("adjoint",),
 }
 _POWERS: dict[object, tuple[str, ...]] = {2: ("square",), 0.5: ("sqrt",)}
+# Annotations are left out: they name types, and hold no finding.
+_FIELDS: dict[type, list[str]] = {
+    kind: [name for name in kind._fields if name not in ("annotation", "returns", "ctx")]
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
 _TABLES = (ast.List, ast.Tuple, ast.Dict, ast.Set)
 _IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 
@@ -88,7 +94,7 @@ def words_below(root: ast.AST, under_star: bool) -> Words:
                 elif kind is ast.Subscript and type(node.ctx) is ast.Store:
                     meanings.add("stored")
                     binds.add(getattr(node.value, "id", ""))
-                for name in _fields(kind):
+                for name in _FIELDS.get(kind, ()):
                     child = getattr(node, name, None)
                     if type(child) is list:
                         below += child
@@ -98,13 +104,6 @@ def words_below(root: ast.AST, under_star: bool) -> Words:
             return found
         level = below
     raise RecursionError
-
-
-@cache
-def _fields(kind: type) -> tuple[str, ...]:
-    """Annotations are left out: they name types, and hold no finding."""
-    skipped = ("annotation", "returns", "ctx", "type_comment")
-    return tuple(name for name in getattr(kind, "_fields", ()) if name not in skipped)
 
 
 @lru_cache(maxsize=1 << 16)
