@@ -5,7 +5,9 @@ docs/budgets.md derives each term. The constants here are in units of the unit r
 
 import math
 from collections.abc import Callable, Iterable
+from numbers import Real
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit, Gate, as_circuit
@@ -14,7 +16,7 @@ from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally, written
 from qnumcheck.dtypes import DTYPES, Dtype, dtype_name, in_force
-from qnumcheck.errors import UnsupportedError
+from qnumcheck.errors import UnsupportedError, UsageError
 from qnumcheck.targets import Target, resolve_target
 
 ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}
@@ -59,6 +61,11 @@ def check_dtype(dtype: str, target: Target) -> None:
         raise UnsupportedError(
             f"{target.name} has no float64 hardware, and so no complex128: use complex64"
         )
+
+
+def check_atol(atol: float | None) -> None:
+    if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
+        raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
 
 
 def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:

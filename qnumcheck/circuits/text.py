@@ -23,7 +23,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise UsageError(f"expected the path of a file, not {type(path).__name__}")
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = bytearray()
+            while len(data) <= MAX_FILE_BYTES and (block := file.read(1 << 16)):
+                data += block
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"cannot be read: {cause}", os.fspath(path)) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -53,8 +54,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("qnum", cases, indirect=True)
 
 
-# Used automatically, so that it is set up before the test's other function-scoped fixtures, and so
-# that Hypothesis does not take it for a fixture that ought to be reset between examples.
+# Used automatically, so that it is set up before the test's other function-scoped fixtures.
 @pytest.fixture(autouse=True)
 def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
     """The ``dtype`` and ``target`` of a test marked ``qnum``, which are set while it runs."""
@@ -117,19 +117,19 @@ def _listed(marker: pytest.Mark, name: str) -> list[Any]:
 
 def _calm_hypothesis(item: pytest.Item, examples: int | None) -> None:
     """Compiling makes the first example slow, which a ``@given`` test would report as a fault."""
-    test = getattr(item, "obj", None)
+    test: Any = getattr(item, "obj", None)
     test = getattr(test, "__func__", test)
     # Hypothesis's own pytest plugin changes a test's settings through this attribute too.
     settings = getattr(test, "_hypothesis_internal_use_settings", None)
     if settings is not None:
         hypothesis = sys.modules["hypothesis"]
+        checks = [hypothesis.HealthCheck.too_slow]
+        if "qnum" in inspect.signature(test).parameters:  # It needs no reset between examples.
+            checks.append(hypothesis.HealthCheck.function_scoped_fixture)
         calm = hypothesis.settings(
             settings,
             deadline=None,
             max_examples=examples or settings.max_examples,
-            suppress_health_check={
-                *settings.suppress_health_check,
-                hypothesis.HealthCheck.too_slow,
-            },
+            suppress_health_check={*settings.suppress_health_check, *checks},
         )
         vars(test)["_hypothesis_internal_use_settings"] = calm

@@ -55,8 +55,8 @@ def assert_matches(
         exact = comparison.exact(converted)
         gaps = np.abs(comparison.difference(outcome.value, exact))
         index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
-        got = np.real_if_close(outcome.value[index], tol=1e-300)
+        got, wanted = np.real_if_close([outcome.value[index], exact[index]], tol=1e-300)
         place = f" at {list(index)}" if index else ""
-        lines.append(f"largest difference{place}: got {got}, exact {exact[index]}")
+        lines.append(f"largest difference{place}: got {got}, exact {wanted}")
     causes = likely_causes([outcome], comparison, inferred=dtype_name is None)
     raise AssertionError("\n".join(lines + explanation(outcome, causes, "circuit")))

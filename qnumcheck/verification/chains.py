@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,8 +58,7 @@ def assert_chains_match(
 ) -> ChainsOutcome:
     """Raise ``AssertionError`` unless each vector is within a budget narrow enough to tell."""
     __tracebackhide__ = True
-    if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
-        raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
+    budgets.check_atol(atol)
     chains = listed(chains)
     if not chains:
         raise UsageError("there are no chains, so there is nothing to check")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -80,9 +79,7 @@ class Comparison:
     def __post_init__(self) -> None:
         if self.bit_order not in ("big", "little"):
             raise UsageError(f"bit_order must be 'big' or 'little', not {self.bit_order!r}")
-        atol = self.atol
-        if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
-            raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
+        budgets.check_atol(self.atol)
 
     def budget(self, circuit: Circuit, dtype: str) -> float:
         if self.atol is not None:

@@ -101,13 +101,14 @@ def test_a_closed_pipe_ends_cleanly(folder):
 
 def test_an_interrupt_ends_cleanly(folder):
     (folder / "slow.py").write_text(
-        "import time\ndef run(c, dtype):\n    print('started', flush=True)\n    time.sleep(60)\n"
+        "import signal, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.\n"
+        "def run(c, dtype):\n    print('started', flush=True)\n    time.sleep(60)\n"
     )
     with subprocess.Popen(
         [*COMMAND, "verify", "--simulator", "slow.py:run", "--examples", "1"],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stderr.readline() == "started\n"
         process.send_signal(signal.SIGINT)

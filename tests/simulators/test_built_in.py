@@ -8,6 +8,7 @@ import qnumcheck as qn
 from qnumcheck import Circuit, Gate
 from qnumcheck import strategies as qst
 from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.simulators.jax import run
 
 DTYPES = ["complex64", "complex128"]
 FEW_GATES = ["h", "ry", "u3", "cx", "crz"]
@@ -43,7 +44,6 @@ def test_the_gates_of_converted_circuits_are_run(simulator):
         ("jax", False, [*MIXED, "gradient"]),
         ("jax", True, [*MIXED, "gradient"]),
         ("pennylane", False, [*MIXED, "gradient"]),
-        ("pennylane", True, MIXED),
         ("lightning", False, [*MIXED, "gradient"]),
         *((name, noise, MIXED) for name in ("cirq", "aer") for noise in (False, True)),
     ],
@@ -69,28 +69,34 @@ def test_half_precision_meets_its_own_budget_and_not_single_precisions(dtype):
 
 
 def test_float16_storage_keeps_subnormals():
-    from qnumcheck.simulators.jax import run
-
     state = run(Circuit(1, [Gate("ry", (0,), (2e-6,))]), dtype="float16")
     assert complex(state[1]) == float(np.float16(1e-6))
 
 
-def test_the_jax_simulator_does_not_compile_for_each_circuit(caplog):
-    from qnumcheck.simulators.jax import run
-
+def test_the_jax_simulator_does_not_compile_for_each_circuit():
     def circuit(first, second, count):
-        return Circuit(6, [Gate("rx", (first,), (count,)), *[Gate("cx", (first, second))] * count])
+        return Circuit(11, [Gate("rx", (first,), (count,)), *[Gate("cx", (first, second))] * count])
 
-    with jax.log_compiles():
-        run(circuit(0, 1, 1))
-        assert "Compiling" in caplog.text
-        caplog.clear()
-        run(circuit(5, 2, 7))
-    assert "Compiling" not in caplog.text
+    events = []
+    jax.monitoring.register_event_duration_secs_listener(lambda name, *_, **__: events.append(name))
+    run(circuit(0, 1, 1))
+    assert any("backend_compile" in event for event in events)
+    events.clear()
+    run(circuit(5, 2, 7))
+    assert not events
+
+
+def test_pennylanes_channels_pass_in_single_precision_and_show_their_offset_in_double():
+    circuits = qst.circuits(qubits=2, gates=["ry", *CHANNELS], max_depth=12)
+    for quantity in MIXED:
+        assert qn.verify("pennylane", circuits, quantity=quantity, examples=8, seed=1)
+    flip = Circuit(1, [Gate("bit_flip", (0,), (1.0,))])
+    result = qn.verify("pennylane", flip, quantity="probabilities", dtype="complex128")
+    assert result.ok or result.worst.error == pytest.approx(2**0.5 * 1e-14, rel=0.05, abs=0)
 
 
 def test_a_target_applies_to_pennylane():
-    circuits = [Circuit(2, [Gate("ry", (0,), (1.0,)), Gate("rxx", (0, 1), (1.0,))])]
+    circuits = [Circuit(3, [Gate("u3", (0,), (1, 2, 3)), Gate("rxx", (0, 1), (1.0,))])]
     assert not qn.verify("pennylane", circuits, target="tpu")
     assert qn.verify("pennylane", circuits, target="tpu", precision="highest")
 

@@ -63,7 +63,7 @@ def test_the_entropys_budget_covers_its_steep_rise_from_a_pure_state():
 def test_a_failed_assertion_shows_both_sides_and_the_cause():
     with pytest.raises(AssertionError) as caught:
         qn.assert_matches(BELL_STATE.astype(np.complex64).astype(complex), BELL)
-    for part in ("at [0]: got 0.70710676", "exact (0.7071067811865476", "single-precision"):
+    for part in ("at [0]: got 0.70710676", "exact 0.7071067811865476", "single-precision"):
         assert part in str(caught.value)
 
 

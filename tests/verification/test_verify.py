@@ -73,7 +73,7 @@ def test_a_broken_simulator_is_a_failure_with_its_circuit(simulator, problem):
     assert result.worst.circuit.size <= 1
 
 
-@pytest.mark.parametrize("circuits", [[], st.nothing(), qst.circuits().filter(lambda _: False)])
+@pytest.mark.parametrize("circuits", [[], st.nothing(), st.just(BELL).filter(lambda _: False)])
 def test_running_no_circuit_is_not_a_pass(circuits):
     assert qn.verify(honest.run, circuits, examples=1, seed=0).status == "inconclusive"
 
