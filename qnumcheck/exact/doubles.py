@@ -124,6 +124,9 @@ class Doubles(Engine):
     def lift(self, values: ArrayLike) -> Array:
         return np.asarray(values, complex if np.iscomplexobj(values) else float)
 
+    def power_of_two(self, exponent: int) -> Array:
+        return np.asarray(np.ldexp(1.0, exponent))
+
     def to_numpy(self, numbers: Array) -> Array:
         return numbers
 

@@ -29,6 +29,9 @@ class Engine(ABC):
         """Take machine numbers as they are."""
 
     @abstractmethod
+    def power_of_two(self, exponent: int) -> Array: ...
+
+    @abstractmethod
     def to_numpy(self, numbers: Array) -> Array:
         """Round to float64 or complex128."""
 

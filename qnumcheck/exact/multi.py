@@ -6,6 +6,7 @@ stays in machine numbers, or packed as ``split`` leaves it, until arithmetic nee
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import mpmath
@@ -21,6 +22,7 @@ from qnumcheck.exact.scalars import Scalars, magnitude, trusted_bits
 _SMALL = 1 << 12
 # A product goes through BLAS once each entry that must be converted saves this many terms.
 _TERMS_FOR_BLAS = 4
+_RANGE = np.finfo(np.float64)
 _PREDICATES = ("eq", "is_finite", "le", "lt")
 
 
@@ -56,12 +58,23 @@ class Multi(Engine):
         array = np.asarray(array, complex if array.dtype.kind == "c" else float)
         return self._expanded(array) if array.size <= _SMALL else array
 
+    def power_of_two(self, exponent: int) -> Array:
+        return np.asarray(self._mp.ldexp(1, exponent), object)
+
     def to_numpy(self, numbers: Array) -> Array:
         if split.is_packed(numbers):
             return split.packed_to_numpy(numbers)
         if numbers.dtype != object:
             return numbers
         return numbers.astype(complex if self.is_complex(numbers) else float)
+
+    def sizes(self, numbers: Array) -> Array:
+        sizes = super().sizes(numbers)
+        if numbers.dtype != object or (np.isfinite(sizes) & (sizes > 0)).all():
+            return sizes
+        # A number outside float64's range must not pass for zero or infinity.
+        is_ordinary = _mapped(lambda x: abs(magnitude(x)) != math.inf, numbers).astype(bool)
+        return np.where(is_ordinary, np.clip(sizes, _RANGE.tiny, _RANGE.max), sizes)
 
     def is_complex(self, numbers: Array) -> bool:
         if numbers.dtype != object:
@@ -117,11 +130,12 @@ class Multi(Engine):
 
     def _without_noise(self, packed: Array) -> Array:
         numbers = split.packed_to_mpmath(packed, self._mp)
-        return _mapped(self._scalars.denoised, numbers, packed["exponent"])
+        terms = np.where(packed["is_exact"], -np.inf, packed["exponent"])
+        return _mapped(self._scalars.denoised, numbers, terms)
 
     def _split_product(self, left: Array, right: Array) -> Array:
-        product, exact = split.split_product(left, right, self.bits, self._mp)
-        self.rounded |= not exact
+        product = split.split_product(left, right, self.bits, self._mp)
+        self.rounded |= not product["is_exact"].all()
         return self._expanded(product) if product.size <= _SMALL else product
 
     def _summed_product(self, left: Array, right: Array) -> Array:
@@ -144,7 +158,9 @@ class Multi(Engine):
 
     def _array(self, matrix: Any, is_complex: bool) -> Array:
         rows = matrix.tolist()
-        flat = self._spectrum(sum(rows, []), self._mp.mpc if is_complex else self._mp.mpf)
+        flat = self._spectrum(
+            chain.from_iterable(rows), self._mp.mpc if is_complex else self._mp.mpf
+        )
         return flat.reshape(len(rows), -1)
 
     def _spectrum(self, values: Any, kind: Any) -> Array:

@@ -17,6 +17,8 @@ from qnumcheck.exact.scalars import magnitude
 _magnitudes = np.frompyfunc(magnitude, 1, 1)
 # Exponents past this are left to mpmath, whose own have no limit.
 _WIDEST = 2**30
+# Machine numbers within this factor of 1 can be scaled by one another without underflow.
+_SCALABLE = 2.0**480
 # A part of a complex product of two limbs is at most 2**41, so this many leave room for a carry.
 _WHOLE_TERMS = 2**11
 _WHOLE_LIMBS = 6
@@ -29,14 +31,18 @@ def is_packed(numbers: Array) -> bool:
 def can_split(numbers: Array) -> bool:
     """Tell whether machine or mpmath numbers are all finite, with exponents of a usual size."""
     if numbers.dtype != object:
-        return bool(np.isfinite(numbers).all())
+        sizes = np.abs(numbers)
+        return bool(
+            sizes.max() < _SCALABLE and sizes.min(initial=1, where=sizes > 0) > 1 / _SCALABLE
+        )
     return all(size == -math.inf or abs(size) < _WIDEST for size in _magnitudes(numbers).flat)
 
 
-def split_product(left: Array, right: Array, bits: int, mp: Any) -> tuple[Array, bool]:
-    """Return the packed product of two stacks of matrices, and whether it is exact.
+def split_product(left: Array, right: Array, bits: int, mp: Any) -> Array:
+    """Return the packed product of two stacks of matrices.
 
-    Its error is about ``2**-bits`` of the largest entry of the row times that of the column.
+    Unless it ``is_exact``, it errs by about ``2**-bits`` of the largest entry of the row times
+    that of the column.
     """
     products, exact = [], True
     for a, b in zip(left, right, strict=True):
@@ -46,12 +52,13 @@ def split_product(left: Array, right: Array, bits: int, mp: Any) -> tuple[Array,
             product, exact = _fixed(a, bits) @ _fixed(b, bits), False
         products.append((product.limbs, rows + columns))
     count = max(len(limbs) for limbs, _ in products)
-    fields = [("limbs", products[0][0].dtype, count), ("exponent", np.int64)]
+    fields = [("limbs", products[0][0].dtype, count), ("exponent", np.int64), ("is_exact", bool)]
     packed = np.zeros((len(products), *products[0][1].shape), fields)
     for matrix, (limbs, exponents) in zip(packed, products, strict=True):
         matrix["limbs"][..., : len(limbs)] = np.moveaxis(limbs, 0, -1)
         matrix["exponent"] = exponents
-    return packed, exact
+    packed["is_exact"] = exact
+    return packed
 
 
 def packed_to_numpy(packed: Array) -> Array:

@@ -1,56 +1,48 @@
 """Runs JAX and the exact replay side by side, to see where the two part."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from qnumcheck.exact.floating import Array, Engine
-from qnumcheck.shadow import causes, primitives, trails
-from qnumcheck.shadow.causes import Cause, Incident
-from qnumcheck.shadow.interpreter import Interpreter
+from qnumcheck.exact.floating import Array
+from qnumcheck.shadow import primitives, trails
+from qnumcheck.shadow.dtypes import is_float, is_opaque
+from qnumcheck.shadow.interpreter import Interpreter, as_list
+from qnumcheck.shadow.ledger import Ledger, Pair, as_doubles
 from qnumcheck.shadow.native import Native
 from qnumcheck.shadow.primitives import matrix_functions
-from qnumcheck.shadow.program import Step, is_float, is_opaque
+from qnumcheck.shadow.program import Step
 from qnumcheck.shadow.replay import Replay
 from qnumcheck.shadow.settling import distances
-from qnumcheck.targets import Target
 
-
-@dataclass(frozen=True)
-class Pair:
-    """A value as JAX computed it and as it should be. ``maker`` names the step that made it."""
-
-    native: Any
-    exact: Any
-    trail: Array
-    maker: str = ""
+# Past this many passes through a loop, only those in which an error doubles are audited.
+_AUDITED_PASSES = 50
 
 
 class Audit(Interpreter[Pair]):
     """Where the two would take different branches, each goes its own way to the end of the step."""
 
-    def __init__(self, engine: Engine, target: Target) -> None:
+    def __init__(self, replay: Replay, ledger: Ledger) -> None:
         super().__init__()
-        #: Each step that took digits, with the cause. Trails number them from 1.
-        self.sites: dict[tuple[Step, Cause], int] = {}
-        self._engine = engine
-        self._target = target
-        self._native = Native()
-        self._replay = Replay(engine, self._native.choices)
+        self._ledger = ledger
+        self._native = Native(replay.choices)
+        self._replay = replay
+        self._passes: Counter[Step] = Counter()
+        self._last_audited: dict[Step, list[Pair | None]] = {}
 
     def constant(self, array: Any) -> Pair:
-        trail = trails.untouched(_as_doubles(array))
-        return Pair(array, self._replay.constant(array), trail)
+        return Pair(array, self._replay.constant(array), trails.untouched(as_doubles(array)))
 
     def rearrange(self, move: Callable[..., Any], *values: Pair) -> Pair:
-        return Pair(
-            move(*(value.native for value in values)),
-            self._replay.rearrange(move, *(value.exact for value in values)),
-            move(*(value.trail for value in values)),
-            values[0].maker,
+        return replace(
+            values[0],
+            native=move(*(value.native for value in values)),
+            exact=self._replay.rearrange(move, *(value.exact for value in values)),
+            trail=move(*(value.trail for value in values)),
         )
 
     def decide(self, condition: Pair) -> Array | None:
@@ -59,23 +51,33 @@ class Audit(Interpreter[Pair]):
     def opens(self, step: Step) -> bool:
         return step.function not in matrix_functions.RULES
 
+    def iterate(self, loop: Step, operands: list[Pair]) -> list[Any]:
+        self._passes[loop] += 1
+        if self._passes[loop] > _AUDITED_PASSES and (results := self._skimmed(loop, operands)):
+            return results
+        self._last_audited[loop] = super().iterate(loop, operands)
+        return self._last_audited[loop]
+
     def apply(self, step: Step, operands: list[Pair]) -> Sequence[Pair | None]:
-        self._native.choices.clear()
         natives = [operand.native for operand in operands]
+        exacts = [operand.exact for operand in operands]
+        self._native.choices.clear()
         if primitives.is_move(step):
-            move = partial(_as_list, primitives.MOVES[step.name], step)
-            computed = move(*natives)
+            computed = as_list(primitives.MOVES[step.name](step, *natives))
         else:
-            computed = list(self._native.execute(step, natives))
-        exact = self._exactly(step, [operand.exact for operand in operands])
-        if primitives.is_move(step) and not _is_steered_wrongly(step, operands):
-            moved = move(*_trails_or_indices(step, operands))
-            maker = next((operand.maker for operand in operands[::-1] if operand.maker), "")
-            return [Pair(*parts, maker) for parts in zip(computed, exact, moved, strict=True)]
+            computed = self._native.execute(step, natives)
+        exact = self._exactly(partial(self._replay.execute, step), exacts)
+        if primitives.is_move(step) and (moved := _moved_trails(step, operands)):
+            source = next((x for x in operands[::-1] if x.maker), operands[0])
+            return [
+                replace(source, native=native, exact=value, trail=trail)
+                for native, value, trail in zip(computed, exact, moved, strict=True)
+            ]
         # What JAX should have made of its own operands tells a step's error from what it inherits.
         ideal = exact
         if any(operand.trail["error"].any() for operand in operands):
-            ideal = self._exactly(step, list(map(self._replay.constant, natives)))
+            lifted = list(map(self._replay.constant, natives))
+            ideal = self._exactly(partial(self._replay.execute, step), lifted)
         return [
             None if slot is None else self._pair(step, place, operands, *results)
             for place, (slot, *results) in enumerate(
@@ -83,84 +85,66 @@ class Audit(Interpreter[Pair]):
             )
         ]
 
-    def _exactly(self, step: Step, operands: list[Any]) -> Sequence[Any]:
+    def _exactly(self, compute: Callable[[list[Any]], Any], operands: list[Any]) -> Any:
+        """Replay, following the choices that JAX has just made."""
         self._replay.visits.clear()
-        return self._replay.execute(step, operands)
+        return compute(operands)
 
     def _pair(
         self, step: Step, place: int, operands: list[Pair], native: Any, exact: Any, ideal: Any
     ) -> Pair:
-        aval, engine = step.results[place], self._engine
+        aval, engine = step.results[place], self._replay.engine
         if is_opaque(aval) or not aval.size:
             return self.constant(native)
-        if is_float(aval):
-            lifted, size = engine.lift(native), engine.sizes(exact)
-            error = own = distances(engine, lifted, exact)
-            if ideal is not exact:
-                own = distances(engine, lifted, ideal)
-        else:
-            # An index or a truth value is either right or wholly wrong.
-            size, own = np.ones(aval.shape), np.zeros(aval.shape)
-            error = np.asarray(native != exact, float)
-        doubles = _as_doubles(native)
-        trail = trails.inherited(step, place, [operand.trail for operand in operands], size)
-        height = trails.heights(doubles, error, size)
-        is_own = (own > 0) & (2 * own >= error)
-        is_own &= np.minimum(height, trail["height"]) <= trails.ALL_LOST
-        is_own &= step.name not in ("cond", "while")
-        start = np.where(is_own, 0, trail["height"])
-        is_finite = height <= trails.ALL_LOST
-        for group in (is_own & is_finite, ~is_own & is_finite, ~is_finite):
-            climb = np.where(group, height - start, 0)
-            if climb.any() and climb.max() > 0:
-                at = np.unravel_index((climb + 1e-3 * height).argmax(), climb.shape)
-                before = trail[at]
-                incident = Incident(
-                    step=step,
-                    target=self._target,
-                    is_own=bool(is_own[at]),
-                    native=doubles[at],
-                    ideal=engine.to_numpy(ideal[*at, ...]).item() if is_float(aval) else 0.0,
-                    operands=[_entry(operand.native, at, aval.shape) for operand in operands],
-                    makers=[operand.maker for operand in operands],
-                    terms=before["terms"],
-                    gain=error[at] / size[at] / (before["error"] / before["size"]),
-                    was_finite=bool(before["height"] <= trails.ALL_LOST),
+        trail = trails.inherited(
+            step, place, [x.trail for x in operands], as_doubles(native), self._sizes(native, exact)
+        )
+        error = self._errors(native, exact)
+        own = error if ideal is exact else self._errors(native, ideal)
+        is_own = (own > 0) & (2 * own >= error) & is_float(aval)
+        return self._ledger.record(
+            step,
+            operands,
+            Pair(native, exact, trail),
+            size=self._sizes(native, exact),
+            error=error,
+            is_own=is_own & (step.name not in ("cond", "while")),
+            ideal=engine.to_numpy(ideal) if is_float(aval) else ideal,
+        )
+
+    def _sizes(self, native: Any, exact: Any) -> Array:
+        return self._replay.engine.sizes(exact) if is_float(native) else np.ones(native.shape)
+
+    def _errors(self, native: Any, exact: Any) -> Array:
+        if is_float(native):
+            return distances(self._replay.engine, self._replay.constant(native), exact)
+        # An index or a truth value is either right or wholly wrong.
+        return np.zeros(native.shape) if is_opaque(native) else np.asarray(native != exact, float)
+
+    def _skimmed(self, loop: Step, operands: list[Pair]) -> list[Pair | None] | None:
+        """Make a pass without following trails, unless it turns out to deserve an audit."""
+        self._native.choices.clear()
+        computed = self._native.iterate(loop, [operand.native for operand in operands])
+        exact = self._exactly(partial(self._replay.iterate, loop), [x.exact for x in operands])
+        results: list[Pair | None] = []
+        for last, native, value in zip(self._last_audited[loop], computed, exact, strict=True):
+            if last is not None:
+                trail = last.trail.copy()
+                trail["size"], trail["error"] = (
+                    self._sizes(native, value),
+                    self._errors(native, value),
                 )
-                site = self.sites.setdefault((step, causes.of(incident)), len(self.sites) + 1)
-                is_taken = (climb > 0)[..., None] & (np.arange(trails.NAN) >= start[..., None])
-                trail["rungs"][is_taken] = site
-        trail["size"], trail["error"], trail["height"] = size, error, height
-        return Pair(native, exact, trail, causes.maker(step, [x.maker for x in operands]))
+                if trails.is_worse(trail, last.trail):
+                    return None
+                last = Pair(native, value, trail, last.maker, last.source)
+            results.append(last)
+        return results
 
 
-def _as_doubles(array: Any) -> Array:
-    if is_float(array):
-        return np.asarray(array, complex if array.dtype.kind == "c" else float)
-    return np.ones(array.shape)
-
-
-def _as_list(rule: Callable[..., Any], step: Step, *operands: Any) -> list[Any]:
-    results = rule(step, *operands)
-    return list(results) if isinstance(results, list | tuple) else [results]
-
-
-def _steers(step: Step, place: int) -> bool:
-    """Tell whether an operand of a move says where the entries of the others go."""
-    return place in primitives.STEERING.get(step.name, ())
-
-
-def _is_steered_wrongly(step: Step, operands: list[Pair]) -> bool:
-    return any(_steers(step, place) and x.trail["error"].any() for place, x in enumerate(operands))
-
-
-def _trails_or_indices(step: Step, operands: list[Pair]) -> list[Array]:
-    return [x.native if _steers(step, place) else x.trail for place, x in enumerate(operands)]
-
-
-def _entry(operand: Any, at: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
-    """Return the entry of an operand that an elementwise step reads for one of its result."""
-    try:
-        return _as_doubles(np.broadcast_to(operand, shape)[*at, ...]).item()
-    except (TypeError, ValueError):
-        return np.nan
+def _moved_trails(step: Step, operands: list[Pair]) -> Sequence[Array] | None:
+    """Move the trails as the entries move, unless an index or a condition is itself wrong."""
+    steering = primitives.STEERING.get(step.name, ())
+    if any(x.trail["error"].any() for place, x in enumerate(operands) if place in steering):
+        return None
+    arrays = (x.native if place in steering else x.trail for place, x in enumerate(operands))
+    return as_list(primitives.MOVES[step.name](step, *arrays))

@@ -1,7 +1,6 @@
 """From the trails of the entries that are wrong to the lines that made them so."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -9,19 +8,22 @@ import numpy as np
 
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import trails
-from qnumcheck.shadow.causes import LINT_RULES, Cause
-from qnumcheck.shadow.program import Step
+from qnumcheck.shadow.causes import EXPM, LINT_RULES, Cause
+from qnumcheck.shadow.ledger import Ledger, Site
+from qnumcheck.shadow.program import Program, Step
 from qnumcheck.targets import internals
-from qnumcheck.targets.frames import Frame, innermost, is_user_file
+from qnumcheck.targets.frames import innermost, is_user_file
 
 # The wrong entries that are consulted, the lines that are named, and the causes for each line.
 _MOST_ENTRIES, _MOST_LINES, _MOST_CAUSES = 1000, 5, 2
 # A line is named for taking this many digits from the average wrong entry.
 _NOTABLE = 0.3
-# What the rungs of infinity and NaN count for, so that the line behind them comes first.
-_FATAL = (40, 20)
+# The digits that making an infinity and a NaN count for, so that the lines behind them come first.
+_INFINITY_WEIGHT, _NAN_WEIGHT = 40, 20
 # PennyLane calls every array function through this package, whose lines say nothing.
 _DISPATCHER = "autoray"
+
+Line = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -37,84 +39,108 @@ class Blame:
     line: int
     cause: str
     digits: float = 0.0
-    arose: bool = True
+    arose: bool = False
     rule: str | None = None
     inside: str | None = None
 
 
 def at(step: Step, cause: str) -> Blame:
     """Blame a step's line for something other than rounding."""
-    frame = _users_frame(step)
-    return Blame(frame.file, frame.line, cause, inside=_library_line(step))
+    return Blame(*_line(step), cause, inside=_library_line(step))
 
 
-def assign(wrong: Array, sites: Mapping[tuple[Step, Cause], int], eps: float) -> list[Blame]:
+def wrong_entries(trail: Array, error: float, tolerance: float) -> Array:
+    """Pick the trails that show an output's ``error``, and measure theirs in tolerances."""
+    if (trail["height"] > trails.ALL_LOST).any():
+        return np.asarray(trail[trail["height"] > trails.ALL_LOST])
+    # Step by step, JAX does not round exactly as it did in the run that found the error.
+    wrong = trail[trail["error"] >= np.clip(tolerance, error / 100, error / 10)]
+    wrong["error"] /= tolerance or 1
+    return np.asarray(wrong)
+
+
+def without_trail(program: Program, place: int, trail: Array) -> list[Blame]:
+    """Name the step behind an output that no step is seen to have harmed."""
+    cause = "the compiler rearranged or fused arithmetic that is accurate as written"
+    if (trail["height"] > trails.ALL_LOST).any():
+        cause = "an infinity or NaN among the arguments or constants"
+    return [at(step, cause) for step in program.steps if program.outputs[place] in step.outputs]
+
+
+def with_expm_first(steps: list[Step], digits: float, others: list[Blame]) -> list[Blame]:
+    first = {
+        _line(step): _blame(_line(step), Counter([Site(step, EXPM)]), digits, True)
+        for step in steps
+    }
+    return [*first.values(), *(other for other in others if (other.file, other.line) not in first)]
+
+
+def assign(wrong: Array, ledger: Ledger, eps: float) -> list[Blame]:
     """Return the lines to blame for the trails of some wrong entries, the worst first.
 
     The line where the error arose is always among the first two.
     """
     wrong = wrong[np.lexsort((wrong["error"], wrong["height"]))[::-1][:_MOST_ENTRIES]]
-    rungs = np.where(np.arange(trails.NAN) < wrong["height"][:, None], wrong["rungs"], 0)
-    errors = np.fmin(wrong["error"], 1e300)
-    weights = errors / errors.sum() if errors.any() else np.full(len(wrong), 1 / len(wrong))
-
-    def tally(start: int, stop: int) -> Array:
-        part = rungs[:, start:stop]
-        return np.bincount(part.ravel(), weights.repeat(part.shape[1]), len(sites) + 1)
-
-    taken = tally(trails.height_of(eps), trails.ALL_LOST)
-    fatal = _FATAL[0] * tally(trails.INFINITE - 1, trails.INFINITE)
-    fatal += _FATAL[1] * tally(trails.NAN - 1, trails.NAN)
-    origins = tally(0, 1)
-
-    lines: dict[Frame, list[tuple[Step, Cause, int]]] = defaultdict(list)
-    for (step, cause), site in sites.items():
-        if taken[site] + fatal[site] + origins[site] > 0:
-            lines[_line(step)].append((step, cause, site))
-
-    def total(scores: Array, line: Frame) -> float:
-        return float(sum(scores[site] for *_, site in lines[line]))
-
-    ranked = sorted(lines, key=lambda line: -total(taken + fatal, line))
-    notable = [line for line in ranked if total(taken + fatal, line) >= _NOTABLE]
-    source = max(ranked, key=lambda line: total(origins, line), default=None)
-    named = dict.fromkeys(chain(notable[:1], filter(None, [source]), notable[1:]))
+    digits = _tally(wrong, ledger, range(trails.height_of(eps), trails.ALL_LOST))
+    origins = _tally(wrong, ledger, range(1))
+    harm = (
+        digits
+        + _tally(wrong, ledger, range(trails.ALL_LOST, trails.INFINITE), _INFINITY_WEIGHT)
+        + _tally(wrong, ledger, range(trails.INFINITE, trails.NAN), _NAN_WEIGHT)
+    )
+    notable = [line for line, total in _by_line(harm).most_common() if total >= _NOTABLE]
+    sources = [line for line, _ in _by_line(origins).most_common(1)]
+    culprits = [site for site, total in harm.most_common() if total >= _NOTABLE]
+    rivals = [ledger.sites[number - 1] for number in wrong["rival"][:1] if number]
+    helpers = chain(rivals, *(ledger.accomplices[site] for site in culprits))
+    accomplices = Counter(dict.fromkeys(helpers, _NOTABLE / 2))
+    sites: dict[Line, Counter[Site]] = defaultdict(Counter)
+    for site, share in (harm + origins + accomplices).items():
+        sites[_line(site.step)][site] = share
+    named = dict.fromkeys(chain(notable[:1], sources, notable[1:], _by_line(accomplices)))
+    lost = _by_line(digits)
     return [
-        _of_line(line, lines[line], taken + fatal + origins, total(taken, line), line == source)
-        for line in list(named)[:_MOST_LINES]
+        _blame(line, sites[line], lost[line], line in sources)
+        for line in islice(named, _MOST_LINES)
     ]
 
 
-def _of_line(
-    line: Frame, sites: list[tuple[Step, Cause, int]], scores: Array, digits: float, arose: bool
-) -> Blame:
+def _tally(wrong: Array, ledger: Ledger, rungs: range, weight: int = 1) -> Counter[Site]:
+    """Count the rungs that each site holds, averaged over the entries by their errors."""
+    errors = np.clip(np.nan_to_num(wrong["error"]), 1e-300, 1e300)
+    shares = weight * errors[:, None] / errors.sum() * (np.array(rungs) < wrong["height"][:, None])
+    totals = np.bincount(wrong["rungs"][:, rungs].ravel(), shares.ravel(), len(ledger.sites) + 1)
+    return +Counter(dict(zip(ledger.sites, totals[1:].tolist(), strict=True)))
+
+
+def _by_line(scores: Counter[Site]) -> Counter[Line]:
+    totals: Counter[Line] = Counter()
+    for site, score in scores.items():
+        totals[_line(site.step)] += score
+    return totals
+
+
+def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blame:
     shares: Counter[Cause] = Counter()
-    for _, cause, site in sites:
-        shares[cause] += scores[site]
-    main = [cause for cause, _ in shares.most_common(_MOST_CAUSES)]
-    main = main[:1] + [cause for cause in main[1:] if shares[cause] >= _NOTABLE]
+    for site, share in sites.items():
+        shares[site.cause] += share
+    first, *others = (cause for cause, _ in shares.most_common(_MOST_CAUSES))
+    main = [first, *(cause for cause in others if shares[cause] >= _NOTABLE)]
     code = next((cause.rule for cause in main if cause.rule), None)
-    step = max(sites, key=lambda site: scores[site[2]])[0]
     return Blame(
-        line.file,
-        line.line,
-        "; ".join(dict.fromkeys(cause.words for cause in main)),
-        digits,
-        arose,
-        code and f"{code} {LINT_RULES[code]}",
-        _library_line(step),
+        *line,
+        cause="; ".join(dict.fromkeys(cause.words for cause in main)),
+        digits=float(digits),
+        arose=arose,
+        rule=code and f"{code} {LINT_RULES[code]}",
+        inside=_library_line(sites.most_common(1)[0][0].step),
     )
 
 
-def _line(step: Step) -> Frame:
-    frame = _users_frame(step)
-    return Frame(frame.file, frame.line, "")
-
-
-def _users_frame(step: Step) -> Frame:
+def _line(step: Step) -> Line:
     """Return the user's line that led to a step; failing that, the one that asked for the check."""
-    frames = chain(step.frames, internals.calling_frames())
-    return innermost(frames) or Frame("<unknown>", 0, "")
+    frame = innermost(chain(step.frames, internals.calling_frames()))
+    return (frame.file, frame.line) if frame else ("<unknown>", 0)
 
 
 def _library_line(step: Step) -> str | None:

@@ -10,19 +10,22 @@ from jax.extend import core
 from qnumcheck.exact.doubles import Doubles
 from qnumcheck.exact.floating import Engine
 from qnumcheck.shadow import limits, progress
+from qnumcheck.shadow.dtypes import is_float, on_host
 from qnumcheck.shadow.native import Native, needs_watching
-from qnumcheck.shadow.program import on_host
+from qnumcheck.shadow.primitives import is_move
+from qnumcheck.shadow.program import Step
 from qnumcheck.shadow.replay import Replay
 from qnumcheck.shadow.tracing import Traced
 
 
 @dataclass(frozen=True)
 class Replayed:
-    """A replay's outputs. ``truncation`` bounds a relative error that more bits would not cure."""
+    """A replay's outputs, and what it noted on the way."""
 
     engine: Engine
     outputs: list[Any]
     truncation: float
+    strained: list[Step]
 
 
 class Call:
@@ -33,7 +36,8 @@ class Call:
         self.arguments = arguments
         self.work = limits.measure(traced.program, {})
         self.work.allow(Doubles.bits)
-        self._native = Native()
+        self._native = Native({})
+        self._parts_levels = False
         self._watched = None
         if any(map(needs_watching, traced.program.walk())):
             progress.stage("running in JAX")
@@ -50,12 +54,34 @@ class Call:
         results = core.jaxpr_as_fun(self.traced.jaxpr)(*self.arguments)
         return list(map(on_host, results, self.traced.results))
 
+    @property
+    def computes_nothing(self) -> bool:
+        """Whether the result is a constant that JAX merely hands on."""
+        steps = self.traced.program.walk()
+        has_work = any(not is_move(step) and step.name != "convert_element_type" for step in steps)
+        return not (has_work or any(map(is_float, self.arguments)))
+
+    def part_degenerate_levels(self) -> bool:
+        """Have later replays part equal eigenvalues. Tell whether that is any change.
+
+        The derivative of ``eigh`` divides by their differences. JAX's rounding parts them, and may
+        get a finite result that the replay only reaches as a limit.
+        """
+        changes = bool(self._native.choices) and not self._parts_levels
+        self._parts_levels = True
+        return changes
+
+    def new_replay(self, engine: Engine, *, squares_more: bool = True) -> Replay:
+        """Return a replay with its own copy of the record of JAX's choices."""
+        choices = dict(self._native.choices)
+        return Replay(engine, choices, parts_levels=self._parts_levels, squares_more=squares_more)
+
     def replay(self, engine: Engine, arguments: Sequence[Any] | None = None) -> Replayed:
         """Replay on the call's own arguments, or on others that the engine holds already."""
         self.work.allow(engine.bits)
         progress.stage(f"replaying with {engine.bits} bits", self.work.equations)
-        replay = Replay(engine, self._native.choices)
+        replay = self.new_replay(engine)
         if arguments is None:
             arguments = list(map(replay.constant, self.arguments))
         outputs = replay.run(self.traced.program, arguments)
-        return Replayed(engine, outputs, replay.truncation)
+        return Replayed(engine, outputs, replay.truncation, list(replay.strained))

@@ -7,8 +7,9 @@ from typing import Any
 import jax.numpy as jnp
 
 from qnumcheck.shadow import primitives
-from qnumcheck.shadow.program import Step, is_float
-from qnumcheck.shadow.trails import SUMS
+from qnumcheck.shadow.dtypes import finfo, is_float
+from qnumcheck.shadow.program import Step
+from qnumcheck.shadow.trails import LONG_SUMS, SUMS
 from qnumcheck.targets import Target, product_arithmetic
 from qnumcheck.targets.table import FUNCTIONS
 
@@ -77,9 +78,6 @@ _POLES = frozenset(
     {"digamma", "div", "integer_pow", "lgamma", "pow", "rem", "sqrtm", "triangular_solve"}
 )
 _JUMPS = frozenset({"ceil", "cond", "floor", "round", "sign", "while"})
-_LONG_SUMS = frozenset(
-    {"conv_general_dilated", "cumsum", "dot_general", "fft", "reduce_sum", "scatter-add"}
-)
 _FACTORISATIONS = frozenset(
     {"cholesky", "eig", "eigh", "lu", "qr", "sqrtm", "svd", "triangular_solve"}
 )
@@ -87,12 +85,20 @@ _FACTORISATIONS = frozenset(
 _FAITHFUL_ULPS = 10
 # An addend this much smaller than the sum loses two digits of its own.
 _ABSORBED = 1e-2
+# A step amplifies if the relative error grows by this much: squaring alone doubles it.
+_GAIN = 3
 
 
 @dataclass(frozen=True)
 class Cause:
     words: str
     rule: str | None = None
+
+
+ADDING_UP = Cause("rounding errors that add up")
+CANCELLATION = Cause("cancellation: nearly equal numbers are subtracted")
+EXPM = Cause("expm's own error, which is large once the norm of the matrix passes 4", "QNC803")
+OPPOSED_SLOPES = Cause("cancellation: this line's share of a derivative cancels against another")
 
 
 @dataclass(frozen=True)
@@ -138,9 +144,7 @@ def of(incident: Incident) -> Cause:
 
 
 def _expm(it: Incident) -> Cause | None:
-    if it.name != "expm" or not it.is_own:
-        return None
-    return Cause("expm's own error: it squares too few times for a matrix this large", "QNC803")
+    return EXPM if it.name == "expm" and it.is_own else None
 
 
 def _non_finite(it: Incident) -> Cause | None:
@@ -166,8 +170,8 @@ def _branch(it: Incident) -> Cause | None:
 
 
 def _underflow(it: Incident) -> Cause | None:
-    tiny = float(jnp.finfo(it.dtype).tiny)
-    if it.is_own and abs(it.native) < tiny and (0 < abs(it.ideal) < tiny or it.name == "exp"):
+    tiny = float(finfo(it.dtype).tiny)
+    if it.is_own and max(abs(it.native), abs(it.ideal)) < tiny and it.name not in LONG_SUMS:
         return Cause(
             f"underflow: {it.name} falls below the range of {it.dtype}", _OVERFLOWS.get(it.name)
         )
@@ -197,9 +201,9 @@ def _coarse_product(it: Incident) -> Cause | None:
 
 def _device_function(it: Incident) -> Cause | None:
     name = "reciprocal" if it.name == "integer_pow" and it.step.params["y"] == -1 else it.name
-    if it.is_own and name in FUNCTIONS and it.dtype in (jnp.float32, jnp.complex64):
-        if (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
-            return Cause(f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}")
+    is_listed = name in FUNCTIONS and it.dtype in (jnp.float32, jnp.complex64)
+    if it.is_own and is_listed and (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
+        return Cause(f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}")
     return None
 
 
@@ -213,10 +217,10 @@ def _cast(it: Incident) -> Cause | None:
 
 
 def _cancellation(it: Incident) -> Cause | None:
-    if it.name in _LONG_SUMS:
-        cancels = it.terms > 10 * abs(it.ideal) if it.is_own else it.gain >= 2
+    if it.name in LONG_SUMS:
+        cancels = it.terms > 10 * abs(it.ideal) if it.is_own else it.gain >= _GAIN
         return Cause(f"cancellation among the terms of {it.name}") if cancels else None
-    if it.is_own or not it.gain >= 2:
+    if it.is_own or not it.gain >= _GAIN:
         return None
     if it.name in ("imag", "real"):
         return Cause(f"cancellation: the {it.name} part is small beside the complex number")
@@ -225,7 +229,7 @@ def _cancellation(it: Incident) -> Cause | None:
     rule = "QNC602" if it.name == "sub" and it.makers[1] == "square" else None
     if "" in it.makers and abs(it.operands[it.makers.index("")]) == 1:
         rule = _ONE_MINUS.get(max(it.makers))
-    return Cause("cancellation: nearly equal numbers are subtracted", rule)
+    return Cause(CANCELLATION.words, rule)
 
 
 def _absorption(it: Incident) -> Cause | None:
@@ -235,10 +239,14 @@ def _absorption(it: Incident) -> Cause | None:
 
 
 def _steep(it: Incident) -> Cause | None:
-    if it.is_own or not it.gain >= 2:
+    if it.is_own or not it.gain >= _GAIN:
         return None
+    if it.name in ("eig", "eigh", "svd"):
+        return Cause(
+            f"cancellation in {it.name}: small levels or gaps carry the error of large entries"
+        )
     if it.name in _FACTORISATIONS:
-        return Cause(f"amplification: {it.name} meets a nearly singular or degenerate matrix")
+        return Cause(f"amplification: {it.name} meets a nearly singular matrix")
     near = f" near {_rough(it.operands[0])}" if _is_elementwise(it) else ""
     kind = "domain edge" if it.name in _EDGED else "amplification"
     return Cause(f"{kind}: {it.name}{near} magnifies the error of its argument", _edge_rule(it))
@@ -247,7 +255,7 @@ def _steep(it: Incident) -> Cause | None:
 def _rounding(it: Incident) -> Cause:
     if it.name in _FACTORISATIONS:
         return Cause(f"rounding in {it.name}, in proportion to the largest entry of the matrix")
-    return Cause(f"rounding in {it.name}" if it.is_own else "rounding errors that add up")
+    return Cause(f"rounding in {it.name}") if it.is_own else ADDING_UP
 
 
 _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (
@@ -268,13 +276,15 @@ _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (
 def _edge_rule(it: Incident) -> str | None:
     if it.name in ("acos", "asin"):
         return "QNC303"
-    if it.name in ("integer_pow", "div") and it.step.caller is not None:
-        if it.step.caller.function in ("eigh", "svd"):
-            return "QNC404"
+    caller = it.step.caller.function if it.step.caller else None
+    if it.name in ("div", "integer_pow") and caller in ("eigh", "svd"):
+        return "QNC404"
     rules = (_AT_THE_EDGE.get((it.name, maker)) for maker in it.makers)
     rule = next(filter(None, rules), None)
     # log(1 + x) has a better form only where its argument is near 1.
-    return None if rule == "QNC606" and abs(it.operands[0] - 1) > 0.5 else rule
+    if rule == "QNC606" and abs(it.operands[0] - 1) > 0.5:
+        return None
+    return None if rule == "QNC402" and it.operands[1] != 0 else rule
 
 
 def _is_elementwise(it: Incident) -> bool:

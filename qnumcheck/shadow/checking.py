@@ -2,26 +2,26 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from itertools import islice
 from numbers import Real
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from hypothesis import strategies as st
 
 from qnumcheck import context
 from qnumcheck.errors import UsageError
-from qnumcheck.search import chosen_seed, effort, search
+from qnumcheck.search import chosen_seed, effort
 from qnumcheck.shadow import progress
 from qnumcheck.shadow.call import Call
 from qnumcheck.shadow.diagnosis import Diagnosis
 from qnumcheck.shadow.examination import Examination, Standard
-from qnumcheck.shadow.program import is_float
-from qnumcheck.shadow.tracing import Tracer, refuse_nan
+from qnumcheck.shadow.hunt import Arguments, Hunt, has_strategies, hunt
+from qnumcheck.shadow.tracing import Tracer, name_of, refuse_nan
 from qnumcheck.targets import emulate, is_emulated, resolve_target
+
+_MOST_NOTES = 3
 
 
 def check(
@@ -45,13 +45,17 @@ def check(
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
     rtol = None if rtol is None else _tolerance("rtol", rtol)
     standard = Standard(device, rtol, _tolerance("atol", atol), seed or 0)
-    blank = Diagnosis("unchecked", _name(fn), args, device.name, is_emulated(device))
-    with emulate(device), progress.reported():
-        if any(isinstance(leaf, st.SearchStrategy) for leaf in jax.tree.leaves(args)):
-            blank = replace(blank, seed=drawn_seed)
-            diagnosis = _searched(tracer, standard, blank, examples, drawn_seed)
+    blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
+
+    def examine(arguments: Arguments) -> Examination:
+        return Examination(Call(*tracer(arguments)), standard)
+
+    with emulate(device), progress.reported(), np.errstate(all="ignore"):
+        if has_strategies(args):
+            found = hunt(examine, args, examples, drawn_seed)
+            diagnosis = _summarised(found, replace(blank, seed=drawn_seed))
         else:
-            diagnosis = _diagnosed(_examined(Call(*tracer(args)), standard), blank)
+            diagnosis = _diagnosed(examine(args), blank)
     context.announce(_measurement(diagnosis))
     return diagnosis
 
@@ -74,90 +78,26 @@ def assert_accurate(
     return diagnosis
 
 
-@np.errstate(all="ignore")
-def _examined(call: Call, standard: Standard) -> Examination:
-    return Examination(call, standard)
-
-
-@np.errstate(all="ignore")
 def _diagnosed(examination: Examination, blank: Diagnosis) -> Diagnosis:
     return replace(
         blank,
         verdict=examination.verdict,
         outputs=examination.outputs,
         blame=examination.blame(),
-        notes=examination.notes(),
+        notes=list(islice(examination.notes(), _MOST_NOTES)),
     )
 
 
-@dataclass(frozen=True)
-class _Example:
-    arguments: tuple[Any, ...]
-    examination: Examination
-
-    @property
-    def excess(self) -> float:
-        return max((output.excess for output in self.examination.outputs), default=math.inf)
-
-
-def _searched(
-    tracer: Tracer, standard: Standard, blank: Diagnosis, examples: int, seed: int
-) -> Diagnosis:
-    leaves, structure = jax.tree.flatten(blank.arguments)
-    parts = (leaf if isinstance(leaf, st.SearchStrategy) else st.just(leaf) for leaf in leaves)
-    worst: _Example | None = None
-    tried = set_aside = 0
-
-    def attempt(drawn: tuple[Any, ...]) -> tuple[bool, float]:
-        nonlocal worst, tried, set_aside
-        progress.example(tried + set_aside + 1, examples)
-        arguments = structure.unflatten(drawn)
-        traced, arrays = tracer(arguments)
-        is_usable = all(map(_is_ordinary, arrays))
-        example = is_usable and _Example(arguments, _examined(Call(traced, arrays), standard))
-        if not example or example.examination.only_underflows:
-            set_aside += 1
-            return False, -math.inf
-        tried += 1
-        # An ill-conditioned input is no fault of the code, so the hunt goes on past it.
-        fails = example.examination.verdict not in ("accurate", "ill-conditioned")
-        if fails or worst is None or (not _fails(worst) and example.excess > worst.excess):
-            worst = example
-        return fails, math.log10(example.excess + 1e-30)
-
-    search(
-        st.tuples(*parts),
-        attempt,
-        failed=lambda result: result[0],
-        score=lambda result: result[1],
-        examples=examples,
-        seed=seed,
-    )
-    notes = []
-    if set_aside:
-        notes.append(
-            f"{set_aside} inputs were set aside: they or their results do not fit the dtype."
+def _summarised(found: Hunt, blank: Diagnosis) -> Diagnosis:
+    diagnosis = replace(blank, arguments=(), examples=0, notes=["The search ran no example."])
+    if found.worst:
+        blank = replace(blank, arguments=found.worst.arguments, examples=found.tried)
+        diagnosis = _diagnosed(found.worst.examination, blank)
+    if found.set_aside:
+        diagnosis.notes.append(
+            f"Inputs set aside, as they or their results do not fit the dtype: {found.set_aside}."
         )
-    if worst is None:
-        return replace(
-            blank, arguments=(), examples=0, notes=["The search ran no example.", *notes]
-        )
-    found = _diagnosed(worst.examination, replace(blank, arguments=worst.arguments, examples=tried))
-    return replace(found, notes=found.notes + notes)
-
-
-def _fails(example: _Example) -> bool:
-    return example.examination.verdict not in ("accurate", "ill-conditioned")
-
-
-def _is_ordinary(array: Any) -> bool:
-    """Tell whether an array is free of NaN, infinities and subnormal numbers."""
-    if not is_float(array):
-        return True
-    sizes = np.abs([array.real, array.imag])
-    return bool(
-        (np.isfinite(sizes) & ((sizes == 0) | (sizes >= jnp.finfo(array.dtype).tiny))).all()
-    )
+    return diagnosis
 
 
 def _tolerance(name: str, value: Any) -> float:
@@ -166,12 +106,6 @@ def _tolerance(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise UsageError(f"{name} must be a finite number from 0 up, not {value!r}")
     return float(value)
-
-
-def _name(function: Any) -> str:
-    while isinstance(function, partial):
-        function = function.func
-    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def _measurement(diagnosis: Diagnosis) -> context.Measurement:

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.errors import printable
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow.blame import Blame
-from qnumcheck.shadow.program import is_float
+from qnumcheck.shadow.dtypes import finfo, is_float
 
 Verdict = Literal["accurate", "ill-conditioned", "unstable", "non-finite", "unchecked"]
 
@@ -24,6 +23,15 @@ MEANINGS: dict[Verdict, str] = {
     "unchecked": "the exact result is not known",
 }
 
+_HEADINGS: tuple[str, ...] = (
+    "output",
+    "value",
+    "exact",
+    "correct digits",
+    "error",
+    "tolerance",
+    "",
+)
 _MOST_OUTPUTS = 12
 _UNSEEN = "Work done in NumPy or Python before tracing is not checked."
 
@@ -48,7 +56,7 @@ class Output:
     @property
     def digits(self) -> float:
         """The decimal digits that are correct, up to all that the dtype has."""
-        most = -math.log10(jnp.finfo(self.value.dtype).epsneg) if is_float(self.value) else 16
+        most = -math.log10(finfo(self.value.dtype).epsneg) if is_float(self.value) else 16
         if not self.error:
             return most
         return min(math.log10(max(self.scale / self.error, 1)), most)
@@ -69,6 +77,7 @@ class Output:
             f"{self.digits:.1f}",
             f"{self.error:.1e}",
             f"{self.tolerance:.1e}",
+            self.verdict,
         )
 
 
@@ -137,8 +146,7 @@ class Diagnosis:
         shown = self.outputs
         if len(shown) > _MOST_OUTPUTS:
             shown = sorted(shown, key=self._badness, reverse=True)[:_MOST_OUTPUTS]
-        rows = [("output", "value", "exact", "correct digits", "error", "tolerance", "")]
-        rows += [(*output.cells(), output.verdict) for output in shown]
+        rows = [_HEADINGS, *(output.cells() for output in shown)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             yield ("  " + "  ".join(map(str.ljust, row, widths))).rstrip()
@@ -151,7 +159,8 @@ def _blame_lines(blame: Blame) -> Iterator[str]:
     if blame.digits >= 0.5:
         count = round(blame.digits + 1e-9)
         roles.append(f"{count} digit{'s are' if count > 1 else ' is'} lost here")
-    yield f"  {printable(blame.file)}:{blame.line}: {' and '.join(roles) or 'the error grows here'}"
+    place = f"  {printable(blame.file)}:{blame.line}"
+    yield f"{place}: {' and '.join(roles)}" if roles else place
     if source := linecache.getline(blame.file, blame.line).strip():
         yield f"    | {printable(source[:200])}"
     yield f"    {printable(blame.cause)}"

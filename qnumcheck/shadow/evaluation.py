@@ -12,7 +12,8 @@ from qnumcheck.exact.multi import Multi, Stored
 from qnumcheck.exact.precision import bits_for
 from qnumcheck.shadow import progress, settling
 from qnumcheck.shadow.call import Call
-from qnumcheck.shadow.program import is_float
+from qnumcheck.shadow.dtypes import is_float
+from qnumcheck.shadow.hunt import has_strategies
 from qnumcheck.shadow.tracing import Tracer, refuse_nan
 
 MOST_DIGITS = 1000
@@ -28,11 +29,12 @@ def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
         raise UsageError(f"digits must be a whole number from 1 to {MOST_DIGITS}, not {digits!r}")
     tracer = Tracer(fn)
     refuse_nan(args)
-    with progress.reported():
+    if has_strategies(args):
+        raise UsageError("evaluate takes values; it is check that searches a strategy")
+    with progress.reported(), np.errstate(all="ignore"):
         traced, arrays = tracer(args)
         depths = [settling.depth(np.float64)] * len(traced.results)
-        with np.errstate(all="ignore"):
-            exact, _ = settling.in_multi(Call(traced, arrays), bits_for(digits + 1), depths)
+        exact, _ = settling.in_multi(Call(traced, arrays), bits_for(digits + 1), depths)
     if exact.truncation:
         digits = max(min(digits, int(-math.log10(exact.truncation))), 1)
     assert isinstance(exact.engine, Multi)

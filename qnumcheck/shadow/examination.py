@@ -1,10 +1,9 @@
 """Judges one call: its outputs against the exact ones, and then why they differ."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.exact.doubles import Doubles
@@ -14,7 +13,8 @@ from qnumcheck.shadow.audit import Audit
 from qnumcheck.shadow.blame import Blame
 from qnumcheck.shadow.call import Call, Replayed
 from qnumcheck.shadow.diagnosis import Output, Verdict
-from qnumcheck.shadow.program import is_float, is_opaque
+from qnumcheck.shadow.dtypes import eps, finfo, is_float, is_opaque
+from qnumcheck.shadow.ledger import Ledger, Pair
 from qnumcheck.shadow.replay import Unreplayable
 from qnumcheck.shadow.settling import Unsettled, distances, largest
 from qnumcheck.targets import Target
@@ -27,9 +27,12 @@ _WORST_FIRST: tuple[Verdict, ...] = ("non-finite", "unstable", "ill-conditioned"
 _EXTRA_BITS = 12
 # How far shaking a float64 replay may move an output. Its true error is 2**13 times smaller.
 _STEADY = 2.0**-19
-_STEADY_ENOUGH = 2.0**-4
-# Work from which mpmath is avoided, if float64 can give the verdict though not eight digits.
-_COSTLY = 3e8
+# Past this much work for mpmath, float64 need only give the verdict and not eight digits.
+_COSTLY, _STEADY_ENOUGH = 3e8, 2.0**-4
+# What is left of an exact zero, beside its terms, where a Padé approximant took part.
+_RESIDUE = 1e-25
+# Errors and changes below float64's range are all reported as this, and cannot be compared.
+_TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True)
@@ -48,25 +51,26 @@ class Examination:
     def __init__(self, call: Call, standard: Standard) -> None:
         self._call = call
         self._standard = standard
-        floats = [a.dtype for a in (*call.traced.operands, *call.traced.results) if is_float(a)]
-        self.dtype = jnp.finfo(max(floats, key=_eps)).dtype
-        self._rtol = _eps(self.dtype) ** (2 / 3) if standard.rtol is None else standard.rtol
+        floats = filter(is_float, (*call.traced.operands, *call.traced.results))
+        self._dtype = finfo(max((aval.dtype for aval in floats), key=eps)).dtype
+        self._rtol = eps(self._dtype) ** (2 / 3) if standard.rtol is None else standard.rtol
         self._changes = [0.0] * len(call.traced.results)
-        self._obstacle: Unreplayable | Unsettled | None = None
         self._outputs: dict[int, Output] = {}
+        # The reason and the blame are kept, and not the exception, whose frames hold the jaxpr.
+        self._obstacle: tuple[str, list[Blame]] | None = None
         try:
-            self._exact, self._engine = self._settle()
-        except (Unreplayable, Unsettled) as obstacle:
-            self._obstacle = obstacle
-            return
-        for place, aval in enumerate(call.traced.results):
-            if not is_opaque(aval) and aval.size and (is_float(aval) or aval.dtype.kind in "biu"):
-                self._outputs[place] = self._compare(place)
-        self._excuse_the_ill_conditioned()
+            self._judge()
+        except Unreplayable as error:
+            self._obstacle = (
+                str(error),
+                [blame.at(error.step, f"{error.step.name} is not replayed")],
+            )
+        except Unsettled as error:
+            self._obstacle = str(error), []
 
     @property
     def outputs(self) -> list[Output]:
-        return list(self._outputs.values())
+        return [] if self._obstacle else list(self._outputs.values())
 
     @property
     def verdict(self) -> Verdict:
@@ -78,73 +82,88 @@ class Examination:
 
     @property
     def only_underflows(self) -> bool:
-        """Whether every output that fails is too small for its dtype to hold."""
-        failing = self._failing().values()
-        return bool(failing) and all(
-            o.verdict != "non-finite"
-            and is_float(o.value)
-            and o.error <= jnp.finfo(o.value.dtype).tiny
-            for o in failing
+        """Whether all that is wrong is too small for the dtype to hold."""
+        return bool(self._failing()) and all(
+            is_float(output.value) and output.error <= finfo(output.value.dtype).tiny
+            for output in self._failing().values()
         )
 
-    def notes(self) -> list[str]:
-        if self._obstacle is not None:
-            return [f"Not replayed: {str(self._obstacle).removesuffix('.')}."]
-        notes = []
+    def notes(self) -> Iterator[str]:
+        if self._obstacle:
+            yield f"No exact result: {self._obstacle[0]}."
+        elif self.only_underflows:
+            yield f"The result is too small for {self._dtype}: rescale it, or take logarithms."
+        is_users_tolerance = self._standard.rtol is not None
         for place, output in self._failing().items():
-            unavoidable = max(self._changes[place], _eps(self.dtype) * output.scale / 2)
-            if output.verdict != "non-finite" and output.tolerance < unavoidable:
-                notes.append(
-                    f"Rounding to {self.dtype} alone moves {output.name} by {unavoidable:.1e}: no "
-                    f"{self.dtype} device can be expected to meet a tolerance of "
+            unavoidable = max(self._changes[place], eps(self._dtype) * output.scale / 2)
+            if not np.isfinite(output.exact).all():
+                yield f"Exact arithmetic gives no finite double for {output.name}."
+            elif output.tolerance < unavoidable and (
+                is_users_tolerance or output.verdict == "ill-conditioned"
+            ):
+                yield (
+                    f"Rounding to {self._dtype} alone moves {output.name} by {unavoidable:.1e}: "
+                    f"no {self._dtype} device can be expected to meet a tolerance of "
                     f"{output.tolerance:.1e}."
                 )
-            if not np.isfinite(output.exact).all():
-                notes.append(f"In exact arithmetic {output.name} is not finite, or not a double.")
-        if self.only_underflows:
-            notes.append(
-                f"The result is too small for {self.dtype}: rescale it, or take logarithms."
-            )
-        return notes[:3]
 
     def blame(self) -> list[Blame]:
-        if isinstance(self._obstacle, Unreplayable):
-            return [blame.at(self._obstacle.step, f"{self._obstacle.step.name} cannot be replayed")]
+        if self._obstacle:
+            return self._obstacle[1]
         failing = {p: o for p, o in self._failing().items() if o.verdict == self.verdict}
         if not failing:
             return []
-        audit, trails = self._audited
-        wrong = []
+        ledger, pairs = self._audited
+        wrong = [
+            blame.wrong_entries(pairs[p].trail, o.error, o.tolerance) for p, o in failing.items()
+        ]
+        found = blame.assign(np.concatenate(wrong), ledger, eps(self._dtype))
+        # The audit leaves a differentiated expm as it is, so its approximation shows only here.
         for place, output in failing.items():
-            trail = trails[place].reshape(-1).copy()
-            is_wrong = trail["height"] > blame.trails.ALL_LOST
-            if self.verdict != "non-finite":
-                is_wrong = trail["error"] > min(output.tolerance, output.error / CONDITION_FACTOR)
-                is_wrong &= trail["error"] > output.error / 100
-            trail["error"] /= output.tolerance or 1
-            wrong.append(trail[is_wrong])
-        entries = np.concatenate(wrong)
-        found = blame.assign(entries, audit.sites, _eps(self.dtype)) if entries.size else []
-        return found or self._blame_without_trail(next(iter(failing)))
+            is_suspect = self._exact.strained and is_float(output.value)
+            if is_suspect and self._gap(place, pairs[place].exact) >= output.error / 2:
+                lost = np.log10(min(output.error / (output.scale or 1), 1) / eps(self._dtype))
+                return blame.with_expm_first(self._exact.strained, float(lost), found)
+        place = next(iter(failing))
+        return found or blame.without_trail(self._call.traced.program, place, pairs[place].trail)
+
+    def _gap(self, place: int, other: Array) -> float:
+        exact = self._exact
+        return largest(distances(exact.engine, exact.outputs[place], other))
 
     def _failing(self) -> dict[int, Output]:
-        return {place: o for place, o in self._outputs.items() if o.verdict != "accurate"}
+        outputs = {} if self._obstacle else self._outputs
+        return {place: output for place, output in outputs.items() if output.verdict != "accurate"}
+
+    def _judge(self) -> None:
+        call = self._call
+        self._exact, self._engine = self._settle()
+        for place, aval in enumerate(call.traced.results):
+            if not is_opaque(aval) and aval.size and (is_float(aval) or aval.dtype.kind in "biu"):
+                self._outputs[place] = self._compare(place)
+        if any(map(_is_undefined, self.outputs)) and call.part_degenerate_levels():
+            self._judge()
+        elif self.verdict == "unstable":
+            self._excuse_the_ill_conditioned()
+        elif self.verdict == "accurate" and self._exact.truncation > eps(self._dtype):
+            raise Unsettled("expm is at its max_squarings, which leaves none to check it with")
+        elif self.verdict == "accurate" and call.computes_nothing:
+            raise Unsettled("the result was computed before tracing; pass its inputs as arguments")
 
     def _settle(self) -> tuple[Replayed, Engine]:
         """Return the exact result, and a cheaper engine that is good enough to study it with."""
-        call = self._call
-        dtypes = [aval.dtype for aval in call.traced.results if is_float(aval)]
-        eps = min(map(_eps, dtypes))
-        if eps > _eps(np.float64) and (replayed := settling.in_doubles(call, self._allowed_shake)):
-            return replayed, Doubles()
-        depths = [settling.depth(a.dtype) if is_float(a) else 0 for a in call.traced.results]
-        return settling.in_multi(call, _EXTRA_BITS - int(np.log2(eps)), depths)
+        call, results = self._call, self._call.traced.results
+        finest = min(eps(aval.dtype) for aval in results if is_float(aval))
+        if finest > eps(np.float64) and (plain := settling.in_doubles(call, self._allowed_shake)):
+            return plain, Doubles()
+        depths = [settling.depth(aval.dtype) if is_float(aval) else 0 for aval in results]
+        return settling.in_multi(call, _EXTRA_BITS - int(np.log2(finest)), depths)
 
     def _allowed_shake(self, place: int, exact: Array) -> float:
         engine, size = Doubles(), largest(np.abs(exact))
         value = engine.lift(self._call.values[place])
         if (np.isfinite(value) & ~np.isfinite(exact)).any():
-            return -1.0
+            return -np.inf
         allowed = min(_STEADY * size, self._tolerance(size))
         if self._call.work.cost(2 * engine.bits) > _COSTLY:
             error = distances(engine, value, exact).max(initial=0)
@@ -155,21 +174,18 @@ class Examination:
         return self._standard.atol + self._rtol * scale
 
     def _compare(self, place: int) -> Output:
-        engine, value, exact = (
-            self._exact.engine,
-            self._call.values[place],
-            self._exact.outputs[place],
-        )
+        engine = self._exact.engine
+        value, exact = self._call.values[place], self._exact.outputs[place]
         if is_float(value):
-            errors, exact = distances(engine, engine.lift(value), exact), engine.to_numpy(exact)
-            errors = np.where(np.isfinite(value), errors, np.inf)
+            errors = np.where(
+                np.isfinite(value), distances(engine, engine.lift(value), exact), np.inf
+            )
+            scale, exact = largest(engine.sizes(exact)), engine.to_numpy(exact)
         else:
-            errors = np.abs(value.astype(float) - exact)
-        error, scale = float(errors.max()), largest(np.abs(exact.astype(complex)))
-        floor = 1e3 * self._exact.truncation
-        if self._tolerance(scale) < error < np.inf and is_float(value) and scale <= floor * 1e6:
-            terms = largest(self._audited[1][place]["terms"])
-            scale = terms if scale <= floor * terms else scale
+            errors, scale = np.abs(value.astype(float) - exact), 0.0
+        error = float(errors.max())
+        if is_float(value) and self._tolerance(scale) < error < np.inf:
+            scale = self._terms_of_a_zero(place, scale, error) or scale
         verdict: Verdict = "accurate" if error <= self._tolerance(scale) else "unstable"
         return Output(
             name=self._call.traced.names[place],
@@ -182,37 +198,32 @@ class Examination:
             tolerance=self._tolerance(scale),
         )
 
+    def _terms_of_a_zero(self, place: int, size: float, error: float) -> float:
+        """Return the largest term summed into an output, if that is exactly zero, or else 0."""
+        residue = _RESIDUE if self._exact.truncation else 0.0
+        if size > residue * error / eps(np.float64):
+            return 0.0
+        terms = largest(self._audited[1][place].trail["terms"])
+        return terms if size <= residue * terms else 0.0
+
     def _excuse_the_ill_conditioned(self) -> None:
-        draws = sensitivity.changes(self._call, self._exact, self._engine, self._standard.seed)
-        while self.verdict == "unstable" and (changes := next(draws, None)):
+        for changes in sensitivity.changes(
+            self._call, self._exact, self._engine, self._standard.seed
+        ):
             self._changes = list(map(max, self._changes, changes))
             for place, output in self._failing().items():
-                if output.error <= CONDITION_FACTOR * self._changes[place]:
+                if _TINY < output.error <= CONDITION_FACTOR * self._changes[place]:
                     self._outputs[place] = replace(output, verdict="ill-conditioned")
+            if self.verdict != "unstable":
+                return
 
     @cached_property
-    def _audited(self) -> tuple[Audit, list[Array]]:
-        progress.stage("finding the lines to blame", self._call.work.equations)
-        audit = Audit(self._engine, self._standard.target)
-        pairs = audit.run(
-            self._call.traced.program, list(map(audit.constant, self._call.arguments))
-        )
-        return audit, [pair.trail for pair in pairs]
-
-    def _blame_without_trail(self, place: int) -> list[Blame]:
-        """Name the step behind an output whose error does not show step by step."""
-        program = self._call.traced.program
-        step = next(
-            (step for step in program.steps if program.outputs[place] in step.outputs), None
-        )
-        if step is None:
-            return []
-        if self._audited[1][place]["height"].max() > blame.trails.ALL_LOST:
-            return [blame.at(step, "an infinity or NaN among the arguments or constants")]
-        return [
-            blame.at(step, "the compiler rearranged or fused arithmetic that is right as written")
-        ]
+    def _audited(self) -> tuple[Ledger, list[Pair]]:
+        call, ledger = self._call, Ledger(self._standard.target)
+        progress.stage("finding the lines to blame", call.work.equations)
+        audit = Audit(call.new_replay(self._engine, squares_more=False), ledger)
+        return ledger, audit.run(call.traced.program, list(map(audit.constant, call.arguments)))
 
 
-def _eps(dtype: Any) -> float:
-    return float(jnp.finfo(dtype).eps)
+def _is_undefined(output: Output) -> bool:
+    return output.verdict == "unstable" and not np.isfinite(output.exact).all()

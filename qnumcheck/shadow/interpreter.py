@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 from typing import Any, Generic, TypeVar
 
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import limits, progress
+from qnumcheck.shadow.primitives.reductions import axes_first
 from qnumcheck.shadow.program import Program, Step, scan_sizes
 
 Value = TypeVar("Value")
@@ -42,11 +44,14 @@ class Interpreter(ABC, Generic[Value]):
         """Tell whether to walk through a step's bodies, rather than ``apply`` it."""
         return True
 
+    def iterate(self, loop: Step, operands: list[Value]) -> list[Any]:
+        """Make one pass through the body of a loop."""
+        return self.run(loop.bodies[-1], operands)
+
     def run(self, program: Program, arguments: Sequence[Value]) -> list[Any]:
         if program not in self._starts:
-            self._starts[program] = start = [None] * program.slots
-            for number, array in program.constants.items():
-                start[number] = self.constant(array)  # type: ignore[call-overload]
+            known = {number: self.constant(array) for number, array in program.constants.items()}
+            self._starts[program] = list(map(known.get, range(program.slots)))
         slots = self._starts[program].copy()
         _store(slots, program.inputs, arguments)
         for step in program.steps:
@@ -66,6 +71,8 @@ class Interpreter(ABC, Generic[Value]):
                 return self._scan(step, operands)
             case "while":
                 return self._while(step, operands)
+            case "reduce":
+                return self._reduce(step, operands)
             case "custom_linear_solve":
                 sizes = step.params["const_lengths"]
                 start = sizes.matvec + sizes.vecmat
@@ -86,9 +93,9 @@ class Interpreter(ABC, Generic[Value]):
             place: [] for place, slot in enumerate(step.outputs[carried:]) if slot is not None
         }
         for index in reversed(range(length)) if reverse else range(length):
-            row = partial(_row, index)
+            row = partial(_pick, (index,))
             slices = [self.rearrange(row, whole) for whole in operands[fixed + carried :]]
-            results = self.run(step.bodies[0], constants + carry + slices)
+            results = self.iterate(step, constants + carry + slices)
             carry = results[:carried]
             for place, collected in rows.items():
                 collected.append(results[carried + place])
@@ -102,23 +109,41 @@ class Interpreter(ABC, Generic[Value]):
             )
         return [*carry, *stacks]
 
+    def _reduce(self, step: Step, operands: list[Value]) -> Sequence[Any]:
+        count, axes = len(step.outputs), step.params["dimensions"]
+        merged = [self.rearrange(lambda x: axes_first(x, axes), x) for x in operands[:count]]
+        terms, shape = prod(step.operands[0].shape[axis] for axis in axes), step.results[0].shape
+        totals = []
+        for index in np.ndindex(shape):
+            total = operands[count:]
+            for term in range(terms):
+                entries = [self.rearrange(partial(_pick, (term, *index)), x) for x in merged]
+                total = self.run(step.bodies[0], total + entries)
+            totals.append(total)
+        stacks = zip(*totals, strict=True)
+        return [self.rearrange(lambda *xs: _stack(*xs).reshape(shape), *xs) for xs in stacks]
+
     def _while(self, step: Step, operands: list[Value]) -> Sequence[Any]:
-        test, body = step.bodies
         tested = step.params["cond_nconsts"]
         fixed = tested + step.params["body_nconsts"]
         carry = operands[fixed:]
         for _ in range(limits.WHILE_STEPS + 1):
-            going = self.decide(self.run(test, operands[:tested] + carry)[0])
+            going = self.decide(self.run(step.bodies[0], operands[:tested] + carry)[0])
             if going is None:
                 return self.apply(step, operands[:fixed] + carry)
             if not going.any():
                 return carry
-            following = self.run(body, operands[tested:fixed] + carry)
+            following = self.iterate(step, operands[tested:fixed] + carry)
             if not going.all():
                 pairs = zip(following, carry, strict=True)
                 following = [self.rearrange(partial(keep_going, going), *pair) for pair in pairs]
             carry = following
         raise limits.endless_loop(step)
+
+
+def as_list(results: Any) -> Sequence[Any]:
+    """Return a rule's one array or several as a sequence."""
+    return results if isinstance(results, list | tuple) else [results]
 
 
 def keep_going(going: Any, new: Any, old: Any) -> Any:
@@ -133,8 +158,8 @@ def _store(slots: list[Any], numbers: Sequence[int | None], values: Sequence[Any
             slots[number] = value
 
 
-def _row(index: int, array: Any) -> Any:
-    return array[index, ...]
+def _pick(index: tuple[int, ...], array: Any) -> Any:
+    return array[*index, ...]
 
 
 def _stack(*rows: Any) -> Any:

@@ -6,8 +6,9 @@ from math import prod
 
 from qnumcheck.errors import LimitError
 from qnumcheck.exact.doubles import Doubles
+from qnumcheck.shadow.dtypes import is_opaque
 from qnumcheck.shadow.primitives import factorisations, is_move, matrix_functions, spectra
-from qnumcheck.shadow.program import Program, Step, is_opaque
+from qnumcheck.shadow.program import Program, Step
 
 SCAN_STEPS = 1_000_000
 WHILE_STEPS = 100_000
@@ -88,6 +89,7 @@ def _work(step: Step, trips: Mapping[Step, int]) -> Work:
     if step.name == "cond":
         return Work(1) + max(bodies, key=lambda work: work.cost(Doubles.bits))
     times = step.params["length"] if step.name == "scan" else trips.get(step, 1)
+    times *= step.operands[0].size if step.name == "reduce" else 1
     if times > SCAN_STEPS:
         raise LimitError(
             f"the loop{step.place} has {times:,} steps, past the limit of {SCAN_STEPS:,}. {_ADVICE}"

@@ -1,6 +1,5 @@
-"""What JAX itself computes: for a whole program, or step by step."""
+"""What JAX itself computes, step by step."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -11,9 +10,10 @@ from jax.extend import core
 
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import limits
+from qnumcheck.shadow.dtypes import on_host
 from qnumcheck.shadow.interpreter import Interpreter, keep_going
 from qnumcheck.shadow.primitives.spectra import has_gauge
-from qnumcheck.shadow.program import Step, on_host
+from qnumcheck.shadow.program import Step
 
 #: For each step that makes a free choice, such as of phases: JAX's results at each visit.
 Choices = dict[Step, list[Sequence[Any]]]
@@ -25,12 +25,13 @@ class Native(Interpreter[Any]):
     A loop is stopped at the limit of steps. Its most ``trips`` are recorded, as are the choices.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, choices: Choices) -> None:
         super().__init__()
-        self.choices: Choices = defaultdict(list)
+        self.choices = choices
         self.trips: dict[Step, int] = {}
         self._opened: dict[Step, bool] = {}
         self._loops: dict[Step, Callable[..., Any]] = {}
+        self._passes: dict[Step, Callable[..., Any]] = {}
 
     def constant(self, array: Any) -> Any:
         return array
@@ -47,17 +48,26 @@ class Native(Interpreter[Any]):
             self._opened[step] = any(map(needs_watching, inside))
         return self._opened[step]
 
+    def iterate(self, loop: Step, operands: list[Any]) -> list[Any]:
+        if self.opens(loop):
+            return super().iterate(loop, operands)
+        body = loop.params["jaxpr" if loop.name == "scan" else "body_jaxpr"]
+        if loop not in self._passes:
+            self._passes[loop] = jax.jit(core.jaxpr_as_fun(body))
+        results = self._passes[loop](*operands)
+        return [on_host(result, result) for result in results]
+
     def apply(self, step: Step, operands: list[Any]) -> Sequence[Any]:
         if step.name == "while":
             return self._bounded_loop(step, operands)
         results = bind(step, operands)
         if has_gauge(step):
-            self.choices[step].append(results)
+            self.choices.setdefault(step, []).append(results)
         return results
 
     def _bounded_loop(self, step: Step, operands: list[Any]) -> Sequence[Any]:
         if step not in self._loops:
-            self._loops[step] = jax.jit(partial(_counted_while, step))
+            self._loops[step] = jax.jit(partial(_counted_while, step.params))
         count, results = self._loops[step](*operands)
         if count > limits.WHILE_STEPS:
             raise limits.endless_loop(step)
@@ -85,11 +95,11 @@ def _jitted(primitive: Any, *params: tuple[str, Any]) -> Any:
     return jax.jit(partial(primitive.bind, **dict(params)))
 
 
-def _counted_while(step: Step, *operands: Any) -> Any:
-    tested = step.params["cond_nconsts"]
-    fixed = tested + step.params["body_nconsts"]
-    test = partial(core.jaxpr_as_fun(step.params["cond_jaxpr"]), *operands[:tested])
-    body = partial(core.jaxpr_as_fun(step.params["body_jaxpr"]), *operands[tested:fixed])
+def _counted_while(params: Any, *operands: Any) -> Any:
+    tested = params["cond_nconsts"]
+    fixed = tested + params["body_nconsts"]
+    test = partial(core.jaxpr_as_fun(params["cond_jaxpr"]), *operands[:tested])
+    body = partial(core.jaxpr_as_fun(params["body_jaxpr"]), *operands[tested:fixed])
 
     def goes_on(state: Any) -> Any:
         count, carry = state

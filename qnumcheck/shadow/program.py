@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jax.extend import core
 
 from qnumcheck.errors import printable
+from qnumcheck.shadow.dtypes import is_reference, on_host
 from qnumcheck.targets import internals
 from qnumcheck.targets.frames import Frame, innermost
 
@@ -110,21 +109,6 @@ class Program:
             yield from step.walk()
 
 
-def is_float(aval: Any) -> bool:
-    """Tell whether an array or its abstract value is real or complex floating-point."""
-    return hasattr(aval, "dtype") and bool(jnp.issubdtype(aval.dtype, jnp.inexact))
-
-
-def is_opaque(aval: Any) -> bool:
-    """Tell whether a value is one that only JAX can handle, such as a random key."""
-    return not hasattr(aval, "dtype") or jax.dtypes.issubdtype(aval.dtype, jax.dtypes.extended)
-
-
-def on_host(value: Any, aval: Any) -> Any:
-    """Return a JAX value as a NumPy array, unless it is opaque."""
-    return value if is_opaque(aval) else np.asarray(value, aval.dtype)
-
-
 def scan_sizes(step: Step) -> tuple[int, int]:
     """Return how many of a scan's operands are constants, and how many are carried."""
     if "ft_in" in step.params:
@@ -151,7 +135,8 @@ def prepare(jaxpr: Any, caller: Step | None = None, used: Sequence[bool] | None 
     steps = []
     for equation in reversed(jaxpr.eqns):
         results = [slots.get(id(variable)) for variable in equation.outvars]
-        if any(result is not None for result in results) or _touches_references(equation):
+        may_write = any(is_reference(atom.aval) for atom in equation.invars)
+        if may_write or any(result is not None for result in results):
             read_later = len(slots)
             inputs = [slot(atom) for atom in equation.invars]
             step = Step(equation, caller, inputs, results, list(range(read_later, len(slots))))
@@ -164,20 +149,21 @@ def prepare(jaxpr: Any, caller: Step | None = None, used: Sequence[bool] | None 
     return Program(len(slots), constants, arguments, steps[::-1], outputs)
 
 
-def _touches_references(equation: Any) -> bool:
-    return any(hasattr(atom.aval, "inner_aval") for atom in equation.invars)
-
-
 def _bodies(step: Step) -> list[Program]:
     params = step.params
     used = [output is not None for output in step.outputs]
     match step.name:
         case name if name in CALLS:
             return [prepare(params[CALLS[name]], step, used)]
+        case "call_hi_primitive":
+            expand = partial(step.equation.primitive.to_lojax, **params)
+            return [prepare(jax.make_jaxpr(expand)(*step.operands), step, used)]
         case "custom_linear_solve":
             return [prepare(params["jaxprs"].solve, step, used)]
         case "cond":
             return [prepare(branch, step, used) for branch in params["branches"]]
+        case "reduce" if step.results[0].size:
+            return [prepare(params["jaxpr"], step)]
         case "while":
             return [prepare(params["cond_jaxpr"], step), prepare(params["body_jaxpr"], step)]
         case "scan":

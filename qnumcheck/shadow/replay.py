@@ -10,9 +10,10 @@ import numpy as np
 from qnumcheck.errors import UnsupportedError
 from qnumcheck.exact.floating import Array, Engine
 from qnumcheck.shadow import native, primitives
-from qnumcheck.shadow.interpreter import Interpreter
+from qnumcheck.shadow.dtypes import is_float, is_opaque
+from qnumcheck.shadow.interpreter import Interpreter, as_list
 from qnumcheck.shadow.primitives import matrix_functions, spectra
-from qnumcheck.shadow.program import Step, is_float, is_opaque
+from qnumcheck.shadow.program import Step
 
 
 class Unreplayable(UnsupportedError):
@@ -28,14 +29,20 @@ class Replay(Interpreter[Any]):
     """Runs a program on an engine, making each free choice as JAX made it.
 
     ``truncation`` bounds the relative error that remains however many bits the engine has.
+    ``strained`` holds the steps at which JAX's ``expm`` chose too few squarings.
     """
 
-    def __init__(self, engine: Engine, choices: native.Choices) -> None:
+    def __init__(
+        self, engine: Engine, choices: native.Choices, *, parts_levels: bool, squares_more: bool
+    ) -> None:
         super().__init__()
         self.engine = engine
-        self.truncation = 0.0
+        self.choices = choices
         self.visits: Counter[Step] = Counter()
-        self._choices = choices
+        self.truncation = 0.0
+        self.strained: dict[Step, None] = {}
+        self._parts_levels = parts_levels
+        self._squares_more = squares_more
         self._rules: dict[Step, Callable[..., Any]] = {}
 
     def constant(self, array: Any) -> Any:
@@ -53,8 +60,7 @@ class Replay(Interpreter[Any]):
     def apply(self, step: Step, operands: list[Any]) -> Sequence[Any]:
         if step not in self._rules:
             self._rules[step] = self._rule(step)
-        results = self._rules[step](*operands)
-        return results if isinstance(results, list | tuple) else [results]
+        return as_list(self._rules[step](*operands))
 
     def _rule(self, step: Step) -> Callable[..., Any]:
         if primitives.is_foreign(step):
@@ -63,7 +69,7 @@ class Replay(Interpreter[Any]):
             return lambda *_: [self.constant(np.zeros(a.shape, a.dtype)) for a in step.results]
         if spectra.has_gauge(step):
             return partial(self._follow_choice, step)
-        if matrix_functions.counts_squarings(step):
+        if self._squares_more and matrix_functions.counts_squarings(step):
             return partial(self._square_more, step)
         if rule := primitives.rule_for(step):
             return partial(rule, self.engine, step)
@@ -79,12 +85,15 @@ class Replay(Interpreter[Any]):
         return list(map(self.constant, native.bind(step, rounded)))
 
     def _follow_choice(self, step: Step, matrix: Array) -> Any:
-        recorded, visit = self._choices.get(step, []), self.visits[step]
+        recorded, visit = self.choices.get(step, []), self.visits[step]
         self.visits[step] += 1
         guide = recorded[visit] if visit < len(recorded) else ()
-        return spectra.RULES[step.name](self.engine, step, matrix, guide)
+        results = spectra.RULES[step.name](self.engine, step, matrix, guide)
+        return spectra.parted(self.engine, step, results) if self._parts_levels else results
 
     def _square_more(self, step: Step, *operands: Array) -> Array:
         counts, truncation = matrix_functions.more_squarings(self.engine, step, *operands)
         self.truncation = max(self.truncation, truncation)
+        if (self.engine.to_numpy(operands[1]) >= 0).any():
+            self.strained[step] = None
         return counts

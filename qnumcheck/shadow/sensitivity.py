@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.exact.floating import Array, Engine
 from qnumcheck.shadow.call import Call, Replayed
-from qnumcheck.shadow.program import is_float
+from qnumcheck.shadow.dtypes import eps, is_float
 from qnumcheck.shadow.settling import distances, largest
 
 # With one draw of signs, x - y stays put half the time. More are tried, as the work allows.
@@ -53,7 +52,7 @@ def _signs(count: int, draws: int, seed: int) -> Iterator[Array]:
 def _moved(engine: Engine, argument: Any, signs: Array) -> Any:
     if not is_float(argument):
         return argument
-    factors = 1 + float(jnp.finfo(argument.dtype).eps) * signs.reshape(*argument.shape, 2)
+    factors = 1 + eps(argument.dtype) * signs.reshape(*argument.shape, 2)
     real = engine("mul", engine.lift(argument.real), factors[..., 0])
     if argument.dtype.kind != "c":
         return real

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.errors import LimitError
@@ -14,25 +13,19 @@ from qnumcheck.exact.floating import Array, Engine
 from qnumcheck.exact.multi import Multi
 from qnumcheck.shadow import limits
 from qnumcheck.shadow.call import Call, Replayed
-from qnumcheck.shadow.program import is_float, is_opaque
+from qnumcheck.shadow.dtypes import finfo, is_float, is_opaque
 
 # Bits that the first replay may lose and still be right.
 _SPARE_BITS = 32
 
 
 class Unsettled(LimitError):
-    """More bits keep changing the answer."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            f"the exact result is still changing at the limit of {limits.BITS:,} bits. The function "
-            "may be chaotic, or may measure the rounding of its own arithmetic."
-        )
+    """More bits do not lead to an exact result."""
 
 
 def depth(dtype: Any) -> int:
     """Return how many bits below 1 the smallest number of a dtype lies."""
-    info = jnp.finfo(dtype)
+    info = finfo(dtype)
     return int(info.nmant - info.minexp)
 
 
@@ -78,7 +71,10 @@ def in_multi(call: Call, bits: int, depths: Sequence[int]) -> tuple[Replayed, En
     while True:
         coarse, needed = fine, _bits_needed(call, fine, bits, depths)
         if engine.bits >= limits.BITS:
-            raise Unsettled
+            raise Unsettled(
+                f"the replay is still changing at the limit of {limits.BITS:,} bits. The function "
+                "may be chaotic, or may measure the rounding of its own arithmetic"
+            )
         engine = Multi(min(max(2 * engine.bits, needed), limits.BITS))
         fine = call.replay(engine)
         outputs = [
@@ -126,10 +122,10 @@ def _settled_output(
         return new
     size = engine.fold("max", engine("abs", new[is_finite]))
     change = engine.fold("max", engine("abs", engine("sub", new[is_finite], old[is_finite])))
-    if engine("le", engine("mul", change, engine("pow", 2.0, bits)), size):
+    if engine("le", engine("mul", change, engine.power_of_two(bits)), size):
         return new
-    is_noise = engine("lt", engine("mul", size, engine("pow", 2.0, bits)), change)
-    if is_noise and engine("lt", size, engine("pow", 2.0, -least)):
+    is_noise = engine("lt", engine("mul", size, engine.power_of_two(bits)), change)
+    if is_noise and engine("lt", size, engine.power_of_two(-least)):
         return engine.where(is_finite, engine.cast(0, new), new)
     return None
 

@@ -1,7 +1,9 @@
 """From a function and its arguments to a program and the arrays that it takes."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.errors import Error, UsageError
-from qnumcheck.shadow.program import Program, is_float, on_host, prepare
+from qnumcheck.shadow.dtypes import is_float, on_host
+from qnumcheck.shadow.program import Program, prepare
 from qnumcheck.targets import internals
 
 _HINTS = {
@@ -26,6 +29,7 @@ _HINTS = {
     ),
     Exception: "The function must work under jax.jit.",
 }
+_OUR_WRAPPER = re.compile(rf"flat at {re.escape(__file__)}:\d+")
 _BIND_HINT = "Bind any argument that is a mere setting with functools.partial."
 
 
@@ -84,8 +88,9 @@ class Tracer:
                 self._traced_types = self._traced_types[:-1]
                 return self(arguments)
             hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
+            reason = name_of(self._function).join(_OUR_WRAPPER.split(str(error)))
             raise UsageError(
-                f"JAX cannot trace the function. {type(error).__name__}: {error}\n"
+                f"JAX cannot trace the function. {type(error).__name__}: {reason}\n"
                 f"Hint: {hint} {_BIND_HINT}"
             ) from error
 
@@ -128,6 +133,12 @@ def _traced(jaxpr: Any, shapes: Any) -> Traced:
         raise UsageError(f"the function has no floating-point output: it returns {returned}")
     names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
     return Traced(jaxpr, prepare(jaxpr), structure, names)
+
+
+def name_of(function: Any) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def refuse_nan(arguments: Sequence[Any]) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qnumcheck.exact.floating import Array
+from qnumcheck.shadow.dtypes import is_float
 from qnumcheck.shadow.primitives import elementwise
 from qnumcheck.shadow.primitives.contractions import as_matrices
 from qnumcheck.shadow.primitives.reductions import axes_first
@@ -26,15 +27,20 @@ TRAIL = np.dtype(
         ("terms", np.float64),  # the largest term that was summed into the value
         ("height", np.int8),
         ("rungs", np.int16, NAN),  # sites, numbered from 1
+        ("rival", np.int16),  # the site behind a second, smaller error that is serious too
     ]
 )
 
 SUMS = frozenset({"add", "add_any", "sub", "rem"})
-COMPARISONS = frozenset({"eq", "ge", "gt", "le", "lt", "ne"})
+LONG_SUMS = frozenset(
+    {"conv_general_dilated", "cumsum", "dot_general", "fft", "reduce_sum", "scatter-add"}
+)
 # These pass on absolute errors; other elementwise functions pass on relative ones.
-_ABSOLUTE = SUMS | COMPARISONS | {"clamp", "complex", "max", "min"}
+_ABSOLUTE = SUMS | {"clamp", "complex", "eq", "ge", "gt", "le", "lt", "max", "min", "ne"}
 _KEEP_TERMS = _ABSOLUTE | {"abs", "conj", "convert_element_type", "imag", "neg", "real"}
 _POWERS = {"cbrt": 1 / 3, "sqrt": 1 / 2, "square": 2}
+# The height of a relative error past 1e-4.
+_SERIOUS = ALL_LOST - 3
 # A product with more terms than this is searched by rows and columns, not term by term.
 _MOST_TERMS = 1 << 21
 
@@ -60,11 +66,22 @@ def untouched(values: Array) -> Array:
     return trail
 
 
-def inherited(step: Step, place: int, operands: Sequence[Array], size: Array) -> Array:
+def is_worse(trail: Array, before: Array) -> bool:
+    """Tell whether the largest error has doubled, or a value has ceased to be finite."""
+    if np.isfinite(trail["size"]).sum() < np.isfinite(before["size"]).sum():
+        return True
+    return bool(trail["error"].max(initial=0) > 2 * before["error"].max(initial=0))
+
+
+def inherited(
+    step: Step, place: int, operands: Sequence[Array], native: Array, size: Array
+) -> Array:
     """Return, for each entry of a result, the trail of the operand entry that harms it most.
 
-    Its ``terms`` are those of the result, whose exact ``size`` is given.
+    Its ``terms`` are those of the result, whose ``native`` value and exact ``size`` are given.
     """
+    if np.isfinite(native).all():
+        operands = list(map(_without_harmless_infinities, operands))
     if not any(operand.size for operand in operands):
         trail, terms = np.zeros((), TRAIL), size
     elif step.name in elementwise.RULES or step.name in elementwise.INTEGER_RULES:
@@ -77,11 +94,19 @@ def inherited(step: Step, place: int, operands: Sequence[Array], size: Array) ->
         trail = operands[place - len(step.results)]
         terms = trail["terms"]
     else:
-        everything = np.concatenate([operand.reshape(-1) for operand in operands])
-        trail, terms = _reduction(step, everything)
+        trail, terms = _anywhere(step, operands, size)
     trail = np.broadcast_to(trail, size.shape).copy()
-    trail["terms"] = np.fmax(terms, size)
+    trail["terms"] = np.fmax(terms, size) if is_float(step.results[place]) else 0
     return trail
+
+
+def _without_harmless_infinities(trail: Array) -> Array:
+    """Forget the infinities that exact arithmetic has too, such as masks and open bounds."""
+    if trail["height"].max(initial=0) <= ALL_LOST:
+        return trail
+    return np.where(
+        (trail["height"] > ALL_LOST) & (trail["error"] == 0), np.zeros((), TRAIL), trail
+    )
 
 
 def _harm(trail: Array, weight: Array | float = 1.0) -> Array:
@@ -96,7 +121,13 @@ def _elementwise(step: Step, operands: Sequence[Array]) -> Array:
         first, second = (
             _harm(x, 1.0 if step.name in _ABSOLUTE else 1 / x["size"]) for x in (worst, other)
         )
-        worst = np.where(second > first, other, worst)
+        worst, lesser = (
+            np.where(second > first, *pair) for pair in ((other, worst), (worst, other))
+        )
+        is_rival = (lesser["height"] >= _SERIOUS) & (
+            100 * np.fmin(first, second) > np.fmax(first, second)
+        )
+        worst["rival"] = np.where(is_rival, lesser["rungs"][..., _SERIOUS - 1], worst["rival"])
     return worst
 
 
@@ -121,6 +152,14 @@ def _reduction(step: Step, trails: Array) -> tuple[Array, Array]:
     harm = _harm(trails, 1 / trails["size"] if step.name == "reduce_prod" else 1.0)
     worst = np.take_along_axis(trails, harm.argmax(0, keepdims=True), 0)[0, ...]
     return worst, np.zeros(()) if step.name == "reduce_prod" else trails["terms"].max(0)
+
+
+def _anywhere(step: Step, operands: Sequence[Array], size: Array) -> tuple[Array, Array]:
+    """Take every entry of a result to depend on every entry of the operands."""
+    trail, terms = _reduction(step, np.concatenate([x.reshape(-1) for x in operands]))
+    if step.name == "conv_general_dilated":
+        return trail, operands[0]["terms"].max() * operands[1]["terms"].max()
+    return trail, terms if step.name in LONG_SUMS or not size.any() else size.max()
 
 
 def _product(left: Array, right: Array) -> tuple[Array, Array]:

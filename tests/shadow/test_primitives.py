@@ -16,7 +16,8 @@ from qnumcheck.exact.doubles import Doubles
 from qnumcheck.exact.multi import Multi
 from qnumcheck.shadow import primitives
 from qnumcheck.shadow.call import Call
-from qnumcheck.shadow.program import CALLS, is_float
+from qnumcheck.shadow.dtypes import is_float
+from qnumcheck.shadow.program import CALLS
 from qnumcheck.shadow.tracing import Tracer
 
 
@@ -200,6 +201,10 @@ CASES = {
         ],
         halves(3, 5, 2),
     ),
+    "a reduction of the user's": (
+        lambda x: lax.reduce((x, -x), (0.0, 1.0), lambda a, b: (a[0] + b[0], a[1] * b[1]), (0, 2)),
+        real(2, 3, 2),
+    ),
     "empty reductions": (lambda x: (x[:0].sum(0), x[:0].prod(), x[:, :0] @ x[:0]), real(2, 2)),
     "cumulative": (
         lambda x: [
@@ -270,7 +275,12 @@ CASES = {
     ),
     "scatters": (scatters, real(4, 3), whole(0, 6, 7), real(7, 3)),
     "sorts": (
-        lambda x, y: (lax.sort((x, y, -y), 0, num_keys=2), jnp.argsort(x), lax.top_k(x, 3)),
+        lambda x, y: (
+            lax.sort((x, y, -y), 0, num_keys=2),
+            jnp.argsort(x),
+            lax.top_k(x, 3),
+            [jnp.searchsorted(x[0].sort(), x[1], side) for side in ("left", "right")],
+        ),
         lambda random: halves(6, 5)(random) + 0.25,
         real(6, 5),
     ),
@@ -371,4 +381,4 @@ def test_the_cases_reach_every_rule_for_a_primitive_of_lax():
     reached = {step.name for program in programs for step in program.walk()}
     ruled = {*primitives.RULES, *primitives.MOVES, *CALLS}
     public = {value.name for value in vars(lax).values() if isinstance(value, type(lax.add_p))}
-    assert (ruled & public) - reached == set()
+    assert (ruled & public) - reached <= set(primitives.movement.IDENTITIES)

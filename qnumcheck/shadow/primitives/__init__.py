@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from qnumcheck.exact.floating import Engine
+from qnumcheck.shadow.dtypes import is_float, is_opaque, is_reference
 from qnumcheck.shadow.primitives import (
     contractions,
     elementwise,
@@ -18,7 +19,7 @@ from qnumcheck.shadow.primitives import (
     reductions,
     spectra,
 )
-from qnumcheck.shadow.program import Step, is_float, is_opaque
+from qnumcheck.shadow.program import Step
 
 Rule = Callable[..., Any]
 
@@ -70,8 +71,7 @@ def is_move(step: Step) -> bool:
 
 def runs_natively(step: Step) -> bool:
     avals = [*step.operands, *step.results]
-    has_references = any(hasattr(aval, "inner_aval") for aval in avals)
-    return step.name in _NATIVE or not (has_references or any(map(is_float, avals)))
+    return step.name in _NATIVE or not any(is_float(x) or is_reference(x) for x in avals)
 
 
 def rule_for(step: Step) -> Rule | None:

@@ -8,10 +8,11 @@ import numpy as np
 from jax import lax
 
 from qnumcheck.exact.floating import Array, Engine
+from qnumcheck.shadow.dtypes import is_float
 from qnumcheck.shadow.primitives.elementwise import as_numbers
 from qnumcheck.shadow.primitives.indexing import take
 from qnumcheck.shadow.primitives.reductions import windows
-from qnumcheck.shadow.program import Step, is_float
+from qnumcheck.shadow.program import Step
 
 
 def as_matrices(step: Step, left: Array, right: Array) -> tuple[Array, Array]:

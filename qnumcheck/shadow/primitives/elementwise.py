@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from qnumcheck.exact.doubles import FUNCTIONS
 from qnumcheck.exact.floating import Array, Engine
-from qnumcheck.shadow.program import Step, is_float
+from qnumcheck.shadow.dtypes import iinfo, is_float
+from qnumcheck.shadow.program import Step
 
 
 def _direct(function: str, engine: Engine, step: Step, *operands: Array) -> Array:
@@ -40,6 +40,11 @@ def _polynomial(engine: Engine, x: Array, *coefficients: Array) -> Array:
     return total
 
 
+def _before(engine: Engine, x: Array, y: Array) -> Array:
+    """Compare in the order of sorting, in which NaN comes last."""
+    return np.asarray(engine("lt", x, y) | (engine("eq", x, x) & ~engine("eq", y, y)))
+
+
 def _in_half_turns(function: str, engine: Engine, *operands: Array) -> Array:
     return engine("div", engine(function, *operands), _pi(engine))
 
@@ -54,6 +59,8 @@ _FORMULAS: dict[str, Callable[..., Array]] = {
     "fmuladd": lambda e, x, y, z: e("add", e("mul", x, y), z),
     "ge": lambda e, x, y: e("le", y, x),
     "gt": lambda e, x, y: e("lt", y, x),
+    "le_to": lambda e, x, y: np.asarray(~_before(e, y, x)),
+    "lt_to": _before,
     "log2": lambda e, x: e("div", e("log", x), _ln2(e)),
     "log2p1": lambda e, x: e("div", e("log1p", x), _ln2(e)),
     "logistic": _logistic,
@@ -91,7 +98,7 @@ def _convert(engine: Engine, step: Step, x: Array) -> Array:
     if result.dtype == bool:
         return np.asarray(~engine("eq", x, 0.0))
     whole = np.nan_to_num(engine.to_numpy(engine("trunc", engine("real", x))))
-    limits = jnp.iinfo(result.dtype)
+    limits = iinfo(result.dtype)
     inside = np.maximum(whole, limits.min).astype(result.dtype)
     return np.where(whole >= limits.max, np.array(limits.max, result.dtype), inside)
 
@@ -123,10 +130,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "convert_element_type": _convert,
     "empty": _empty,
     "empty2": _empty,
-    "eq_to": partial(_direct, "eq"),
     "integer_pow": _integer_pow,
-    "le_to": partial(_direct, "le"),
-    "lt_to": partial(_direct, "lt"),
     "mul": partial(_promoting, "mul"),
     "pow": partial(_promoting, "pow"),
     "round": _round,
@@ -138,20 +142,18 @@ def _in_numpy(function: Callable[..., Any], engine: Engine, step: Step, *xs: Arr
 
 
 # JAX could run these too, but loops are full of them, and NumPy is much quicker to call.
-INTEGER_RULES: dict[str, Callable[..., Any]] = {
-    name: partial(_in_numpy, function)
-    for name, function in {
-        "add": np.add,
-        "and": np.bitwise_and,
-        "convert_element_type": np.asarray,
-        "eq": np.equal,
-        "ge": np.greater_equal,
-        "gt": np.greater,
-        "le": np.less_equal,
-        "lt": np.less,
-        "ne": np.not_equal,
-        "not": np.invert,
-        "or": np.bitwise_or,
-        "sub": np.subtract,
-    }.items()
+_IN_NUMPY: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "and": np.bitwise_and,
+    "convert_element_type": np.asarray,
+    "eq": np.equal,
+    "ge": np.greater_equal,
+    "gt": np.greater,
+    "le": np.less_equal,
+    "lt": np.less,
+    "ne": np.not_equal,
+    "not": np.invert,
+    "or": np.bitwise_or,
+    "sub": np.subtract,
 }
+INTEGER_RULES = {name: partial(_in_numpy, function) for name, function in _IN_NUMPY.items()}

@@ -26,7 +26,8 @@ def working_copy(engine: Engine, matrix: Array) -> Array:
 
 def triangle(engine: Engine, matrix: Array, lower: bool, offset: int = 0) -> Array:
     """Return one triangle of each matrix, ``offset`` diagonals in from the main one."""
-    inside = np.tri(*matrix.shape[-2:], -offset if lower else offset - 1, dtype=bool)
+    *_, rows, columns = matrix.shape
+    inside = np.tri(rows, columns, -offset if lower else offset - 1, dtype=bool)
     return engine.where(inside == lower, matrix, engine.cast(0, matrix))
 
 
@@ -41,7 +42,7 @@ def _lu(engine: Engine, matrix: Array) -> list[Array]:
     pivots = order[: min(work.shape)].copy()
     for k in range(len(pivots)):
         column = engine.to_numpy(work[k:, k])
-        pivots[k] = pivot = k + np.argmax(np.abs(column.real) + np.abs(column.imag))
+        pivots[k] = pivot = k + int(np.argmax(np.abs(column.real) + np.abs(column.imag)))
         work[[k, pivot]], order[[k, pivot]] = work[[pivot, k]], order[[pivot, k]]
         if work[k, k] != 0:
             work[k + 1 :, k] = engine("div", work[k + 1 :, k], work[k, k, ...])

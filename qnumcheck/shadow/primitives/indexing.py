@@ -8,7 +8,8 @@ import numpy as np
 from jax import lax
 
 from qnumcheck.exact.floating import Array, Engine
-from qnumcheck.shadow.program import Step, is_float
+from qnumcheck.shadow.dtypes import is_float
+from qnumcheck.shadow.program import Step
 
 _NOWHERE = -1
 
@@ -99,7 +100,7 @@ def ranks(engine: Engine, x: Array) -> Array:
 
     # Numbers that round to the same double may still differ.
     for tie in np.flatnonzero(counts > 1) if rounded.dtype != x.dtype else ():
-        members = sorted(np.flatnonzero(coarse == tie), key=cmp_to_key(compare))
+        members = sorted(np.flatnonzero(coarse == tie).tolist(), key=cmp_to_key(compare))
         fine[members[1:]] = np.cumsum(list(map(compare, members[1:], members)))
     return (coarse * x.size + fine).reshape(x.shape)
 

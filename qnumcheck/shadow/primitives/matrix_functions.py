@@ -8,10 +8,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.exact.floating import Array, Engine
+from qnumcheck.shadow.dtypes import eps
 from qnumcheck.shadow.primitives.factorisations import working_copy
 from qnumcheck.shadow.program import Step
 
@@ -47,8 +47,7 @@ def more_squarings(engine: Engine, step: Step, *operands: Array) -> tuple[Array,
     extra = counts - usual
     # JAX's own count is one short of that which would meet the dtype's eps.
     gained = np.where(usual > 0, _USUAL_GAIN * (extra - 1) - usual, _LEAST_GAIN * extra)
-    eps = float(jnp.finfo(step.results[0].dtype).eps)
-    return engine.lift(counts), eps * 2.0 ** -np.nan_to_num(gained).min()
+    return engine.lift(counts), eps(step.results[0].dtype) * 2.0 ** -np.nan_to_num(gained).min()
 
 
 def _expm(engine: Engine, step: Step, matrix: Array) -> Array:
@@ -58,7 +57,7 @@ def _expm(engine: Engine, step: Step, matrix: Array) -> Array:
         return engine.cast(np.full(matrix.shape, np.nan), matrix)
     smallness = math.isqrt(engine.bits) // 2
     squarings = max(math.frexp(norm)[1] + smallness, 0)
-    scaled = engine("mul", matrix, engine("pow", 2.0, -squarings))
+    scaled = engine("mul", matrix, engine.power_of_two(-squarings))
     degree = next(
         n
         for n in range(1, engine.bits)

@@ -1,12 +1,20 @@
 """Primitives that move entries in a pattern that NumPy can follow directly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow.program import Step
+
+_Region = tuple[slice | EllipsisType, ...]
+
+
+def _region(slices: Iterable[slice]) -> _Region:
+    """Return an index that gives an array, even of no dimensions, and never a bare entry."""
+    return (*slices, ...)
 
 
 def _broadcast_in_dim(step: Step, x: Array) -> Array:
@@ -25,16 +33,16 @@ def _reshape(step: Step, x: Array) -> Array:
 def _slice(step: Step, x: Array) -> Array:
     params = step.params
     strides = params["strides"] or [1] * x.ndim
-    return x[*map(slice, params["start_indices"], params["limit_indices"], strides), ...]
+    return x[_region(map(slice, params["start_indices"], params["limit_indices"], strides))]
 
 
-def _window(x: Array, starts: Sequence[Array], sizes: Sequence[int]) -> Any:
+def _window(x: Array, starts: Sequence[Array], sizes: Sequence[int]) -> _Region:
     """Return the index of a window, moved inside the array where it sticks out."""
     corner = [
         max(0, min(int(start), whole - size))
         for start, whole, size in zip(starts, x.shape, sizes, strict=True)
     ]
-    return (*(slice(start, start + size) for start, size in zip(corner, sizes, strict=True)), ...)
+    return _region(slice(start, start + size) for start, size in zip(corner, sizes, strict=True))
 
 
 def _dynamic_update_slice(step: Step, x: Array, update: Array, *starts: Array) -> Array:
@@ -52,8 +60,8 @@ def pad(x: Array, filler: Array, widths: Sequence[tuple[int, int, int]]) -> Arra
         inside.append(slice(start, start + spread, between + 1))
         kept.append(slice(start - before, start + spread + after))
     padded = np.broadcast_to(filler, shape).copy()
-    padded[*inside, ...] = x
-    return padded[*kept, ...]
+    padded[_region(inside)] = x
+    return padded[_region(kept)]
 
 
 def _select_n(step: Step, which: Array, *cases: Array) -> Array:
@@ -72,7 +80,7 @@ def _unstack(step: Step, x: Array) -> list[Array]:
     return [rows[index, ...] for index in range(len(rows))]
 
 
-_IDENTITIES = (
+IDENTITIES = (
     "copy",
     "device_put",
     "layout_constraint",
@@ -86,7 +94,7 @@ _IDENTITIES = (
 )
 
 MOVES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(_IDENTITIES, lambda step, *xs: xs),
+    **dict.fromkeys(IDENTITIES, lambda step, *xs: xs),
     "broadcast_in_dim": _broadcast_in_dim,
     "concatenate": lambda step, *xs: np.concatenate(xs, step.params["dimension"]),
     "dynamic_slice": lambda step, x, *starts: x[_window(x, starts, step.params["slice_sizes"])],

@@ -21,6 +21,7 @@ from qnumcheck.shadow.primitives.factorisations import (
 from qnumcheck.shadow.program import Step
 
 _VECTORS = {"eigh": slice(1), "svd": slice(1, None), "eig": slice(None), "qr": slice(None)}
+_LEVELS = {"eigh": 1, "svd": 0}
 
 
 def has_gauge(step: Step) -> bool:
@@ -30,9 +31,22 @@ def has_gauge(step: Step) -> bool:
     return any(output is not None for output in step.outputs[_VECTORS[step.name]])
 
 
+def parted(engine: Engine, step: Step, results: list[Array]) -> list[Array]:
+    """Move eigenvalues or singular values apart, by less the more bits the engine has."""
+    if step.name not in _LEVELS:
+        return results
+    place = _LEVELS[step.name]
+    values = results[place]
+    steps = engine.sizes(values).max(-1, keepdims=True) * np.arange(values.shape[-1])
+    shifts = engine("mul", steps, engine.power_of_two(-engine.trusted_bits // 2))
+    return [*results[:place], engine("add", values, shifts), *results[place + 1 :]]
+
+
 def _clusters(engine: Engine, values: Array) -> list[Array]:
     """Group the indices of the values that are equal."""
-    resolution = engine("mul", engine.sizes(values).max(), engine("pow", 2.0, -engine.trusted_bits))
+    resolution = engine(
+        "mul", engine.sizes(values).max(), engine.power_of_two(-engine.trusted_bits)
+    )
     clusters, left = [], np.arange(len(values))
     while left.size:
         equal = ~engine(
@@ -100,18 +114,17 @@ def _qr(engine: Engine, step: Step, matrix: Array, *guide: Array) -> list[Array]
 
 
 def _eig(engine: Engine, step: Step, matrix: Array, *guide: Array) -> list[Array]:
-    found = []
-    sides = ("compute_left_eigenvectors", "compute_right_eigenvectors")
-    for side in (side for side in sides if step.params[side]):
-        is_left = side == sides[0]
-        values, vectors = engine.eig(engine.adjoint(matrix) if is_left else matrix)
-        values = engine("conj", values) if is_left else values
-        vectors = vectors[:, _matching(engine, values, guide)]
-        values = values[_matching(engine, values, guide)]
-        target = guide[1 + len(found)] if guide else engine.to_numpy(vectors)
-        found.append(_nearest_eigenvectors(engine, values, vectors, target))
-    values = engine.eig(matrix)[0]
-    return [values[_matching(engine, values, guide)], *found]
+    values, vectors = engine.eig(matrix)
+    systems = [(values, vectors)] if step.params["compute_right_eigenvectors"] else []
+    if step.params["compute_left_eigenvectors"]:
+        conjugates, vectors = engine.eig(engine.adjoint(matrix))
+        systems.insert(0, (engine("conj", conjugates), vectors))
+    results = [values[_matching(engine, values, guide)]]
+    for place, (values, vectors) in enumerate(systems, 1):
+        order = _matching(engine, values, guide)
+        target = guide[place] if guide else engine.to_numpy(vectors)
+        results.append(_nearest_eigenvectors(engine, values[order], vectors[:, order], target))
+    return results
 
 
 def _matching(engine: Engine, values: Array, guide: Sequence[Array]) -> Array:
