@@ -20,7 +20,7 @@ def check(term: Term) -> Iterator[Hit]:
     values = term.args[0] if term.op in LOGS else fractional_power(term)
     if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):
         return
-    if contains(values, _decomposes_a_unitary):
+    if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return
     if bounds(values, term).low < 0 and not is_positive(values, term):
         fix = None if term.op in LOGS else clamp(values, 0, None, like=term)
@@ -33,6 +33,13 @@ def _decomposes_a_unitary(term: Term) -> bool:
     if term.op in ("eig", "eigvals"):
         return has(term.args[0], Tag.GATE)
     return term.op == "call" and "unitary" in term.text
+
+
+def _gives_phases(term: Term) -> bool:
+    """Recognise ``1j * log(values)``, which is written only for values on the unit circle."""
+    logs = [part for part in (term, *term.uses) if part.op == "log"]
+    factors_met = (arg for log in logs for use in log.uses if use.op == "mul" for arg in use.args)
+    return any(isinstance(factor.number, complex) for factor in factors_met)
 
 
 RULE = Rule(

@@ -8,7 +8,7 @@ from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus, pla
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, consumers
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -17,15 +17,19 @@ def check(term: Term) -> Iterator[Hit]:
     x = taken or one_plus(total)
     if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):
         return
-    if not _is_added_to_a_constant(term):
+    # A sum that is used in several more places is a quantity of its own, not a step to the log.
+    if len(total.uses) <= 2 and not _is_added_to_a_constant(term):
         yield Hit(term, restate(term, "{log1p}(-{x})" if taken else "{log1p}({x})", term, x))
 
 
 def _is_added_to_a_constant(log: Term) -> bool:
     """The sum with a number of order one rounds away all that ``log1p`` would have kept."""
-    return bool(log.uses) and all(
+    uses = consumers(
+        log, through=lambda use: use.op == "mul" and {a.op for a in use.args} == {"log"}
+    )
+    return bool(uses) and all(
         use.op in ("add", "sub") and any(abs(side.real or 0) >= 1 for side in use.args)
-        for use in log.uses
+        for use in uses
     )
 
 

@@ -42,8 +42,11 @@ def _is_weighted(fidelity: Term) -> bool:
 
 def _is_quoted(fidelity: Term) -> bool:
     """Recognise a figure that is handed in or looked up, such as a device's ``gate_fidelity``."""
+    if contains(fidelity, _computes_overlap):
+        return False
     names = {name for part in parts(fidelity) for name in part.names}
-    return not names & {"fidelity", "fid", "overlap"} and not contains(fidelity, _computes_overlap)
+    is_looked_up = contains(fidelity, lambda part: part.text in ("get", "items", "values"))
+    return is_looked_up or not names & {"fidelity", "fid", "overlap"}
 
 
 def _computes_overlap(term: Term) -> bool:

@@ -4,7 +4,7 @@ of a negative number is NaN, so code that removes a global phase fails on the co
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import bare, factors, fractional_power
+from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power, peel
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
@@ -18,7 +18,9 @@ def check(term: Term) -> Iterator[Hit]:
     base = fractional_power(term)
     if not base or is_complex(term) or bounds(base, term).low >= 0:
         return
-    determinants = [bare(factor) for factor in factors(base).all if bare(factor).op == "det"]
+    # ``det(m).real`` is not looked through: it is how a positive definite complex m is treated.
+    found = (peel(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
+    determinants = [factor for factor in found if factor.op == "det"]
     if any(not has(det.args[0], Tag.COVARIANCE, Tag.DENSITY) for det in determinants):
         yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))
 

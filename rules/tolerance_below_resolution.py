@@ -4,7 +4,7 @@ asks for equality to the last bit, which holds or fails by luck and changes with
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.algebra import is_zero
+from qnumcheck.lint.analysis.algebra import is_zero, plain
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
 from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision
 from qnumcheck.lint.operations import CLOSENESS
@@ -16,10 +16,12 @@ _RESOLUTION = {HALF: 1e-3, SINGLE: 1e-7, DOUBLE: 1e-16}
 
 def check(term: Term) -> Iterator[Hit]:
     test = closeness(term)
-    if not test or not test.slack or any(map(is_zero, test.values)):
+    if not test or test.slack is None or any(map(is_zero, test.values)):
         return
-    width = common_precision(filter(is_order_one, test.values))
-    if width and test.slack < _RESOLUTION[width]:
+    values = list(filter(is_order_one, test.values))
+    # Widening a result, as float(norm) does, brings back none of its digits.
+    width = common_precision([*values, *map(plain, values)])
+    if width and test.slack < _RESOLUTION[width] and (test.slack or term.op in CLOSENESS):
         yield Hit(term)
 
 
@@ -33,7 +35,11 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*CLOSENESS, "less", "less_equal"),
-    needs=("isclose allclose assert_allclose assert_close abs", "small isclose", ORDER_ONE_WORDS),
+    needs=(
+        "isclose allclose assert_allclose assert_close abs",
+        "small isclose allclose assert_allclose assert_close",
+        ORDER_ONE_WORDS,
+    ),
     beats=("QNC501",),
     bad="""
         psi = np.asarray(amplitudes, dtype=np.complex64)

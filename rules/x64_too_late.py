@@ -4,7 +4,7 @@ carry their rounding into every later result. JAX reads `JAX_ENABLE_X64` only wh
 
 from collections.abc import Iterator
 
-from qnumcheck.lint.analysis.dtypes import asks_narrow_dtype, is_integer
+from qnumcheck.lint.analysis.dtypes import is_integer, library
 from qnumcheck.lint.analysis.switches import X64, X64_WORDS, switch
 from qnumcheck.lint.edits import move_first
 from qnumcheck.lint.operations import CONSTRUCTORS, ELEMENTARY
@@ -31,8 +31,8 @@ def _imports_jax(term: Term) -> bool:
 
 
 def _makes_float_array(term: Term) -> bool:
-    makes_array = term.library == "jax" and term.op in (*CONSTRUCTORS, *ELEMENTARY, "cast")
-    return makes_array and not is_integer(term) and not asks_narrow_dtype(term)
+    makes_array = term.op in (*CONSTRUCTORS, *ELEMENTARY, "cast", "mul", "div")
+    return makes_array and library(term) == "jax" and not is_integer(term)
 
 
 RULE = Rule(

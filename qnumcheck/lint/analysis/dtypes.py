@@ -20,7 +20,7 @@ from qnumcheck.lint.terms import Term, fact
 
 HALF, SINGLE, DOUBLE = 16, 32, 64
 
-_COMPLEX_CALLS = ("fft", "ifft", "random_unitary")
+_COMPLEX_CALLS = (".fft", ".ifft", "random_unitary", "unitary_group.rvs")
 
 
 def _dtypes_of(*kinds_or_bits: str | int) -> list[str]:
@@ -28,7 +28,9 @@ def _dtypes_of(*kinds_or_bits: str | int) -> list[str]:
 
 
 # For the screen: code with a complex or single value, or a cast to an integer, has such a word.
-COMPLEX_WORDS = " ".join(["imaginary cmath COMPLEX", *_COMPLEX_CALLS, *_dtypes_of("complex")])
+COMPLEX_WORDS = " ".join(
+    ["imaginary cmath COMPLEX fft ifft random_unitary rvs", *_dtypes_of("complex")]
+)
 SINGLE_WORDS = " ".join(["jax jnp torch float", *_dtypes_of(HALF, SINGLE)])
 INTEGER_WORDS = " ".join(_dtypes_of("int", "uint"))
 
@@ -74,12 +76,6 @@ def asked_dtype(term: Term) -> Dtype | None:
     return named_dtype(asked) if asked else None
 
 
-def asks_narrow_dtype(term: Term) -> bool:
-    """Tell whether a call asks for a dtype of fewer than 64 bits."""
-    asked = asked_dtype(term)
-    return asked is not None and 0 < asked.bits < DOUBLE
-
-
 @fact
 def dtype(term: Term) -> Dtype | None:
     """Return a dtype that was spelt out for this value, and that nothing has changed since."""
@@ -121,7 +117,7 @@ def is_complex(term: Term) -> bool:
         return asked.kind == "complex"
     if term.op in _REAL_RESULT:
         return False
-    if term.op == "call" and term.text in _COMPLEX_CALLS:
+    if term.op == "call" and term.callee and term.callee.text.endswith(_COMPLEX_CALLS):
         return True
     if term.op == "complex" or (term.library == "cmath" and term.op in (*ELEMENTARY, "call")):
         return True

@@ -77,6 +77,8 @@ def read_call(builder: Builder, call: Call) -> Term:
         term = _reduction(builder, call)
     elif callee.op == "attribute":
         term = _method(builder, call, callee.args[0])
+    if name in ("randint", "integers") and call.args and spelling(call.args[-1]) in DTYPES:
+        call = replace(call, keywords={"dtype": call.args[-1]})
     return term or builder.make(
         "call",
         call.args,
