@@ -75,7 +75,7 @@ class Hybrid(torch.nn.Module):
             angles = self.encoder(points)
             with torch.autocast("cpu", self.half_dtype, enabled=mode.quantum_autocast):
                 angles = angles if mode.quantum_autocast else angles.to(mode.dtype)
-                *values, states = circuit(angles, self.weights)
+                *values, states = circuit(angles, self.weights)  # noqa: QNC202
             predicted = self.decoder(torch.stack(values, 1).to(mode.dtype)).squeeze(1)
         wanted = torch.sin(2 * points[:, 0]) * torch.cos(points[:, 1])
         return torch.nn.functional.mse_loss(predicted.to(mode.dtype), wanted), states.detach()

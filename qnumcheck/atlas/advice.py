@@ -10,7 +10,7 @@ from qnumcheck.atlas.setups import Setup
 MARGIN = 10
 VERDICTS = {
     "suffices": "within the tolerance, with the margin",
-    "too coarse": "a small error here, but one rounding in this format would use up the margin",
+    "lucky": "within the margin here, but only because roundings cancelled or were exact",
     "too close": "within the tolerance, but not by the margin",
     "misses": "over the tolerance",
 }
@@ -166,10 +166,9 @@ class Advice:
         """The arithmetic to use and how to select it, or how near the best comes."""
         if self.best is None:
             finest = self.options[-1]
-            least = self.margin * max(finest.worst_error, setups.DOUBLE.roundoff)
             return (
-                f"None suffices. {finest.name} errs by {finest.worst_error:.1e}, which with the "
-                f"margin takes a tolerance of {least:.1e}. qn.oracle gives more digits."
+                f"None suffices. Even {finest.name} errs by {finest.worst_error:.1e}: "
+                f"{VERDICTS[finest.verdict]}. qn.oracle gives more digits."
             )
         lines = self._advised("Use", self.best)
         if self.best.emulated and self.portable:

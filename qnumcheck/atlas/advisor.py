@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -9,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.atlas.advice import MARGIN, RECIPES, Advice, Option
-from qnumcheck.atlas.setups import Setup
+from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.budgets import full_scale
 from qnumcheck.circuits import Circuit, Gate, as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
-from qnumcheck.circuits.observable import ObservableLike
+from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import rewritten, tally
 from qnumcheck.dtypes import DTYPES
@@ -23,6 +25,8 @@ from qnumcheck.oracle import answers
 from qnumcheck.simulators import load_simulator
 from qnumcheck.targets import get_target
 from qnumcheck.verification.comparison import Comparison
+
+_Oracle = Callable[[Circuit, Quantity], Exact]
 
 # The sets of angles that stand for training, beside the circuit's own.
 _VARIATIONS = 3
@@ -62,27 +66,26 @@ def advise(
     # Without an angle to round, half-precision angles are complex64 by another name.
     candidates = [setup for setup in RECIPES if has_angles or not DTYPES[setup.dtype].angles]
     report = progress or (lambda label, done, total: None)
-    steps = len(trials) * (1 + len(candidates))
-    exact = []
-    for done, trial in enumerate(trials):
-        report("oracle", done, steps)
-        exact.append([answers.answer(trial, quantity) for quantity in quantities])
+    exact = cache(answers.answer)
+    steps = list(product(candidates, trials))
+    measured: dict[Setup, list[list[float]]] = {setup: [] for setup in candidates}
+    floors = {}
+    for done, (setup, trial) in enumerate(steps):
+        report(setup.name, done, len(steps))
+        measured[setup].append([_error(setup, trial, q, exact) for q in quantities])
+        if trial is given:
+            floors[setup] = _floor(setup, given, quantities, exact)
+
     if shots is None:
         tolerance = float(atol or 0)
     else:
-        tolerance = min(_shot_noise(trial, quantities[0], shots) for trial in trials)
-
-    scale = full_scale(given, quantities[0])
-    if quantities[-1].name == "probabilities":
-        scale = float(np.linalg.norm(np.asarray(exact[0][0])))
+        tolerance = min(_shot_noise(trial, quantities[0], shots, exact) for trial in trials)
+    errors = {setup: np.max(each, axis=0).tolist() for setup, each in measured.items()}
     options = []
-    for place, setup in enumerate(candidates, 1):
-        errors = []
-        for done, (trial, truths) in enumerate(zip(trials, exact, strict=True)):
-            report(setup.name, place * len(trials) + done, steps)
-            errors.append(list(_errors(setup, trial, quantities, truths)))
-        worst = np.max(errors, axis=0).tolist()
-        options.append(_option(setup, worst, tolerance, scale))
+    for setup in candidates:
+        # Whatever computes in complex64 cannot be relied on to beat plain complex64.
+        floor = floors[setup] if setup == DOUBLE else max(floors[setup], *errors[SINGLE])
+        options.append(_option(setup, errors[setup], floor, tolerance))
     return Advice(tuple(options), tolerance, quantities[0].name, shots and int(shots), len(trials))
 
 
@@ -110,9 +113,11 @@ def _check_work(circuit: Circuit, runs: int, max_work: float) -> None:
 
 def _quantity(circuit: Circuit, observable: ObservableLike | None, shots: int | None) -> Quantity:
     if observable is not None:
-        return Quantity("expectation", observable)
-    if shots is not None:
-        return Quantity("probabilities")
+        return Quantity("expectation", as_observable(observable, circuit.qubits).terms)
+    return _whole(circuit) if shots is None else Quantity("probabilities")
+
+
+def _whole(circuit: Circuit) -> Quantity:
     return Quantity("density_matrix" if circuit.is_noisy else "state")
 
 
@@ -130,16 +135,15 @@ def _varied(circuit: Circuit) -> Iterator[Circuit]:
         yield Circuit(circuit.qubits, rewritten(circuit.operations, moved))
 
 
-def _shot_noise(circuit: Circuit, quantity: Quantity, shots: int) -> float:
+def _shot_noise(circuit: Circuit, quantity: Quantity, shots: int, exact: _Oracle) -> float:
     """Return the standard error of an estimate that gives each Pauli string this many shots.
 
     An outcome that is certain has no noise, so it is held to the weight of one shot instead.
     """
     if quantity.name == "probabilities":
-        probabilities = np.asarray(answers.answer(circuit, quantity))
+        probabilities = np.asarray(exact(circuit, quantity))
         return math.sqrt(max(1 - probabilities @ probabilities, 1 / shots) / shots)
-    whole = Quantity("density_matrix" if circuit.is_noisy else "state")
-    final = np.asarray(answers.answer(circuit, whole))
+    final = np.asarray(exact(circuit, _whole(circuit)))
     terms = quantity.observable(circuit).terms
     measured = [term for term in terms if term[1].strip("I")] or terms
     deviations = (w * math.sqrt(max(1 - _mean(final, p) ** 2, 1 / shots)) for w, p in measured)
@@ -155,25 +159,35 @@ def _mean(final: NDArray[Any], paulis: str) -> float:
     return float((phases @ pairs).real)
 
 
-def _errors(
-    setup: Setup, circuit: Circuit, quantities: Sequence[Quantity], truths: Sequence[Exact]
-) -> Iterator[float]:
-    for quantity, truth in zip(quantities, truths, strict=True):
-        with setup.in_force():
-            value = np.asarray(load_simulator("jax")(circuit, quantity, setup.dtype), complex)
-        comparison = Comparison(quantity, get_target(setup.target), None, False, "big")
-        yield comparison.error(value, truth) if np.isfinite(value).all() else math.inf
+def _error(
+    setup: Setup, circuit: Circuit, quantity: Quantity, exact: _Oracle, up_to_phase: bool = False
+) -> float:
+    with setup.in_force():
+        value = np.asarray(load_simulator("jax")(circuit, quantity, setup.dtype), complex)
+    if not np.isfinite(value).all():
+        return math.inf
+    comparison = Comparison(quantity, get_target(setup.target), None, up_to_phase, "big")
+    return comparison.error(value, exact(circuit, quantity))
 
 
-def _option(setup: Setup, errors: Sequence[float], tolerance: float, scale: float) -> Option:
+def _floor(setup: Setup, circuit: Circuit, quantities: Sequence[Quantity], exact: _Oracle) -> float:
+    """Return the least error to expect from other code, where roundings fall differently."""
+    if quantities[-1].name == "probabilities":
+        return setup.roundoff * float(np.linalg.norm(np.asarray(exact(circuit, quantities[-1]))))
+    if quantities[0].name != "expectation":
+        return setup.roundoff
+    # One number can come out right by cancellation. An error of the state in a random direction
+    # shifts it by about this much.
+    spread = _error(setup, circuit, _whole(circuit), exact, True) / math.sqrt(1 << circuit.qubits)
+    return full_scale(circuit, quantities[0]) * max(setup.roundoff, spread)
+
+
+def _option(setup: Setup, errors: Sequence[float], floor: float, tolerance: float) -> Option:
     if max(errors) > tolerance:
         verdict = "misses"
     elif MARGIN * max(errors) > tolerance:
         verdict = "too close"
-    elif MARGIN * setup.roundoff * scale > tolerance:
-        # Its roundings happened to cancel, or to be exact. In other code they need not.
-        verdict = "too coarse"
     else:
-        verdict = "suffices"
+        verdict = "lucky" if MARGIN * floor > tolerance else "suffices"
     selection = setup.name, setup.dtype, setup.target, setup.precision, setup.emulated
     return Option(*selection, errors[0], errors[1] if len(errors) > 1 else None, verdict)

@@ -33,6 +33,10 @@ class Case:
     quantity: Quantity = STATE
     x: float | None = field(default=None, kw_only=True)
 
+    @property
+    def circuits(self) -> tuple[Circuit, ...]:
+        return (self.circuit,)
+
     def exact(self) -> Exact:
         return answers.answer(self.circuit, self.quantity)
 
@@ -140,6 +144,10 @@ class Fidelity(Case):
 
     other: Circuit
 
+    @property
+    def circuits(self) -> tuple[Circuit, ...]:
+        return self.circuit, self.other
+
     def exact(self) -> Exact:
         return oracle.fidelity(self.circuit, self.other)
 
@@ -153,7 +161,7 @@ class Fidelity(Case):
         return None
 
     def _densities(self, run: Runner) -> list[Any]:
-        return [run(each, Quantity("density_matrix")) for each in (self.circuit, self.other)]
+        return [run(each, Quantity("density_matrix")) for each in self.circuits]
 
 
 class Exponential(Case):

@@ -10,8 +10,8 @@ from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 
-# A simulator is named where it keeps this many digits fewer than JAX does in the same dtype.
-_NOTABLE_LOSS = 2
+# A simulator is named where it differs by this many digits from JAX in the same dtype.
+_NOTABLE_GAP = 2
 
 
 @dataclass(frozen=True)
@@ -112,16 +112,21 @@ def _simulators(atlas: Atlas) -> Iterator[Conclusion]:
         for cell in atlas.measured(column)
         for reference in _cells(atlas, column.setup, [cell.row])
     ]
-    if losses:
-        _, cell, reference = max(losses, key=lambda each: each[0])
-        behind = [each.column.title for loss, each, _ in losses if loss >= _NOTABLE_LOSS]
-        yield Conclusion(
-            f"{_listed(behind)} can fall {_NOTABLE_LOSS} or more digits behind JAX."
-            if behind
-            else f"No other simulator falls {_NOTABLE_LOSS} digits behind JAX.",
-            f"The widest gap is “{cell.row.title}” in {cell.column.name}: {_least([cell])} digits "
-            f"against {_least([reference])}.",
-        )
+    if not losses:
+        return
+    losses.sort(key=lambda each: each[0])
+    behind = [cell.column.title for loss, cell, _ in losses[::-1] if loss >= _NOTABLE_GAP]
+    extremes = [("behind", losses[-1])] + [("ahead", losses[0])] * (losses[0][0] <= -_NOTABLE_GAP)
+    yield Conclusion(
+        f"{_listed(behind)} can fall {_NOTABLE_GAP} or more digits behind JAX."
+        if behind
+        else f"No other simulator falls {_NOTABLE_GAP} digits behind JAX.",
+        " ".join(
+            f"Furthest {side}: {cell.column.name} at “{cell.row.title}”, {_least([cell])} digits "
+            f"against {_least([reference])}."
+            for side, (_, cell, reference) in extremes
+        ),
+    )
 
 
 def gaps(atlas: Atlas) -> list[str]:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from importlib import metadata
 from queue import SimpleQueue
 from typing import IO, TypeAlias
 
@@ -25,11 +26,11 @@ _LIVES = 3
 _COMMAND = (sys.executable, "-P", "-c", "from qnumcheck.atlas.worker import main; main()")
 
 
-def computed(jobs: Sequence[Sequence[Task]]) -> Generator[Reply, None, None]:
+def computed(jobs: Sequence[Sequence[Task]], quick: bool = False) -> Generator[Reply, None, None]:
     """Yield a reply to every task, as they come. Each job has a process to itself."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(cores) as threads:
-        crew = _Crew(cache)
+        crew = _Crew(_environment(cache, quick))
         try:
             for job in jobs:
                 threads.submit(crew.finish, job).add_done_callback(crew.inbox.put)
@@ -43,23 +44,35 @@ def computed(jobs: Sequence[Sequence[Task]]) -> Generator[Reply, None, None]:
             crew.dismiss()
 
 
+def _environment(cache: str, quick: bool) -> dict[str, str]:
+    environment = os.environ | {
+        "JAX_PLATFORMS": "cpu",
+        # Many programs are the same in several columns, and are then compiled once.
+        "JAX_COMPILATION_CACHE_DIR": cache,
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        # The cores are busy with other workers, and spinning threads would only slow those.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    if quick:
+        # A quick run is nearly all compilation. These halve it, and can change a last bit, since
+        # multiplies and adds are fused elsewhere. Later versions abort on the flag.
+        environment["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+        if metadata.version("jaxlib").startswith("0.10."):
+            flags = environment.get("XLA_FLAGS", "")
+            environment["XLA_FLAGS"] = f"--xla_cpu_use_fusion_emitters=false {flags}"
+    return environment
+
+
 class _Crew:
     """The worker processes of one run."""
 
-    def __init__(self, cache: str) -> None:
+    def __init__(self, environment: dict[str, str]) -> None:
         self.inbox: SimpleQueue[Reply | Future[None]] = SimpleQueue()
         self._processes: list[subprocess.Popen[bytes]] = []
         self._lock = threading.Lock()
         self._dismissed = False
-        self._environment = os.environ | {
-            "JAX_PLATFORMS": "cpu",
-            # Many programs are the same in several columns, and are then compiled once.
-            "JAX_COMPILATION_CACHE_DIR": cache,
-            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-            # The cores are busy with other workers, and spinning threads would only slow those.
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-        }
+        self._environment = environment
 
     def finish(self, job: Sequence[Task]) -> None:
         """Put a reply to each task of a job in the inbox."""

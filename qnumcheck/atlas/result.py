@@ -70,19 +70,10 @@ class Cell:
 class Cure:
     """A measured way out for an unstable cell: a finer arithmetic, the row's rewrite, or both."""
 
-    setup: Setup | None
-    rewrite: str | None
+    change: str
     digits: float
     stable: bool
     """False where nothing that was measured is stable, and this is only the best."""
-
-    def __str__(self) -> str:
-        steps = [self.rewrite] if self.rewrite else []
-        if setup := self.setup:
-            steps.append(
-                f'set precision="{setup.precision}"' if setup.emulated else f"use {setup.dtype}"
-            )
-        return " and ".join(steps)
 
 
 @dataclass(frozen=True)
@@ -117,9 +108,17 @@ class Atlas:
         own, rewrite = cell.column.setup, cell.row.rewrite
         same_device = [s for s in (*EMULATED, SINGLE) if s.target == own.target]
         finer = [s for s in (*same_device, DOUBLE) if s.roundoff < own.roundoff]
-        for setup in (None, *finer):
-            for other in self.measured(Column(cell.column.simulator, setup or own), [cell.row]):
-                if setup:
-                    yield Cure(setup, None, other.digits, other.digits >= own.stable_digits)
-                if rewrite and (digits := other.rewritten_digits) is not None:
-                    yield Cure(setup, rewrite.name, digits, digits >= own.stable_digits)
+        for setup in (own, *finer):
+            moves = [] if setup == own else [_move(own, setup)]
+            for other in self.measured(Column(cell.column.simulator, setup), [cell.row]):
+                ways = [(moves, other.digits)] if moves else []
+                if rewrite and other.rewritten_digits is not None:
+                    ways.append(([rewrite.name, *moves], other.rewritten_digits))
+                for steps, digits in ways:
+                    yield Cure(" and ".join(steps), digits, digits >= own.stable_digits)
+
+
+def _move(own: Setup, finer: Setup) -> str:
+    if finer.emulated:
+        return f'set precision="{finer.precision}"'
+    return f"use {finer.dtype}" + " on a CPU" * own.emulated

@@ -36,7 +36,7 @@ def _qiskit_expm(exponent: Any) -> Any:
 
 
 # What a user of each simulator would call for the things that are not a circuit's quantities.
-_LIBRARIES: dict[str, dict[str, Callable[..., Any]]] = {
+_LIBRARIES: dict[str, dict[str, Any]] = {
     "jax": {"fidelity": formulas.textbook_fidelity, "expm": jax.scipy.linalg.expm},
     "pennylane": {name: _pennylane(name, jnp.asarray) for name in ("fidelity", "expm")},
     "lightning": {name: _pennylane(name, np.asarray) for name in ("fidelity", "expm")},
@@ -70,9 +70,10 @@ class Runner:
 
     def library(self, name: str) -> Callable[..., Any]:
         """Return the simulator's own ``fidelity`` or ``expm``."""
-        if function := _LIBRARIES.get(self.simulator.name, {}).get(name):
-            return function
-        raise UnsupportedError(f"the simulator has no {name} of its own")
+        function: Callable[..., Any] | None = _LIBRARIES.get(self.simulator.name, {}).get(name)
+        if function is None:
+            raise UnsupportedError(f"the simulator has no {name} of its own")
+        return function
 
     def angle(self, theta: float) -> NDArray[Any]:
         """Return an angle as this arithmetic holds it."""
@@ -83,7 +84,7 @@ class Runner:
     def stored(self, matrix: Any) -> NDArray[Any]:
         """Return a gate's matrix as this arithmetic holds it."""
         half, array = DTYPES[self.setup.dtype].storage, np.asarray(matrix)
-        return _through(half, array.real) + 1j * _through(half, array.imag)
+        return np.asarray(_through(half, array.real) + 1j * _through(half, array.imag))
 
 
 def _through(half: Half | None, array: NDArray[Any]) -> NDArray[Any]:

@@ -44,7 +44,7 @@ def repeated_rx(theta: float, times: int) -> Circuit:
 
 def layers(qubits: int, gates: int, seed: int) -> Circuit:
     """Alternate RX on each wire with RZZ on each pair of neighbours, all at random angles."""
-    layer = [("rx", (wire,)) for wire in range(qubits)]
+    layer: list[tuple[str, tuple[int, ...]]] = [("rx", (wire,)) for wire in range(qubits)]
     layer += [("rzz", (wire, wire + 1)) for wire in range(qubits - 1)]
     placed = zip(islice(cycle(layer), gates), _random_angles(seed, gates), strict=True)
     return Circuit(qubits, [Gate(name, wires, (angle,)) for (name, wires), angle in placed])

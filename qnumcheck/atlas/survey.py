@@ -43,7 +43,7 @@ def survey(
     by_key = {row.key: row for row in rows}
     exact = cache(lambda key: [case.exact() for case in by_key[key].cases])
     cells: dict[tuple[str, Column], Cell] = {}
-    with closing(pool.computed(_jobs(rows, columns))) as replies:
+    with closing(pool.computed(_jobs(rows, columns), quick)) as replies:
         for (row, column), reply in replies:
             cells[row.key, column] = (
                 Cell(row, column, gap=reply)

@@ -14,7 +14,7 @@ from qnumcheck.errors import printable
 from qnumcheck.report.terminal import console
 
 FORMAT_VERSION = 1
-_COLOURS = {"suffices": "green", "too coarse": "yellow", "too close": "yellow", "misses": "red"}
+_COLOURS = {"suffices": "green", "lucky": "yellow", "too close": "yellow", "misses": "red"}
 
 
 def show(advice: Advice, name: str) -> None:
@@ -37,7 +37,7 @@ def show(advice: Advice, name: str) -> None:
     screen = console()
     screen.print(f"{printable(name)}: {advice.setting}", style="bold", soft_wrap=True)
     screen.print(table)
-    doubtful = [v for v in ("too close", "too coarse") if v in {o.verdict for o in advice.options}]
+    doubtful = [v for v in ("too close", "lucky") if v in {o.verdict for o in advice.options}]
     if doubtful:
         notes = "".join(f"{verdict}: {VERDICTS[verdict]}\n" for verdict in doubtful)
         screen.print(notes, style="dim", soft_wrap=True)

@@ -18,7 +18,7 @@ def quick_rows():
 def survey_here():
     """Survey rows and columns in this process, where compiled code is shared among tests."""
 
-    def computed(jobs):
+    def computed(jobs, quick):
         for job in jobs:
             yield from zip(job, worker.replies(job), strict=True)
 

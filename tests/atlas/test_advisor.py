@@ -86,7 +86,7 @@ def test_advice_for_one_accelerator_says_so_and_names_what_holds_elsewhere():
 def test_an_arithmetic_that_is_exact_by_luck_is_not_advised():
     advice = qn.advise(circuit(qn.Gate("x", (0,))), atol=1e-10)
     assert {option.error for option in advice.options} == {0}
-    assert advice.options[0].verdict == "too coarse"
+    assert advice.options[0].verdict == "lucky"
     assert advice.best.name == "complex128"
 
 

@@ -94,9 +94,10 @@ def test_a_cure_is_the_least_change_that_is_stable(atlas):
         ("angle-huge", SINGLE): "reduce the angle",
         ("angle-huge", TPU_DEFAULT): 'reduce the angle and set precision="highest"',
         ("complement-tiny", DOUBLE): "use 2·P(1)",
+        ("entropy-purer", TPU_HIGHEST): "use complex128 on a CPU",
         ("fresh-1000", BFLOAT16): "use complex64",
     }
-    assert {place: str(atlas.cure(cell(atlas, *place))) for place in cures} == cures
+    assert {place: atlas.cure(cell(atlas, *place)).change for place in cures} == cures
     for each in atlas.cells.values():
         if each.unstable:
             assert atlas.cure(each).digits >= each.column.setup.stable_digits

@@ -70,7 +70,9 @@ def test_each_unstable_cell_links_to_its_worst_input_and_cure(wide, page):
         assert heat_map.anchor(wide, cell) in links
         line = unescape(re.search(f'<tr id="{heat_map.anchor(wide, cell)}">.*?</tr>', page)[0])
         assert cell.worst.input in line
-        assert str(wide.cure(cell) or "nothing measured here does better") in line
+        cure = wide.cure(cell)
+        assert (cure.change if cure else "nothing measured here does better") in line
+    assert "qn.Repeat([qn.Gate(&quot;rx&quot;, (0,), (0.3,))], 1000)" in page
     assert "math.remainder(theta, 4 * math.pi)" in page
 
 

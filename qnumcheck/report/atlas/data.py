@@ -50,7 +50,7 @@ def _cell(atlas: Atlas, cell: Cell) -> dict[str, Any]:
         "reason": cell.gap and cell.gap.reason,
         "digits": None if cell.gap else cell.digits,
         "worst_input": None if cell.gap else cell.worst.input,
-        "cure": cure and {"change": str(cure), "digits": cure.digits, "stable": cure.stable},
+        "cure": cure and asdict(cure),
         "samples": [
             {key: None if value == math.inf else value for key, value in asdict(sample).items()}
             for sample in cell.samples

@@ -24,7 +24,7 @@ _STOPS = {
 }
 # Below this many digits, white text has more contrast with the cell than black.
 _DARK_BELOW = 2.9
-_GAP_SIGNS = {"unsupported": "·", "skipped": "–", "missing": "?", "crashed": "×"}
+_GAP_SIGNS = {"unsupported": "–", "skipped": "…", "missing": "?", "crashed": "×"}
 _GAP_WORDS = {
     "unsupported": "not offered",
     "skipped": "too slow",

@@ -12,6 +12,7 @@ from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Rewrite, Row
 from qnumcheck.report.atlas import heat_map, plots
 from qnumcheck.report.atlas.markup import Content, Markup, tag
+from qnumcheck.verification.result import code
 
 _TITLE = "Stability atlas"
 _META = Markup(
@@ -94,7 +95,7 @@ def _row_of_cures(atlas: Atlas, row: Row) -> Markup | None:
         return None
     is_own_fault = any(cell.column.setup in (setups.SINGLE, setups.DOUBLE) for cell in unstable)
     count = f"{len(unstable)} cell{'s' * (len(unstable) != 1)}"
-    usual = Counter(str(cure) for cell in unstable if (cure := atlas.cure(cell))).most_common(1)
+    usual = Counter(cure.change for cell in unstable if (cure := atlas.cure(cell))).most_common(1)
     summary = tag(
         "summary",
         tag("small", row.section),
@@ -108,7 +109,8 @@ def _row_of_cures(atlas: Atlas, row: Row) -> Markup | None:
         tag("thead", tag("tr", (tag("th", heading, scope="col") for heading in headings))),
         tag("tbody", (_cure(atlas, cell) for cell in unstable)),
     )
-    text = tag("div", tag("p", row.method), _rewrite(row.rewrite) if row.rewrite else None)
+    rewrite = _rewrite(row.rewrite) if row.rewrite else None
+    text = tag("div", tag("p", row.method), rewrite, _worst_circuits(row, unstable))
     return tag(
         "details", summary, tag("div", text, table), class_="on-cpu" if is_own_fault else None
     )
@@ -120,12 +122,21 @@ def _rewrite(rewrite: Rewrite) -> Iterator[Markup]:
     yield tag("pre", tag("code", "\n".join(sources).rstrip()), tabindex=0)
 
 
+def _worst_circuits(row: Row, cells: list[Cell]) -> Markup:
+    lines = []
+    for case in row.cases:
+        if any(cell.worst.input == case.label for cell in cells):
+            lines += [f"# {case.label}", *(line for each in case.circuits for line in code(each))]
+    listing = tag("pre", tag("code", "\n".join(lines)), tabindex=0)
+    return tag("details", tag("summary", "The worst inputs as circuits"), listing)
+
+
 def _cure(atlas: Atlas, cell: Cell) -> Markup:
     cure = atlas.cure(cell)
     if cure is None:
         change = "nothing measured here does better; qn.oracle does"
     else:
-        change = str(cure) + " (the best measured, but still unstable)" * (not cure.stable)
+        change = cure.change + " (the best measured, but still unstable)" * (not cure.stable)
     emulated = tag("small", " emulated") if cell.column.setup.emulated else None
     worst = cell.worst.input + ", where the result is not finite" * (
         cell.worst.error == float("inf")
@@ -136,7 +147,7 @@ def _cure(atlas: Atlas, cell: Cell) -> Markup:
         tag("td", heat_map.chip(cell.digits)),
         tag("td", tag("code", worst)),
         tag("td", change),
-        tag("td", cure and heat_map.chip(cure.digits)),
+        tag("td", heat_map.chip(cure.digits) if cure else None),
         id=heat_map.anchor(atlas, cell),
     )
 
