@@ -6,7 +6,14 @@ import math
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import both_orders, number_or_default, plain
-from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision, precision
+from qnumcheck.lint.analysis.dtypes import (
+    DOUBLE,
+    HALF,
+    SINGLE,
+    SINGLE_WORDS,
+    common_precision,
+    precision,
+)
 from qnumcheck.lint.analysis.guards import clamp_limits
 from qnumcheck.lint.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -58,7 +65,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=tuple(SIGNATURES),
-    needs=("small", "add sub clip maximum"),
+    needs=("small", "add sub clip maximum", f"minute {SINGLE_WORDS}"),
     bad="p = jnp.clip(p, 0, 1 - 1e-12)",
     good="p = jnp.clip(p, 0, 1 - jnp.finfo(p.dtype).eps)",
     witness=Witness(

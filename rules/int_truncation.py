@@ -37,7 +37,7 @@ def _is_inexact_decimal(term: Term) -> bool:
     if term.op == "sequence":
         return any(map(_is_inexact_decimal, term.args))
     number = number_or_default(term)
-    if number is None or float(f"{number:.12g}") != number:
+    if number is None or term.op == "pow" or float(f"{number:.12g}") != number:
         return False
     return Fraction(repr(number)) != number
 
@@ -59,7 +59,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast",),
-    needs=(INTEGER_WORDS, "mul div", "SHOTS STEP decimal small"),
+    needs=(INTEGER_WORDS, "mul div", "SHOTS STEP decimal"),
     fix="unsafe",
     bad="steps = int(total_time / dt)",
     good="steps = round(total_time / dt)",

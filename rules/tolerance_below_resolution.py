@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.algebra import is_zero, plain
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
-from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, common_precision
+from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, SINGLE_WORDS, common_precision
 from qnumcheck.lint.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -21,7 +21,7 @@ def check(term: Term) -> Iterator[Hit]:
     values = list(filter(is_order_one, test.values))
     # Widening a result, as float(norm) does, brings back none of its digits.
     width = common_precision([*values, *map(plain, values)])
-    if width and test.slack < _RESOLUTION[width] and (test.slack or term.op in CLOSENESS):
+    if width and test.slack < _RESOLUTION[width] and (test.slack or term.option("rtol")):
         yield Hit(term)
 
 
@@ -38,6 +38,7 @@ RULE = Rule(
     needs=(
         "isclose allclose assert_allclose assert_close abs",
         "small isclose allclose assert_allclose assert_close",
+        f"minute rtol rel_tol {SINGLE_WORDS}",
         ORDER_ONE_WORDS,
     ),
     beats=("QNC501",),

@@ -1,5 +1,6 @@
 """Spreading files over the cores, when there is enough work to pay for the processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -26,13 +27,18 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
     forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
     context = multiprocessing.get_context("fork" if forks else "spawn")
-    pool = ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(processes, context, _start_worker)
     try:
         return list(pool.map(work, jobs, chunksize=min(8, 1 + len(jobs) // (8 * processes))))
     except BrokenExecutor:
         raise LimitError("a worker process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
+    gc.freeze()  # Collections would otherwise go through all of libcst again and again.
 
 
 def _cores() -> int:

@@ -31,7 +31,7 @@ def _dtypes_of(*kinds_or_bits: str | int) -> list[str]:
 COMPLEX_WORDS = " ".join(
     ["imaginary cmath COMPLEX fft ifft random_unitary rvs", *_dtypes_of("complex")]
 )
-SINGLE_WORDS = " ".join(["jax jnp torch float", *_dtypes_of(HALF, SINGLE)])
+SINGLE_WORDS = " ".join(["jax jnp torch", *_dtypes_of(HALF, SINGLE)])
 INTEGER_WORDS = " ".join(_dtypes_of("int", "uint"))
 
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}

@@ -66,9 +66,9 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
     lines = text.split("\n")
     units = _units(parse(text), vocabulary)
     skeleton = dict(enumerate(lines, 1))
-    tables = [table for words in units.values() for table in words.huge_tables]
-    for table in sorted(tables, key=lambda table: (table.lineno, table.col_offset), reverse=True):
-        _blank(table, skeleton)
+    opaque = [value for words in units.values() for value in words.opaque]
+    for value in sorted(opaque, key=lambda value: (value.lineno, value.col_offset), reverse=True):
+        _blank(value, skeleton)
     # A bare operator takes its library from the file's imports.
     imports = (words for node, words in units.items() if isinstance(node, ast.ImportFrom))
     everywhere = {"jax", "torch"} & set().union(*(words.meanings for words in imports))
@@ -165,11 +165,11 @@ def _lines_of(function: _Definition, lines: list[str]) -> range:
     return range(first, last + 1)
 
 
-def _blank(table: ast.expr, lines: dict[int, str]) -> None:
-    """Replace a table by ``(_   )``, so that whatever follows it keeps its column."""
-    first, last = table.lineno, table.end_lineno or table.lineno
-    start = len(lines[first].encode()[: table.col_offset].decode())
-    end = len(lines[last].encode()[: table.end_col_offset].decode())
+def _blank(value: ast.expr, lines: dict[int, str]) -> None:
+    """Replace a value by ``(_   )``, so that whatever follows it keeps its column."""
+    first, last = value.lineno, value.end_lineno or value.lineno
+    start = len(lines[first].encode()[: value.col_offset].decode())
+    end = len(lines[last].encode()[: value.end_col_offset].decode())
     before, after = lines[first][:start], lines[last][end:]
     if first == last:
         lines[first] = f"{before}({'_'.ljust(end - start - 2)}){after}"

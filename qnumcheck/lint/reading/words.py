@@ -27,9 +27,10 @@ _OPERATORS: dict[type, str] = {
     ast.Eq: "equal",
     ast.NotEq: "not_equal",
 }
+_TINY = ("small", "minute")
 # What reading may turn an operation into, as ``power(x, 0.5)`` into a root.
 _MAY_BECOME = {
-    "pow": ("sqrt", "square", "small"),
+    "pow": ("sqrt", "square", *_TINY),
     "mul": ("square",),
     "less_equal": ("less",),
     "amax": ("maximum",),
@@ -39,7 +40,7 @@ _MAY_BECOME = {
     "H": ("adjoint",),
     "mH": ("adjoint",),
 }
-_POWERS: dict[object, tuple[str, ...]] = {2: ("square",), 0.5: ("sqrt",)}
+_POWERS: dict[object, tuple[str, ...]] = {2: ("square",), 0.5: ("sqrt",), 3: ("pow", "small")}
 # Annotations are left out: they name types, and hold no finding.
 _FIELDS: dict[type, list[str]] = {
     kind: [name for name in kind._fields if name not in ("annotation", "returns", "ctx")]
@@ -57,7 +58,8 @@ class Words:
     meanings: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
-    huge_tables: list[ast.expr] = field(default_factory=list)
+    # Huge tables and docstrings, which libcst is spared.
+    opaque: list[ast.expr] = field(default_factory=list)
 
 
 def words_below(root: ast.AST, under_star: bool) -> Words:
@@ -73,7 +75,7 @@ def words_below(root: ast.AST, under_star: bool) -> Words:
                 meanings |= _of_name(node.id, under_star or node.id in BUILTINS)
                 (reads if type(node.ctx) is ast.Load else binds).add(node.id)
             elif kind is ast.Attribute:
-                meanings |= _of_name(node.attr, True)
+                meanings |= _of_name("single" if node.attr == "float" else node.attr, True)
                 if names_a_class_or_self(getattr(node.value, "id", "")):
                     (reads if type(node.ctx) is ast.Load else binds).add(f".{node.attr}")
                 below.append(node.value)
@@ -87,7 +89,11 @@ def words_below(root: ast.AST, under_star: bool) -> Words:
                 meanings.update(*(_of_name(part, True) for part in node.name.split(".")))
                 binds.add(node.asname or node.name.partition(".")[0])
             elif kind in _TABLES and _is_huge_table(node):
-                found.huge_tables.append(node)
+                found.opaque.append(node)
+            elif kind is ast.Expr and _is_long_string(node.value):
+                found.opaque.append(node.value)
+            elif kind is ast.Call and _is_type_test(node):
+                below.append(node.args[0])
             else:
                 if kind is ast.BinOp or kind is ast.AugAssign:
                     meanings.update(_of_arithmetic(node))
@@ -125,10 +131,11 @@ def _of_constant(value: object) -> tuple[str, ...]:
         or (type(value) is int and value < 1000)
     ):
         return ("imaginary",) if isinstance(value, complex) else ()
-    size = abs(value) if not isinstance(value, int) else min(value, 10**9)
+    size = abs(value) if not isinstance(value, int) else min(value, 10**10)
     kinds = {
         "imaginary": isinstance(value, complex),
         "small": not 1e-3 < size < 1e4,  # A large number may be a divisor.
+        "minute": not 1e-15 < size < 1e9,
         "decimal": size * 64 % 1 != 0,
         "digits": 0.5 < size < 7 and size != round(size, 2),
     }
@@ -148,10 +155,21 @@ def _of_arithmetic(node: ast.BinOp | ast.AugAssign) -> tuple[str, ...]:
         return ()
     is_negative = type(right) is ast.UnaryOp
     if isinstance(left, ast.Constant):
-        return ("small", "square") if left.value != 2 or is_negative else ()
+        return _TINY if left.value != 2 or is_negative else ()
+    if isinstance(left, ast.UnaryOp) and getattr(left.operand, "value", None) == 1:
+        return ()
     if isinstance(right, ast.Constant):
-        return _POWERS.get(right.value, ("pow", "small"))
-    return ("pow", "sqrt", "square", "small") if is_negative else ("pow", "sqrt", "square")
+        return _POWERS.get(right.value, ("pow", *_TINY))
+    return ("pow", "sqrt", "square", *_TINY) if is_negative else ("pow", "sqrt", "square")
+
+
+def _is_long_string(node: ast.expr) -> bool:
+    return type(node) is ast.Constant and node.end_lineno != node.lineno
+
+
+def _is_type_test(call: ast.Call) -> bool:
+    """The ``int`` of ``isinstance(x, int)`` converts nothing."""
+    return getattr(call.func, "id", "") == "isinstance" and len(call.args) == 2
 
 
 def _is_huge_table(node: ast.expr) -> bool:
