@@ -34,7 +34,7 @@ def _gates(atlas: Atlas) -> Iterator[Conclusion]:
         shaky = [cell.row.title for cell in double + single if cell.unstable]
         yield Conclusion(
             f"Unstable gates: {_listed(shaky)}." if shaky else "Every gate family is stable.",
-            f"One gate keeps at least {_least(double)} digits in complex128, and "
+            f"On a CPU, one gate keeps at least {_least(double)} digits in complex128, and "
             f"{_least(single)} in complex64.",
         )
 
@@ -107,7 +107,7 @@ def _halves(atlas: Atlas) -> Iterator[Conclusion]:
 def _simulators(atlas: Atlas) -> Iterator[Conclusion]:
     others = [column for column in atlas.columns if column.simulator != REFERENCE]
     losses = [
-        (reference.digits - cell.digits, cell, reference)
+        (_held(reference) - _held(cell), cell, reference)
         for column in others
         for cell in atlas.measured(column)
         for reference in _cells(atlas, column.setup, [cell.row])
@@ -127,6 +127,11 @@ def _simulators(atlas: Atlas) -> Iterator[Conclusion]:
             for side, (_, cell, reference) in extremes
         ),
     )
+
+
+def _held(cell: Cell) -> float:
+    """Digits beyond the dtype's own come from luck, or from a step done in double precision."""
+    return min(cell.digits, -math.log10(cell.column.setup.dtype_roundoff))
 
 
 def gaps(atlas: Atlas) -> list[str]:

@@ -134,7 +134,9 @@ def _gates(quick: bool) -> Iterator[Row]:
         names = few if quick else [name for name, kind in GATES.items() if belongs(kind)]
         gates = dict.fromkeys(specimens.drawn(name, seed) for name in names for seed in _SEEDS)
         inputs = tuple(Case(specimens.call(g), specimens.on_spread_state(g)) for g in gates)
-        method = f"The state after one of {', '.join(names)}, applied to a state made by H and T."
+        method = (
+            f"The state after one gate ({', '.join(names)}), applied to a state made by H and T."
+        )
         yield Row(key, "One gate", title, method, inputs)
 
 
@@ -304,7 +306,8 @@ def _exponentials() -> Iterator[Row]:
             f"expm-{key}",
             "Exponential",
             f"expm, θ up to {angles[-1]:,}",
-            "The first column of exp(−iθX/2), by the matrix exponential that the framework uses.",
+            "The first column of exp(−iθX/2), by the matrix exponential that the framework uses. "
+            "Qiskit's is always in double precision.",
             tuple(cases.Exponential(f"θ = {a:g}", specimens.lone_rx(a, 1)) for a in angles),
             _CLOSED_FORM,
         )

@@ -87,7 +87,7 @@ def _check_writable(name: str) -> None:
             raise UsageError(f"cannot write {name or '.'}: it is a folder; name a file")
         if path.is_file():
             path.open("ab").close()
-        if path.is_file() or not Path(name).exists():
+        if path.is_file() or not path.exists():
             tempfile.TemporaryFile(dir=path.parent).close()
 
 
