@@ -14,6 +14,7 @@ def main(names: list[str]) -> int:
     if len(names) != 1:
         # A process for each, so that none meets another's caches.
         return max(subprocess.call([sys.executable, __file__, name]) for name in names or NAMES)
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "reference"))
     print(f"\n{names[0]}", flush=True)
     missed = False
     for ratio in import_module(f"bench_{names[0]}").measure():

@@ -4,7 +4,7 @@ from qnumcheck.errors import LimitError
 
 MAX_QUBITS = 24
 MAX_GATES = 100_000_000
-MAX_NESTING = 200
+MAX_NESTING = 100
 # A gate's matrix is dense, and has a million entries at this width.
 MAX_GATE_WIRES = 10
 # Gates × amplitudes: a few minutes' work for the oracle.

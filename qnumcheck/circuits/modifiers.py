@@ -122,15 +122,22 @@ def _relatives(gate: Gate) -> dict[int, str]:
 
 def matrix_of(operations: Sequence[Operation], wires: tuple[int, ...]) -> NDArray[np.complex128]:
     """Multiply the operations out on some wires, in double precision."""
-    size = 1 << len(wires)
-    product = np.eye(size, dtype=np.complex128)
-    for operation in operations:
-        if isinstance(operation, Repeat):
-            body = matrix_of(operation.operations, wires)
-            product = np.linalg.matrix_power(body, operation.times) @ product
-            continue
-        product = applied(operation.matrix(), [wires.index(w) for w in operation.wires], product)
-    return product
+    powers: dict[int, NDArray[np.complex128]] = {}
+
+    def multiplied(items: Sequence[Operation]) -> NDArray[np.complex128]:
+        product = np.eye(1 << len(wires), dtype=np.complex128)
+        for item in items:
+            if isinstance(item, Gate):
+                product = applied(item.matrix(), [wires.index(w) for w in item.wires], product)
+            elif item.size:
+                if id(item) not in powers:
+                    powers[id(item)] = np.linalg.matrix_power(
+                        multiplied(item.operations), item.times
+                    )
+                product = powers[id(item)] @ product
+        return product
+
+    return multiplied(operations)
 
 
 def applied(matrix: NDArray[Any], wires: Sequence[int], array: NDArray[Any]) -> NDArray[Any]:

@@ -21,6 +21,8 @@ _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}
 def show(result: Verification) -> None:
     """Print each group's worst circuit, then the conclusion."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    if result.seed is not None:
+        table.caption = "each row shows its worst circuit"
     table.add_column("circuits", overflow="fold")
     for heading in ("run", "qubits", "gates", "error", "budget", "error/budget"):
         table.add_column(heading, justify="right", no_wrap=True)

@@ -58,6 +58,17 @@ def test_depth_and_huge_angles_cost_no_digits(angle, times, digits):
         )
 
 
+def test_repeats_nest_up_to_their_limit():
+    gate = nested = Gate("ry", (0,), (1.0,))
+    for _ in range(100):
+        nested = Repeat([nested], 1)
+    assert list(oracle.gradient(Circuit(1, [nested]), "Z")) == list(
+        oracle.gradient(Circuit(1, [gate]), "Z")
+    )
+    with pytest.raises(qn.LimitError, match="100 levels"):
+        Repeat([nested], 1)
+
+
 def test_a_tiny_angle_does_not_vanish():
     circuit = Circuit(1, [Gate("ry", (0,), (1e-150,))])
     assert oracle.state(circuit)[1] == 5e-151

@@ -1,0 +1,78 @@
+"""The manual is true: its code runs, its commands parse, its links lead somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from qnumcheck import cli
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "console") for line in block.splitlines())
+    return [
+        shlex.split(line, comments=True)[2:] for line in lines if line.startswith("$ qnumcheck")
+    ]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_python_of_a_page_runs(page, tmp_path):
+    code = "\n".join(blocks(page, "python"))
+    (tmp_path / "test_page.py").write_text(code, "utf-8")
+    runner = ["-m", "pytest"] if "@pytest.mark" in code else []
+    command = [sys.executable, *runner, "test_page.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+def test_the_commands_of_a_page_parse(page):
+    for words in commands(page):
+        assert callable(cli._parser(words[0]).parse_args(words).run)
+
+
+def test_the_readmes_failure_is_what_the_command_prints(capsys):
+    (shown,) = (block for block in blocks(PAGES[0], "console") if "failed:" in block)
+    for step, status in zip(shown.split("$ qnumcheck ")[1:], (1, 0), strict=True):
+        command, *lines = step.splitlines()
+        assert cli.main(command.split()) == status
+        # Figures and the circuit found vary with the versions of Hypothesis and JAX.
+        printed = re.sub(r"\d[\d.,e+-]*", "0", capsys.readouterr().out)
+        for line in lines:
+            assert re.sub(r"\d[\d.,e+-]*", "0", line.partition("qn.Gate")[0]).strip("…") in printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(target), re.M)
+            slugs = [re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert anchor in slugs, f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("module", ["", ".oracle", ".strategies", ".chains"])
+def test_the_public_names_are_those_of_the_reference(module):
+    text = (ROOT / "docs" / "api.md").read_text("utf-8")
+    section = text.partition(f"## `qnumcheck{module}`\n")[2].partition("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?`) \|", section, re.M)
+    package = import_module(f"qnumcheck{module}")
+    assert sorted(re.findall(r"\w+", " ".join(cells))) == sorted(package.__all__)
+    assert all(getattr(package, name).__doc__ for name in package.__all__)
