@@ -1,4 +1,4 @@
-"""``evaluate`` against mpmath, ``check`` against JAX's compiler, and how both grow with the work."""
+"""``evaluate`` against mpmath, ``check`` against JAX's compiler, and how they scale."""
 
 import time
 import tracemalloc
@@ -65,7 +65,7 @@ def drive(length: int) -> Callable[[], object]:
 
 def batch(size: int) -> Callable[[], object]:
     angles = RANDOM.uniform(1e-4, 1e-3, size)
-    return lambda: qn.check(lambda t: 1 - jnp.cos(t), angles)
+    return lambda: qn.check(lambda t: 1 - jnp.cos(t), angles)  # noqa: QNC605
 
 
 def cost(work: Callable[[], object]) -> tuple[float, int]:

@@ -87,7 +87,7 @@ _ROUNDED: dict[str, Callable[..., Any]] = {
     "sin": np.sin,
     "sinh": np.sinh,
     "sinpi": lambda x: special.sindg(180 * np.fmod(x, 2)),
-    "sqrt": np.sqrt,
+    "sqrt": lambda x: np.sqrt(np.add(x, 0.0)),  # As in XLA, the sign of a zero picks no branch.
     "sub": np.subtract,
     "tan": np.tan,
     "tanh": np.tanh,

@@ -7,6 +7,7 @@ stays in machine numbers, or packed as ``split`` leaves it, until arithmetic nee
 import math
 from dataclasses import dataclass
 from itertools import chain
+from operator import add
 from typing import Any
 
 import mpmath
@@ -141,14 +142,19 @@ class Multi(Engine):
     def _summed_product(self, left: Array, right: Array) -> Array:
         self.rounded = True
         kind = self._mp.mpc if self.is_complex(left) or self.is_complex(right) else self._mp.mpf
-        sizes = [_mapped(magnitude, x) for x in (left[..., None], right[:, None])]
-        largest = np.max(sizes[0] + sizes[1], axis=2).tolist()
+
+        def lines(stack: Array) -> list[list[tuple[Any, Any]]]:
+            sizes = _mapped(magnitude, stack).tolist()
+            return [
+                list(zip(*pair, strict=True)) for pair in zip(stack.tolist(), sizes, strict=True)
+            ]
+
         fdot, denoised = self._mp.fdot, self._scalars.denoised
         entries = (
-            denoised(kind(fdot(row, column)), size)
-            for a, b, table in zip(left.tolist(), right.mT.tolist(), largest, strict=True)
-            for row, line in zip(a, table, strict=True)
-            for column, size in zip(b, line, strict=True)
+            denoised(kind(fdot(row, column)), max(map(add, row_sizes, column_sizes)))
+            for rows, columns in zip(lines(left), lines(right.mT), strict=True)
+            for row, row_sizes in rows
+            for column, column_sizes in columns
         )
         return np.fromiter(entries, object)
 

@@ -24,11 +24,10 @@ def trusted_bits(bits: int) -> int:
 
 def magnitude(number: Any) -> float:
     """Return about log2 of a number's size: -inf for zero, and inf if it is not finite."""
-    try:
-        return _part_magnitude(number._mpf_)
-    except AttributeError:
-        real, imaginary = number._mpc_
-        return max(_part_magnitude(real), _part_magnitude(imaginary))
+    if parts := getattr(number, "_mpc_", None):
+        real, imaginary = _part_magnitude(parts[0]), _part_magnitude(parts[1])
+        return real if real > imaginary else imaginary
+    return _part_magnitude(number._mpf_)
 
 
 def _part_magnitude(part: tuple[int, int, int, int]) -> float:

@@ -24,10 +24,14 @@ _AUDITED_PASSES = 50
 
 
 class Audit(Interpreter[Pair]):
-    """Where the two would take different branches, each goes its own way to the end of the step."""
+    """Where the two would take different branches, each goes its own way to the end of the step.
 
-    def __init__(self, replay: Replay, ledger: Ledger) -> None:
+    What JAX makes of an ``excused`` step is taken as right.
+    """
+
+    def __init__(self, replay: Replay, ledger: Ledger, excused: set[Step]) -> None:
         super().__init__()
+        self._excused = excused
         self._ledger = ledger
         self._native = Native(replay.choices)
         self._replay = replay
@@ -66,6 +70,8 @@ class Audit(Interpreter[Pair]):
             computed = as_list(primitives.MOVES[step.name](step, *natives))
         else:
             computed = self._native.execute(step, natives)
+            if step in self._excused:
+                return [None if value is None else self.constant(value) for value in computed]
         exact = self._exactly(partial(self._replay.execute, step), exacts)
         if primitives.is_move(step) and (moved := _moved_trails(step, operands)):
             source = next((x for x in operands[::-1] if x.maker), operands[0])

@@ -10,12 +10,12 @@ from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import trails
 from qnumcheck.shadow.causes import EXPM, LINT_RULES, Cause
 from qnumcheck.shadow.ledger import Ledger, Site
-from qnumcheck.shadow.program import Program, Step
+from qnumcheck.shadow.program import Step
 from qnumcheck.targets import internals
 from qnumcheck.targets.frames import innermost, is_user_file
 
-# The wrong entries that are consulted, the lines that are named, and the causes for each line.
-_MOST_ENTRIES, _MOST_LINES, _MOST_CAUSES = 1000, 5, 2
+# The wrong entries that are consulted, and the causes that are given for each line.
+_MOST_ENTRIES, _MOST_CAUSES = 1000, 2
 # A line is named for taking this many digits from the average wrong entry.
 _NOTABLE = 0.3
 # The digits that making an infinity and a NaN count for, so that the lines behind them come first.
@@ -46,33 +46,11 @@ class Blame:
 
 def at(step: Step, cause: str) -> Blame:
     """Blame a step's line for something other than rounding."""
-    return Blame(*_line(step), cause, inside=_library_line(step))
+    return Blame(*line_of(step), cause, inside=_library_line(step))
 
 
-def wrong_entries(trail: Array, error: float, tolerance: float) -> Array:
-    """Pick the trails that show an output's ``error``, and measure theirs in tolerances."""
-    if (trail["height"] > trails.ALL_LOST).any():
-        return np.asarray(trail[trail["height"] > trails.ALL_LOST])
-    # Step by step, JAX does not round exactly as it did in the run that found the error.
-    wrong = trail[trail["error"] >= np.clip(tolerance, error / 100, error / 10)]
-    wrong["error"] /= tolerance or 1
-    return np.asarray(wrong)
-
-
-def without_trail(program: Program, place: int, trail: Array) -> list[Blame]:
-    """Name the step behind an output that no step is seen to have harmed."""
-    cause = "the compiler rearranged or fused arithmetic that is accurate as written"
-    if (trail["height"] > trails.ALL_LOST).any():
-        cause = "an infinity or NaN among the arguments or constants"
-    return [at(step, cause) for step in program.steps if program.outputs[place] in step.outputs]
-
-
-def with_expm_first(steps: list[Step], digits: float, others: list[Blame]) -> list[Blame]:
-    first = {
-        _line(step): _blame(_line(step), Counter([Site(step, EXPM)]), digits, True)
-        for step in steps
-    }
-    return [*first.values(), *(other for other in others if (other.file, other.line) not in first)]
+def for_expm(step: Step, digits: float) -> Blame:
+    return _blame(line_of(step), Counter([Site(step, EXPM)]), digits, arose=True)
 
 
 def assign(wrong: Array, ledger: Ledger, eps: float) -> list[Blame]:
@@ -91,18 +69,14 @@ def assign(wrong: Array, ledger: Ledger, eps: float) -> list[Blame]:
     notable = [line for line, total in _by_line(harm).most_common() if total >= _NOTABLE]
     sources = [line for line, _ in _by_line(origins).most_common(1)]
     culprits = [site for site, total in harm.most_common() if total >= _NOTABLE]
-    rivals = [ledger.sites[number - 1] for number in wrong["rival"][:1] if number]
-    helpers = chain(rivals, *(ledger.accomplices[site] for site in culprits))
+    helpers = chain.from_iterable(ledger.accomplices[site] for site in culprits)
     accomplices = Counter(dict.fromkeys(helpers, _NOTABLE / 2))
     sites: dict[Line, Counter[Site]] = defaultdict(Counter)
     for site, share in (harm + origins + accomplices).items():
-        sites[_line(site.step)][site] = share
+        sites[line_of(site.step)][site] = share
     named = dict.fromkeys(chain(notable[:1], sources, notable[1:], _by_line(accomplices)))
     lost = _by_line(digits)
-    return [
-        _blame(line, sites[line], lost[line], line in sources)
-        for line in islice(named, _MOST_LINES)
-    ]
+    return [_blame(line, sites[line], lost[line], line in sources) for line in named]
 
 
 def _tally(wrong: Array, ledger: Ledger, rungs: range, weight: int = 1) -> Counter[Site]:
@@ -116,7 +90,7 @@ def _tally(wrong: Array, ledger: Ledger, rungs: range, weight: int = 1) -> Count
 def _by_line(scores: Counter[Site]) -> Counter[Line]:
     totals: Counter[Line] = Counter()
     for site, score in scores.items():
-        totals[_line(site.step)] += score
+        totals[line_of(site.step)] += score
     return totals
 
 
@@ -137,7 +111,7 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
     )
 
 
-def _line(step: Step) -> Line:
+def line_of(step: Step) -> Line:
     """Return the user's line that led to a step; failing that, the one that asked for the check."""
     frame = innermost(chain(step.frames, internals.calling_frames()))
     return (frame.file, frame.line) if frame else ("<unknown>", 0)

@@ -164,6 +164,9 @@ def _non_finite(it: Incident) -> Cause | None:
 def _branch(it: Incident) -> Cause | None:
     if it.name == "while":
         return Cause("a branch went the other way: rounding changed how often this loop ran")
+    is_cut = it.name == "atan2" or (it.name in _EDGED | {"pow"} and it.dtype.kind == "c")
+    if is_cut and it.is_own and abs(it.native - it.ideal) > abs(it.ideal) / 10:
+        return Cause(f"a branch went the other way: {it.name} is on its cut, at a signed zero")
     if it.name in _JUMPS or primitives.is_move(it.step) or not is_float(it.step.results[0]):
         return Cause(f"a branch went the other way: rounding changed the outcome of {it.name}")
     return None
@@ -222,8 +225,8 @@ def _cancellation(it: Incident) -> Cause | None:
         return Cause(f"cancellation among the terms of {it.name}") if cancels else None
     if it.is_own or not it.gain >= _GAIN:
         return None
-    if it.name in ("imag", "real"):
-        return Cause(f"cancellation: the {it.name} part is small beside the complex number")
+    if it.name in ("convert_element_type", "imag", "real"):
+        return Cause("cancellation: the part that is kept is small beside the complex number")
     if it.name not in SUMS:
         return None
     rule = "QNC602" if it.name == "sub" and it.makers[1] == "square" else None

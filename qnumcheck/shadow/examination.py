@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from qnumcheck.exact.doubles import Doubles
 from qnumcheck.exact.floating import Array, Engine
-from qnumcheck.shadow import blame, progress, sensitivity, settling
-from qnumcheck.shadow.audit import Audit
+from qnumcheck.shadow import blame, sensitivity, settling
 from qnumcheck.shadow.blame import Blame
 from qnumcheck.shadow.call import Call, Replayed
 from qnumcheck.shadow.diagnosis import Output, Verdict
 from qnumcheck.shadow.dtypes import eps, finfo, is_float, is_opaque
-from qnumcheck.shadow.ledger import Ledger, Pair
+from qnumcheck.shadow.inquest import Inquest
 from qnumcheck.shadow.replay import Unreplayable
 from qnumcheck.shadow.settling import Unsettled, distances, largest
 from qnumcheck.targets import Target
@@ -74,11 +72,8 @@ class Examination:
 
     @property
     def verdict(self) -> Verdict:
-        if self._obstacle is None:
-            verdicts = {output.verdict for output in self.outputs}
-            return next(verdict for verdict in _WORST_FIRST if verdict in verdicts)
-        values = filter(is_float, self._call.values)
-        return "unchecked" if all(np.isfinite(value).all() for value in values) else "non-finite"
+        verdicts = {output.verdict for output in self.outputs}
+        return next((verdict for verdict in _WORST_FIRST if verdict in verdicts), "unchecked")
 
     @property
     def only_underflows(self) -> bool:
@@ -111,25 +106,7 @@ class Examination:
         if self._obstacle:
             return self._obstacle[1]
         failing = {p: o for p, o in self._failing().items() if o.verdict == self.verdict}
-        if not failing:
-            return []
-        ledger, pairs = self._audited
-        wrong = [
-            blame.wrong_entries(pairs[p].trail, o.error, o.tolerance) for p, o in failing.items()
-        ]
-        found = blame.assign(np.concatenate(wrong), ledger, eps(self._dtype))
-        # The audit leaves a differentiated expm as it is, so its approximation shows only here.
-        for place, output in failing.items():
-            is_suspect = self._exact.strained and is_float(output.value)
-            if is_suspect and self._gap(place, pairs[place].exact) >= output.error / 2:
-                lost = np.log10(min(output.error / (output.scale or 1), 1) / eps(self._dtype))
-                return blame.with_expm_first(self._exact.strained, float(lost), found)
-        place = next(iter(failing))
-        return found or blame.without_trail(self._call.traced.program, place, pairs[place].trail)
-
-    def _gap(self, place: int, other: Array) -> float:
-        exact = self._exact
-        return largest(distances(exact.engine, exact.outputs[place], other))
+        return self._inquest.blame(failing) if failing else []
 
     def _failing(self) -> dict[int, Output]:
         outputs = {} if self._obstacle else self._outputs
@@ -137,14 +114,15 @@ class Examination:
 
     def _judge(self) -> None:
         call = self._call
-        self._exact, self._engine = self._settle()
+        self._exact, engine = self._settle()
+        self._inquest = Inquest(call, self._exact, engine, self._standard.target, eps(self._dtype))
         for place, aval in enumerate(call.traced.results):
             if not is_opaque(aval) and aval.size and (is_float(aval) or aval.dtype.kind in "biu"):
                 self._outputs[place] = self._compare(place)
         if any(map(_is_undefined, self.outputs)) and call.part_degenerate_levels():
             self._judge()
         elif self.verdict == "unstable":
-            self._excuse_the_ill_conditioned()
+            self._excuse_the_ill_conditioned(engine)
         elif self.verdict == "accurate" and self._exact.truncation > eps(self._dtype):
             raise Unsettled("expm is at its max_squarings, which leaves none to check it with")
         elif self.verdict == "accurate" and call.computes_nothing:
@@ -203,26 +181,17 @@ class Examination:
         residue = _RESIDUE if self._exact.truncation else 0.0
         if size > residue * error / eps(np.float64):
             return 0.0
-        terms = largest(self._audited[1][place].trail["terms"])
+        terms = self._inquest.terms(place)
         return terms if size <= residue * terms else 0.0
 
-    def _excuse_the_ill_conditioned(self) -> None:
-        for changes in sensitivity.changes(
-            self._call, self._exact, self._engine, self._standard.seed
-        ):
+    def _excuse_the_ill_conditioned(self, engine: Engine) -> None:
+        for changes in sensitivity.changes(self._call, self._exact, engine, self._standard.seed):
             self._changes = list(map(max, self._changes, changes))
             for place, output in self._failing().items():
                 if _TINY < output.error <= CONDITION_FACTOR * self._changes[place]:
                     self._outputs[place] = replace(output, verdict="ill-conditioned")
             if self.verdict != "unstable":
                 return
-
-    @cached_property
-    def _audited(self) -> tuple[Ledger, list[Pair]]:
-        call, ledger = self._call, Ledger(self._standard.target)
-        progress.stage("finding the lines to blame", call.work.equations)
-        audit = Audit(call.new_replay(self._engine, squares_more=False), ledger)
-        return ledger, audit.run(call.traced.program, list(map(audit.constant, call.arguments)))
 
 
 def _is_undefined(output: Output) -> bool:

@@ -88,7 +88,6 @@ class Ledger:
             )
             rungs = group[..., None] & (np.arange(trails.NAN) >= start[..., None])
             trail["rungs"][rungs] = self._charge(incident, operands)
-        trail["rival"][is_own] = 0
         trail["size"], trail["error"], trail["height"] = size, error, height
         maker = causes.maker(step, [x.maker for x in operands])
         return Pair(result.native, result.exact, trail, maker, step)

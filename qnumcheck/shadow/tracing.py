@@ -108,7 +108,10 @@ class Tracer:
         kinds = (jax.typeof(arrays[i]) if i in arrays else _Same(x) for i, x in enumerate(leaves))
         key = (structure, *kinds)
         if key not in self._known:
-            self._known[key] = _traced(*jax.make_jaxpr(flat, return_shape=True)(*arrays.values()))
+            # JAX's own functions, such as expm, are known by the jits that hold them.
+            with jax.disable_jit(False):
+                jaxpr, shapes = jax.make_jaxpr(flat, return_shape=True)(*arrays.values())
+            self._known[key] = _traced(jaxpr, shapes)
         traced = self._known[key]
         return traced, list(map(on_host, arrays.values(), traced.operands))
 

@@ -27,7 +27,6 @@ TRAIL = np.dtype(
         ("terms", np.float64),  # the largest term that was summed into the value
         ("height", np.int8),
         ("rungs", np.int16, NAN),  # sites, numbered from 1
-        ("rival", np.int16),  # the site behind a second, smaller error that is serious too
     ]
 )
 
@@ -39,8 +38,6 @@ LONG_SUMS = frozenset(
 _ABSOLUTE = SUMS | {"clamp", "complex", "eq", "ge", "gt", "le", "lt", "max", "min", "ne"}
 _KEEP_TERMS = _ABSOLUTE | {"abs", "conj", "convert_element_type", "imag", "neg", "real"}
 _POWERS = {"cbrt": 1 / 3, "sqrt": 1 / 2, "square": 2}
-# The height of a relative error past 1e-4.
-_SERIOUS = ALL_LOST - 3
 # A product with more terms than this is searched by rows and columns, not term by term.
 _MOST_TERMS = 1 << 21
 
@@ -121,13 +118,7 @@ def _elementwise(step: Step, operands: Sequence[Array]) -> Array:
         first, second = (
             _harm(x, 1.0 if step.name in _ABSOLUTE else 1 / x["size"]) for x in (worst, other)
         )
-        worst, lesser = (
-            np.where(second > first, *pair) for pair in ((other, worst), (worst, other))
-        )
-        is_rival = (lesser["height"] >= _SERIOUS) & (
-            100 * np.fmin(first, second) > np.fmax(first, second)
-        )
-        worst["rival"] = np.where(is_rival, lesser["rungs"][..., _SERIOUS - 1], worst["rival"])
+        worst = np.where(second > first, other, worst)
     return worst
 
 

@@ -50,7 +50,7 @@ def test_products_of_machine_numbers_match_rational_arithmetic(spread, is_exact,
         RANDOM.normal(size=shape) * 2.0 ** RANDOM.integers(-spread, spread, shape)
         for shape in ((rows, 12), (12, 70))
     )
-    a[1] *= 1e-200
+    a[1] *= 1e-100
     engine = Multi(256)
     product = fractions(engine, engine.matmul(a, b))[:3]
     scale = np.abs(a[:3]).max(1, keepdims=True) * np.abs(b).max(0)

@@ -37,6 +37,13 @@ def the_lesser_of_two(t, x):
     return first + second
 
 
+@blames("cancellation", 1e-4, np.r_[1.0, -0.7, 0.3], rule="QNC601")
+def under_an_error_that_drops_out(t, x):
+    shift = (1 - jnp.cos(t)) * 1e8  # innocent
+    logits = (jnp.exp(t * x) - 1) * 1e4  # guilty
+    return jax.nn.softmax(logits + shift)
+
+
 @blames("cancellation", 100 + np.linspace(0, 0.01, 9), rule="QNC602")
 def variance(x):
     mean = jnp.mean(x)
