@@ -13,7 +13,16 @@ from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
 
-_CONSTANTS = (math.pi, math.tau, math.pi / 2, math.pi / 4, 2**0.5, 0.5**0.5, (1 / 3) ** 0.5, math.e)
+_CONSTANTS: tuple[float, ...] = (
+    math.pi,
+    math.tau,
+    math.pi / 2,
+    math.pi / 4,
+    2**0.5,
+    0.5**0.5,
+    (1 / 3) ** 0.5,
+    math.e,
+)
 
 
 def check(term: Term) -> Iterator[Hit]:

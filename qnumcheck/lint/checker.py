@@ -90,6 +90,8 @@ def _span(term: Term) -> tuple[Position, Position]:
 def _is_silenced(match: _Match) -> bool:
     scope = match.term.scope
     (first, _), (last, _) = _span(match.term)
+    if not scope.module.mentions_noqa:
+        return False
     comments = (scope.syntax.comments.get(line, "") for line in range(first, last + 1))
     return noqa.silences_line(comments, match.rule) or noqa.silences_file(
         scope.module.file_comments, match.rule

@@ -14,6 +14,8 @@ _FIXES = {
 _PREFACE = """\
 # Lint rules
 
+<!-- fmt:off -->
+
 This page is the output of `qnumcheck explain ALL`. [The linter](lint.md) tells how to choose
 rules and how they see through aliases, temporaries and helpers.
 

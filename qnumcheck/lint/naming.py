@@ -31,6 +31,8 @@ class Tag(StrEnum):
     TIME = auto()
 
 
+SELF = ("self", "cls")
+
 _NOUNS = {
     "angle theta phi phase": {Tag.ANGLE},
     "expval expect expectation mean avg average moment": {Tag.AVERAGE},
@@ -106,11 +108,6 @@ def tags_of_name(name: str) -> frozenset[Tag]:
         if qualifier in _TAGS and not _noun(words[-1]):
             return _TAGS[qualifier]
     return _noun(words[-1])
-
-
-def names_a_class_or_self(name: str) -> bool:
-    """Tell whether the members of a name are looked up in a class of the same file."""
-    return name in ("self", "cls") or name.lstrip("_")[:1].isupper()
 
 
 def _noun(word: str) -> frozenset[Tag]:

@@ -149,7 +149,9 @@ class Project:
         if file.path not in self._modules:
             source = file.source()
             outline = screen(source, ())
-            self._modules[file.path] = Module(source.code, outline, file.package, ProjectFacts())
+            self._modules[file.path] = Module(
+                source.code, outline, file.package, ProjectFacts(), survey.HELPER_DEPTH
+            )
         return self._modules[file.path]
 
 

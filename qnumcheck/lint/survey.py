@@ -19,6 +19,9 @@ from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.sources import Source, split_mark
 
+# Enough to see the function that a factory returns, or that a training loop is handed.
+HELPER_DEPTH = 1
+
 _SWITCH_WORDS = f"{X64_WORDS} {MATMUL_WORDS}".split()
 _DERIVATIVE_WORDS = [*TRANSFORMS, "backward"]
 _NEEDS = [(frozenset(_SWITCH_WORDS + _DERIVATIVE_WORDS),)]
@@ -96,4 +99,4 @@ def _scopes(
 ) -> Iterator[Scope]:
     outline = screen(source, needs)
     if outline.may_hold(needs):
-        yield from Module(source.code, outline, package, facts).scopes(needs)
+        yield from Module(source.code, outline, package, facts, HELPER_DEPTH).scopes(needs)

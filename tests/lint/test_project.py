@@ -34,7 +34,7 @@ def test_a_switch_in_a_comment_or_in_another_project_does_not_count(project):
 
 def test_a_low_default_precision_is_flagged_once_any_file_multiplies_gates(project):
     project.write(
-        "start.py", "import jax\njax.config.update('jax_default_matmul_precision', 'high')"
+        "start.py", "import jax\njax.config.update('jax_default_matmul_precision','high')"
     )
     assert project.found() == []
     project.write("sim.py", "import jax.numpy as jnp\nf = lambda gate, rho: jnp.dot(gate, rho)")

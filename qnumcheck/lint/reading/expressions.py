@@ -1,10 +1,11 @@
 """libcst expressions to terms."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from qnumcheck.lint.naming import names_a_class_or_self
+from qnumcheck.lint.naming import SELF
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.reading.calls import Call, read_call
 from qnumcheck.lint.reading.scopes import Function
@@ -210,7 +211,9 @@ class Expressions(Builder):
             return term
         if name in _PROPERTIES and owner.op not in ("class", "self"):
             return self.make(_PROPERTIES[name], (owner,), node)
-        is_member = isinstance(node.value, cst.Name) and names_a_class_or_self(node.value.value)
+        # The screen follows members only through ``self`` and the class's own name.
+        written = dotted(node.value) if owner.op in ("class", "self") else ""
+        is_member = written and written in (*SELF, re.split("[./]", owner.text)[-1])
         if is_member and (member := self.scope.module.member(owner, name, self.scope)):
             return member.seen_at(node, self.place, name)
         return self.make("attribute", (owner,), node, text=name, names=(name,))

@@ -42,11 +42,19 @@ class ProjectFacts:
 class Module:
     """The scopes of a file, and the answers that need more than one of them."""
 
-    def __init__(self, text: str, outline: Outline, package: str, project: ProjectFacts) -> None:
+    def __init__(
+        self,
+        text: str,
+        outline: Outline,
+        package: str,
+        project: ProjectFacts,
+        helper_depth: int = _DEEPEST_HELPER,
+    ) -> None:
         self.text = text
         self.outline = outline
         self.package = package
         self.project = project
+        self.helper_depth = helper_depth
         self.clock = count(1)
         self.classes: dict[str, Scope] = {}
         self.star_imports: list[str] = []
@@ -61,6 +69,10 @@ class Module:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def mentions_noqa(self) -> bool:
+        return "noqa" in self.text.lower()
 
     @cached_property
     def file_comments(self) -> str:
@@ -100,9 +112,10 @@ class Module:
         """Read a short helper with the arguments of one call, and return its result."""
         callers = list(_callers(call.scope))
         if (
-            len(callers) > _DEEPEST_HELPER
+            len(callers) > self.helper_depth
             or any(caller.function is function for caller in callers)
             or len(call.scope.host.terms) > _MOST_TERMS
+            or (function.piece and not function.piece.may_be_helper)
             or {"*", "**"} & call.keywords.keys()
             or not all(name in _PLAIN_DECORATORS for name in self.decorator_names(function))
         ):

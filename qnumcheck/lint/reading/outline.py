@@ -28,6 +28,7 @@ class Piece:
     text: str
     lines: Sequence[int]
     words: frozenset[str] | None = None
+    may_be_helper: bool = True
 
     def may_hold(self, needs: Iterable[Sequence[frozenset[str]]]) -> bool:
         """Tell whether, for one of the needs, the piece has a word of each group."""
@@ -87,7 +88,7 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
         if indent:
             body, numbers = ["if 1:", *body], [0, *numbers]
         own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
-        functions.append(Piece("\n".join(body), numbers, frozenset(own)))
+        functions.append(Piece("\n".join(body), numbers, frozenset(own), _is_short(node)))
     kept = sorted(skeleton)
     rest = "\n".join(skeleton[number] for number in kept)
     return Outline(Piece(rest, kept, frozenset(outside)), tuple(functions))
@@ -95,39 +96,47 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
 
 def _units(tree: ast.Module, vocabulary: frozenset[str]) -> dict[ast.AST, Words]:
     """Return the words of each function, and of each statement outside any."""
-    nodes = list(_split(tree.body))
-    under_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in nodes)
-    units = {node: words_below(node, under_star) for node in nodes}
+    classes = dict(_split(tree.body))
+    under_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in classes)
+    units = {node: words_below(node, owner, under_star) for node, owner in classes.items()}
     for node, words in units.items():
+        owner = classes[node]
         if "backward" in words.meanings or {"grad", "autograd"} <= words.meanings:
             words.meanings.add(DIFFERENTIATED)
         words.meanings &= vocabulary
         if not isinstance(node, _Definition):
-            words.binds |= {f".{name}" for name in words.binds}
+            words.binds |= {f"{owner}.{name}" for name in words.binds}
+            words.reads |= {f"{owner}.{name}" for name in words.reads}
             continue
-        words.binds = {name for name in words.binds if name[:1] == "." and node.name == "__init__"}
-        if len({statement.lineno for statement in node.body}) <= LONGEST_HELPER:
-            words.binds |= {node.name, f".{node.name}"}
+        words.binds = {name for name in words.binds if "." in name and node.name == "__init__"}
+        if _is_short(node):
+            words.binds.add(f"{owner}.{node.name}" if owner else node.name)
     _spread(list(units.values()))
     return units
 
 
-def _split(body: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """Yield the outermost functions, and the statements and clauses around them."""
-    pending = list(reversed(body))
+def _is_short(function: _Definition) -> bool:
+    return len({statement.lineno for statement in function.body}) <= LONGEST_HELPER
+
+
+def _split(body: Sequence[ast.AST]) -> Iterator[tuple[ast.AST, str]]:
+    """Yield the outermost functions and the statements around them, each with its class's name."""
+    pending = [(node, "") for node in reversed(body)]
     while pending:
-        node = pending.pop()
-        is_function = isinstance(node, _Definition)
+        node, owner = pending.pop()
+        inner: Sequence[ast.AST] = ()
         if isinstance(node, ast.Import | ast.ImportFrom):
             module = getattr(node, "module", None)
-            yield from (ast.ImportFrom(module, [alias], 0) for alias in node.names)
-        elif is_function or isinstance(node, ast.expr) or not _has_block(node):
-            yield node
+            yield from ((ast.ImportFrom(module, [alias], 0), owner) for alias in node.names)
+        elif isinstance(node, _Definition | ast.expr) or not _has_block(node):
+            yield node, owner
         elif isinstance(node, ast.For | ast.AsyncFor):
-            yield ast.Assign([node.target], node.iter, lineno=node.lineno)
-            pending += reversed([*node.body, *node.orelse])
+            yield ast.Assign([node.target], node.iter, lineno=node.lineno), owner
+            inner = [*node.body, *node.orelse]
         else:
-            pending += reversed(list(ast.iter_child_nodes(node)))
+            inner = list(ast.iter_child_nodes(node))
+            owner = node.name if isinstance(node, ast.ClassDef) else owner
+        pending += ((child, owner) for child in reversed(inner))
 
 
 def _has_block(node: ast.AST) -> bool:

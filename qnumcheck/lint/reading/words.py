@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from qnumcheck.lint.naming import names_a_class_or_self, tags_of_name
+from qnumcheck.lint.naming import SELF, tags_of_name
 from qnumcheck.lint.operations import BUILTINS, operation
 
 MAX_DEPTH = 2000
@@ -53,7 +53,7 @@ _IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.o
 
 @dataclass
 class Words:
-    """What is written below a node. A member of ``self`` or of a class is known as ``.name``."""
+    """What is written below a node. A member of a class is known as ``Class.name``."""
 
     meanings: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
@@ -62,7 +62,7 @@ class Words:
     opaque: list[ast.expr] = field(default_factory=list)
 
 
-def words_below(root: ast.AST, under_star: bool) -> Words:
+def words_below(root: ast.AST, in_class: str, under_star: bool) -> Words:
     """Collect the words. After ``import *`` any name may be an operation."""
     found = Words()
     meanings, reads, binds = found.meanings, found.reads, found.binds
@@ -76,8 +76,9 @@ def words_below(root: ast.AST, under_star: bool) -> Words:
                 (reads if type(node.ctx) is ast.Load else binds).add(node.id)
             elif kind is ast.Attribute:
                 meanings |= _of_name("single" if node.attr == "float" else node.attr, True)
-                if names_a_class_or_self(getattr(node.value, "id", "")):
-                    (reads if type(node.ctx) is ast.Load else binds).add(f".{node.attr}")
+                if type(node.value) is ast.Name:
+                    owner = in_class if node.value.id in SELF else node.value.id
+                    (reads if type(node.ctx) is ast.Load else binds).add(f"{owner}.{node.attr}")
                 below.append(node.value)
             elif kind is ast.Constant:
                 meanings.update(_of_constant(node.value))
