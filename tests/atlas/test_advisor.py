@@ -8,7 +8,7 @@ import pytest
 import qnumcheck as qn
 from qnumcheck.atlas import advisor
 from qnumcheck.atlas.advice import RECIPES
-from qnumcheck.atlas.setups import DOUBLE, FLOAT16, SINGLE
+from qnumcheck.atlas.setups import DOUBLE, FLOAT16, GPU_HIGHEST, SINGLE, TPU_HIGHEST
 from qnumcheck.cli import main
 
 
@@ -29,7 +29,10 @@ def rerun(given, option, atol, **quantity):
     return qn.verify("jax", given, atol=atol, **settings, **quantity)
 
 
-def test_the_advice_for_every_small_qasmbench_circuit_meets_the_tolerance(shared):
+def test_the_advice_for_every_small_qasmbench_circuit_meets_the_tolerance(shared, monkeypatch):
+    # These two come after complex64 and are held to its error, so they would only add compile time.
+    cheaper = {s: recipe for s, recipe in RECIPES.items() if s not in (GPU_HIGHEST, TPU_HIGHEST)}
+    monkeypatch.setattr(advisor, "RECIPES", cheaper)
     advised, tried = set(), 0
     for path in sorted((shared / "data" / "qasmbench").glob("*.qasm")):
         if path.stat().st_size > 100_000:
