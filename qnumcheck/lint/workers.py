@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 # About a third of a second of work, which is what starting a process can cost.
 _BYTES_FOR_A_PROCESS = 500_000
+# About 150 MB of syntax trees. Collecting after each file takes an eighth of the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
@@ -39,6 +41,7 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
     gc.freeze()  # Collections would otherwise go through all of libcst again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _cores() -> int:

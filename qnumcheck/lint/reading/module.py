@@ -18,7 +18,7 @@ from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Place, Term
 
 # Helpers are read in the place of their calls, as far as these limits allow.
-_DEEPEST_HELPER = 3
+_DEEPEST_HELPER = 2
 _MOST_TERMS = 5000
 _PLAIN_DECORATORS = frozenset(
     {"jit", "filter_jit", "compile", "staticmethod", "classmethod", "cache", "lru_cache", "njit"}

@@ -66,7 +66,12 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
     """
     lines = text.split("\n")
     units = _units(parse(text), vocabulary)
-    skeleton = dict(enumerate(lines, 1))
+    # libcst makes objects for a blank line too. Only one that ends a continuation is needed.
+    skeleton = {
+        number: line
+        for number, line in enumerate(lines, 1)
+        if line or lines[number - 2].endswith("\\")
+    }
     opaque = [value for words in units.values() for value in words.opaque]
     for value in sorted(opaque, key=lambda value: (value.lineno, value.col_offset), reverse=True):
         _blank(value, skeleton)
@@ -89,8 +94,8 @@ def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[st
             body, numbers = ["if 1:", *body], [0, *numbers]
         own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
         functions.append(Piece("\n".join(body), numbers, frozenset(own), _is_short(node)))
-    kept = sorted(skeleton)
-    rest = "\n".join(skeleton[number] for number in kept)
+    kept = sorted(skeleton) or [1]
+    rest = "\n".join(skeleton.get(number, "") for number in kept)
     return Outline(Piece(rest, kept, frozenset(outside)), tuple(functions))
 
 
@@ -185,4 +190,4 @@ def _blank(value: ast.expr, lines: dict[int, str]) -> None:
         return
     lines[first], lines[last] = f"{before}(_", ")".rjust(end) + after
     for number in range(first + 1, last):
-        del lines[number]
+        lines.pop(number, None)

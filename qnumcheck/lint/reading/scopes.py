@@ -34,7 +34,8 @@ class Syntax:
     def span(self, node: cst.CSTNode) -> tuple[Position, Position]:
         """Return where a node starts and ends in the file, without its own parentheses."""
         start, end, lines = self._ranges[node].start, self._ranges[node].end, self.piece.lines
-        return (lines[start.line - 1], start.column), (lines[end.line - 1], end.column)
+        last = lines[min(end.line, len(lines)) - 1]
+        return (lines[start.line - 1], start.column), (last, end.column)
 
     @cached_property
     def comments(self) -> dict[int, str]:
