@@ -48,7 +48,7 @@ def test_a_low_default_precision_is_flagged_once_any_file_multiplies_gates(proje
         "from jax import grad\nfrom lib.shapes import sinc as s\ng = grad(lambda x: s(x) + 1)",
         "import jax\nfrom lib.model import Pulse\ng = jax.grad(Pulse())",
         "import jax\nfrom lib.model import fast\ng = jax.jacrev(fast)",
-        "from lib.model import Pulse\ndef step(x):\n    loss = Pulse().area(x)\n    loss.backward()",
+        "from lib.model import Pulse\ndef fit(x):\n    loss = Pulse().area(x)\n    loss.backward()",
         "import jax, functools, lib\n@functools.partial(jax.grad, argnums=0)\ndef g(x):\n"
         "    return jax.vmap(lib.sinc)(x)",
     ],
