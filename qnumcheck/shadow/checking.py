@@ -14,11 +14,12 @@ from qnumcheck import context
 from qnumcheck.errors import UsageError
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.shadow import progress
+from qnumcheck.shadow.caches import despite_stale_constants
 from qnumcheck.shadow.call import Call
 from qnumcheck.shadow.diagnosis import Diagnosis
 from qnumcheck.shadow.examination import Examination, Standard
 from qnumcheck.shadow.hunt import Arguments, Hunt, has_strategies, hunt
-from qnumcheck.shadow.tracing import Tracer, name_of, refuse_nan
+from qnumcheck.shadow.tracing import Tracer, name_of, refuse_bad_call
 from qnumcheck.targets import emulate, is_emulated, resolve_target
 
 _MOST_NOTES = 3
@@ -40,22 +41,15 @@ def check(
     eps^(2/3) of the narrowest float among the arguments and outputs. Arguments that are Hypothesis
     strategies are searched for the worst input, with up to ``examples`` of them.
     """
-    tracer = Tracer(fn)
-    refuse_nan(args)
+    refuse_bad_call(fn, args)
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
     rtol = None if rtol is None else _tolerance("rtol", rtol)
     standard = Standard(device, rtol, _tolerance("atol", atol), seed or 0)
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
-
-    def examine(arguments: Arguments) -> Examination:
-        return Examination(Call(*tracer(arguments)), standard)
-
+    if has_strategies(args):
+        blank = replace(blank, seed=drawn_seed)
     with emulate(device), progress.reported(), np.errstate(all="ignore"):
-        if has_strategies(args):
-            found = hunt(examine, args, examples, drawn_seed)
-            diagnosis = _summarised(found, replace(blank, seed=drawn_seed))
-        else:
-            diagnosis = _diagnosed(examine(args), blank)
+        diagnosis = despite_stale_constants(lambda: _checked(fn, standard, blank, examples))
     context.announce(_measurement(diagnosis))
     return diagnosis
 
@@ -76,6 +70,20 @@ def assert_accurate(
     if not diagnosis.ok:
         raise AssertionError(str(diagnosis))
     return diagnosis
+
+
+def _checked(
+    fn: Callable[..., Any], standard: Standard, blank: Diagnosis, examples: int
+) -> Diagnosis:
+    """Fill in a blank diagnosis, by a search if it has a seed."""
+    tracer = Tracer(fn)
+
+    def examine(arguments: Arguments) -> Examination:
+        return Examination(Call(*tracer(arguments)), standard)
+
+    if blank.seed is None:
+        return _diagnosed(examine(blank.arguments), blank)
+    return _summarised(hunt(examine, blank.arguments, examples, blank.seed), blank)
 
 
 def _diagnosed(examination: Examination, blank: Diagnosis) -> Diagnosis:

@@ -11,10 +11,11 @@ from qnumcheck.exact import Exact
 from qnumcheck.exact.multi import Multi, Stored
 from qnumcheck.exact.precision import bits_for
 from qnumcheck.shadow import progress, settling
+from qnumcheck.shadow.caches import despite_stale_constants
 from qnumcheck.shadow.call import Call
 from qnumcheck.shadow.dtypes import is_float
 from qnumcheck.shadow.hunt import has_strategies
-from qnumcheck.shadow.tracing import Tracer, refuse_nan
+from qnumcheck.shadow.tracing import Traced, Tracer, refuse_bad_call
 
 MOST_DIGITS = 1000
 
@@ -27,14 +28,16 @@ def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
     """
     if isinstance(digits, bool) or not isinstance(digits, int) or not 1 <= digits <= MOST_DIGITS:
         raise UsageError(f"digits must be a whole number from 1 to {MOST_DIGITS}, not {digits!r}")
-    tracer = Tracer(fn)
-    refuse_nan(args)
+    refuse_bad_call(fn, args)
     if has_strategies(args):
         raise UsageError("evaluate takes values; it is check that searches a strategy")
     with progress.reported(), np.errstate(all="ignore"):
-        traced, arrays = tracer(args)
-        depths = [settling.depth(np.float64)] * len(traced.results)
-        exact, _ = settling.in_multi(Call(traced, arrays), bits_for(digits + 1), depths)
+        return despite_stale_constants(lambda: _evaluated(*Tracer(fn)(args), digits))
+
+
+def _evaluated(traced: Traced, arrays: list[Any], digits: int) -> Any:
+    depths = [settling.depth(np.float64)] * len(traced.results)
+    exact, _ = settling.in_multi(Call(traced, arrays), bits_for(digits + 1), depths)
     if exact.truncation:
         digits = max(min(digits, int(-math.log10(exact.truncation))), 1)
     assert isinstance(exact.engine, Multi)

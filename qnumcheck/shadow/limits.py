@@ -12,7 +12,9 @@ from qnumcheck.shadow.program import Program, Step
 
 SCAN_STEPS = 1_000_000
 WHILE_STEPS = 100_000
-ENTRIES = 50_000_000
+ENTRIES = 20_000_000
+#: An mpmath number takes some 300 bytes.
+MPMATH_ENTRIES = 6_000_000
 #: In units of one operation on one float64 entry, which takes some 10 ns.
 WORK = 20_000_000_000
 BITS = 16_384
@@ -30,21 +32,28 @@ _ADVICE = "Check a smaller case: fewer qubits, a smaller batch or fewer steps."
 
 @dataclass(frozen=True)
 class Work:
-    """The equations that a replay runs, the entries that they compute, and their multiply-adds."""
+    """The equations that a replay runs, the entries that they compute, and their multiply-adds.
+
+    ``widest`` is the most entries that one of them computes on.
+    """
 
     equations: int = 0
     operations: int = 0
     products: int = 0
+    widest: int = 0
 
     def __add__(self, other: "Work") -> "Work":
         return Work(
             self.equations + other.equations,
             self.operations + other.operations,
             self.products + other.products,
+            max(self.widest, other.widest),
         )
 
     def __mul__(self, times: int) -> "Work":
-        return Work(self.equations * times, self.operations * times, self.products * times)
+        return Work(
+            self.equations * times, self.operations * times, self.products * times, self.widest
+        )
 
     def cost(self, bits: int) -> float:
         if bits == Doubles.bits:
@@ -55,6 +64,11 @@ class Work:
         return self.equations * _EQUATION + arithmetic
 
     def allow(self, bits: int) -> None:
+        if bits != Doubles.bits and self.widest > MPMATH_ENTRIES:
+            raise LimitError(
+                f"replaying this function with {bits} bits takes an array of {self.widest:,} "
+                f"entries, past the limit of {MPMATH_ENTRIES:,}. {_ADVICE}"
+            )
         if self.cost(bits) > WORK:
             raise LimitError(
                 f"replaying this function with {bits} bits takes about {self.cost(bits):.1e} "
@@ -113,4 +127,5 @@ def _own_work(step: Step, entries: int) -> Work:
     if step.name in factorisations.RULES or step.name in spectra.RULES:
         side = max(shapes[0][-2:])
         return Work(side, entries * side * (_SWEEPS if step.name in spectra.RULES else 1))
-    return Work(1, max([entries, *map(prod, shapes)]))
+    widest = max([entries, *map(prod, shapes)])
+    return Work(1, widest, widest=widest)

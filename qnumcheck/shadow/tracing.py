@@ -15,6 +15,7 @@ from qnumcheck.shadow.dtypes import is_float, on_host
 from qnumcheck.shadow.program import Program, prepare
 from qnumcheck.targets import internals
 
+_NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
 _HINTS = {
     jax.errors.TracerBoolConversionError: (
         "A Python `if` or `while` cannot test an argument: use jnp.where, jax.lax.cond or "
@@ -55,26 +56,10 @@ class Tracer:
     """Traces one function, once for each kind of arguments that it is given."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        if not callable(function):
-            raise UsageError(
-                f"the first argument must be a function, not {type(function).__name__}"
-            )
-        if internals.is_tracing():
-            raise UsageError(
-                "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "
-                "Pass the transformed function, as in check(jax.grad(f), x)."
-            )
         self._function = function
         self._known: dict[Any, Traced] = {}
         # Python's integers and booleans are traced, until the function proves to need their values.
-        self._traced_types: tuple[type, ...] = (
-            jax.Array,
-            np.ndarray,
-            np.generic,
-            float,
-            complex,
-            int,
-        )
+        self._traced_types: tuple[type, ...] = (*_NUMBERS, int)
 
     def __call__(self, arguments: Sequence[Any]) -> tuple[Traced, list[Any]]:
         """Return the program for these arguments, and the arrays to run it on."""
@@ -84,15 +69,18 @@ class Tracer:
         except Error:
             raise
         except Exception as error:
-            if int in self._traced_types and any(isinstance(leaf, int) for leaf in leaves):
-                self._traced_types = self._traced_types[:-1]
-                return self(arguments)
-            hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
-            reason = name_of(self._function).join(_OUR_WRAPPER.split(str(error)))
-            raise UsageError(
-                f"JAX cannot trace the function. {type(error).__name__}: {reason}\n"
-                f"Hint: {hint} {_BIND_HINT}"
-            ) from error
+            if int not in self._traced_types or not any(isinstance(x, int) for x in leaves):
+                raise self._refusal(error) from error
+        self._traced_types = _NUMBERS
+        return self(arguments)
+
+    def _refusal(self, error: Exception) -> UsageError:
+        hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
+        reason = name_of(self._function).join(_OUR_WRAPPER.split(str(error)))
+        return UsageError(
+            f"JAX cannot trace the function. {type(error).__name__}: {reason}\n"
+            f"Hint: {hint} {_BIND_HINT}"
+        )
 
     def _trace(self, leaves: list[Any], structure: Any) -> tuple[Traced, list[Any]]:
         arrays = {
@@ -144,7 +132,14 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def refuse_nan(arguments: Sequence[Any]) -> None:
+def refuse_bad_call(function: Any, arguments: Sequence[Any]) -> None:
+    if not callable(function):
+        raise UsageError(f"the first argument must be a function, not {type(function).__name__}")
+    if internals.is_tracing():
+        raise UsageError(
+            "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "
+            "Pass the transformed function, as in check(jax.grad(f), x)."
+        )
     for place, argument in enumerate(arguments, 1):
         for path, leaf in jax.tree.leaves_with_path(argument):
             is_number = isinstance(leaf, float | complex) or is_float(leaf)

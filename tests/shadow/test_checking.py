@@ -7,6 +7,7 @@ import numpy as np
 import optax
 import pytest
 from jax import lax
+from jax.experimental.ode import odeint
 from jax.scipy.linalg import expm
 
 import qnumcheck as qn
@@ -251,7 +252,7 @@ def test_only_a_long_check_shows_progress(capsys, monkeypatch):
             "100,000 steps",
         ),
         (lambda x: lax.fori_loop(0, 10**9, lambda _, v: v + 1, x), 1.0, qn.LimitError, "1,000,000"),
-        (lambda x: jnp.full((10**5, 10**5), x).sum(), 1.0, qn.LimitError, "50,000,000"),
+        (lambda x: jnp.full((10**5, 10**5), x).sum(), 1.0, qn.LimitError, "20,000,000"),
         (lambda x: jnp.linalg.eigh(x * jnp.eye(4000)), 1.0, qn.LimitError, "units of work"),
     ],
 )
@@ -267,6 +268,22 @@ def test_bad_input_is_refused_with_its_cause(entry, function, argument, error, w
 def test_bad_options_are_refused(options):
     with pytest.raises(qn.UsageError, match=next(iter(options))):
         qn.check(jnp.sin, 1.0, **options)
+
+
+def test_an_array_too_large_for_mpmath_is_refused():
+    with pytest.raises(qn.LimitError, match="6,000,000"):
+        qn.evaluate(lambda x: jnp.full(10**7, x).sum(), 1.0)
+
+
+def test_a_constant_that_jax_has_cached_in_another_width_is_no_obstacle():
+    rates = np.array([1.0, 2.0])
+
+    def decay(w):
+        return odeint(lambda y, _: -(w + rates) * y, jnp.ones(2), jnp.array([0, 1.0]))
+
+    with jax.enable_x64():
+        jax.make_jaxpr(decay)(0.5)
+    assert qn.check(decay, 0.5).ok
 
 
 def test_checking_from_inside_a_transformation_is_refused():
