@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from ratios import Ratio, best_time
+from ratios import Ratio, Usage, best_time, growth, usage
 
 import qnumcheck as qn
 
@@ -74,12 +73,6 @@ def operands(size: int, dtype: type) -> tuple[Any, Any]:
     return jnp.asarray(gates, dtype), jnp.eye(size, dtype=dtype)[0]
 
 
-def cpu_time(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def cost(apply: Apply, size: int = 2, dtype: type = np.complex64) -> Cost:
     gates, v = operands(size, dtype)
     step = jax.jit(jax.value_and_grad(lambda gates: (jnp.abs(apply(gates, v)[:, 0]) ** 2).sum()))
@@ -103,24 +96,7 @@ def speedup(name: str, baseline: Cost, ours: Cost, at_least: float | None = None
     return Ratio(f"{name} ÷ plan", baseline.run / ours.run, at_least=at_least, detail=detail)
 
 
-def resources(work: Callable[[], object]) -> tuple[float, int]:
-    """Return the seconds that some work outside JAX takes, and the most memory that it holds."""
-    seconds = min(cpu_time(work) for _ in range(2))
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak
-
-
-def growth(name: str, small: tuple[float, int], large: tuple[float, int]) -> Iterator[Ratio]:
-    times = f"{large[0] * 1e3:.3g} ms against {small[0] * 1e3:.3g} ms"
-    sizes = f"{large[1] / 1e6:.3g} MB against {small[1] / 1e6:.3g} MB"
-    yield Ratio(f"{name}, 10 times the chains: time", large[0] / small[0], None, 20, times)
-    yield Ratio(f"{name}, 10 times the chains: memory", large[1] / small[1], None, 20, sizes)
-
-
-def scaling(chains: Chains) -> dict[str, tuple[float, int]]:
+def scaling(chains: Chains) -> dict[str, Usage]:
     gates, v = operands(2, np.complex64)
     plan = qn.chains.plan(chains)
     vectors, step = plan.apply(gates, v), cost(plan.apply)
@@ -128,12 +104,10 @@ def scaling(chains: Chains) -> dict[str, tuple[float, int]]:
         path = Path(folder, "sequences.txt")
         path.write_text("".join(f"{''.join(LABELS[i] for i in each)} 48 52\n" for each in chains))
         return {
-            "load": resources(lambda: qn.chains.load(path)),
-            "plan": resources(lambda: qn.chains.plan(chains)),
-            "value_and_grad": (step.run, step.memory),
-            "assert_chains_match": resources(
-                lambda: qn.assert_chains_match(vectors, chains, gates, v)
-            ),
+            "load": usage(lambda: qn.chains.load(path)),
+            "plan": usage(lambda: qn.chains.plan(chains)),
+            "value_and_grad": Usage(step.run, step.memory),
+            "assert_chains_match": usage(lambda: qn.assert_chains_match(vectors, chains, gates, v)),
         }
 
 
@@ -167,14 +141,15 @@ def measure() -> Iterator[Ratio]:
         yield speedup("  4×4 float32: bucketed", cost(bucketed(chains), *real), plan)
         chains = make(10_000)
         plan = cost(qn.chains.plan(chains).apply)
+        yield speedup("  10,000 chains: padded", cost(padded(chains)), plan)
         yield speedup("  10,000 chains: bucketed", cost(bucketed(chains)), plan)
 
     named = [[LABELS[index] for index in chain] for chain in germs(11_000)]
-    planning = min(cpu_time(lambda: qn.chains.plan(named)) for _ in range(3))
+    planning = best_time(lambda: qn.chains.plan(named), 3, time.process_time)
     name = f"planning {sum(map(len, named)) / 1e6:.1f} million gates ÷ compiling the padded scan"
     yield Ratio(name, planning / scan.compile, at_most=1, detail=f"{planning:.2f} s")
 
     small, large = scaling(pareto(1000)), scaling(pareto(10_000))
     for name in small:
-        yield from growth(name, small[name], large[name])
+        yield from growth(f"{name}, 10 times the chains", small[name], large[name], 20, 20)
     yield drift()

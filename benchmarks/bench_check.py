@@ -1,7 +1,5 @@
 """``evaluate`` against mpmath, ``check`` against JAX's compiler, and how they scale."""
 
-import time
-import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,7 +10,7 @@ import jax.numpy as jnp
 import mpmath
 import numpy as np
 from jax import lax
-from ratios import Ratio, best_time
+from ratios import Ratio, best_time, growth, usage
 
 import qnumcheck as qn
 
@@ -68,32 +66,13 @@ def batch(size: int) -> Callable[[], object]:
     return lambda: qn.check(lambda t: 1 - jnp.cos(t), angles)  # noqa: QNC605
 
 
-def cost(work: Callable[[], object]) -> tuple[float, int]:
-    """Return the CPU seconds and the peak of Python's memory, once JAX's caches are warm."""
-    work()
-    start = time.process_time()
-    work()
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    work()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return seconds, peak
-
-
-def growth(name: str, small: Any, large: Any, most_memory: float) -> Iterator[Ratio]:
-    (seconds, peak), (more_seconds, more_peak) = cost(small), cost(large)
-    times = f"{seconds:.2f} s to {more_seconds:.2f} s"
-    yield Ratio(f"time at ten times {name}", more_seconds / seconds, at_most=15, detail=times)
-    sizes = f"{peak / 1e6:.2f} MB to {more_peak / 1e6:.2f} MB"
-    yield Ratio(f"memory at ten times {name}", more_peak / peak, at_most=most_memory, detail=sizes)
-
-
 def measure() -> Iterator[Ratio]:
     warnings.filterwarnings("ignore", "Explicitly requested dtype")
     warnings.filterwarnings("ignore", category=DeprecationWarning)
     yield einsum()
     yield qnode_gradient(x64=False)
     yield qnode_gradient(x64=True)
-    yield from growth("the length of a scan", drive(1000), drive(10_000), most_memory=1.2)
-    yield from growth("the size of a batch", batch(20_000), batch(200_000), most_memory=12)
+    yield from growth(
+        "10 times the steps of a scan", usage(drive(1000)), usage(drive(10_000)), 15, 1.2
+    )
+    yield from growth("10 times the batch", usage(batch(20_000)), usage(batch(200_000)), 15, 12)

@@ -9,9 +9,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from ratios import Ratio
+from ratios import Ratio, Usage, growth
 
 _FUNCTION = """
 def step_{0}(rho, theta, p):
@@ -20,21 +19,16 @@ def step_{0}(rho, theta, p):
 """
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
-def _lint(path: Path, cache: Path) -> Cost:
+def _lint(path: Path, cache: Path) -> Usage:
     """Run the command, and return the CPU time of all its processes and the peak of the largest."""
     command = [sys.executable, "-m", "qnumcheck", "lint", str(path)]
     environment = {**os.environ, "QNUMCHECK_CACHE_DIR": str(cache)}
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    _, status, used = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Usage(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
 
 
 def _parse_and_walk(folder: Path) -> float:
@@ -79,8 +73,4 @@ def measure() -> Iterator[Ratio]:
         usual = _lint(_generated(scratch / "usual", 1, 200), cache)
         for label, files, functions in (("files", 10, 200), ("functions in a file", 1, 2000)):
             large = _lint(_generated(scratch / str(files), files, functions), cache)
-            for quantity, ratio, detail in (
-                ("CPU time", large.seconds / usual.seconds, f"{large.seconds:.1f} s"),
-                ("memory", large.megabytes / usual.megabytes, f"{large.megabytes:.0f} MB"),
-            ):
-                yield Ratio(f"10 times the {label}: {quantity}", ratio, at_most=12, detail=detail)
+            yield from growth(f"10 times the {label}", usual, large, 12, 12)
