@@ -14,7 +14,7 @@ from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
 
 ORDINARY_LIMIT = 2 * math.pi
 _LARGEST = 1e15
-_REALS = {"complex64": np.float32, "complex128": np.float64}
+_REALS: dict[str, type[np.floating]] = {"complex64": np.float32, "complex128": np.float64}
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Angles:
     def choose(self, choices: Choices) -> float:
         return _KINDS[choices.pick(self.kinds)](choices, self) * choices.pick((1, -1))
 
-    def real(self, choices: Choices) -> "type[np.floating]":
+    def real(self, choices: Choices) -> type[np.floating]:
         return _REALS[self.dtype or choices.pick(tuple(_REALS))]
 
 

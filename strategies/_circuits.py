@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
@@ -106,5 +107,5 @@ def _circuits(draw: st.DrawFn, family: Family, kinds: tuple[str, ...]) -> Circui
     gates = replace(family.gate_set(qubits, depth, drawn.pick(_MIXES)), names=usable[qubits])
     operations = RECIPES[kind].expand(drawn, gates, depth)
     if size_of(operations) > family.depth:  # One QFT, or one gate and its inverse, is too long.
-        operations = [*expanded(operations)][: family.depth]
+        return Circuit(qubits, islice(expanded(operations), family.depth))
     return Circuit(qubits, operations)

@@ -63,5 +63,5 @@ def typical(family: Family, seed: int) -> Circuit:
 
 def _within_depth(family: Family, qubits: int, operations: list[Operation]) -> Circuit:
     if size_of(operations) > family.depth:
-        operations = [*expanded(operations)][-family.depth :]
+        return Circuit(qubits, [*expanded(operations)][-family.depth :])
     return Circuit(qubits, operations)

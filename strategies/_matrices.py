@@ -163,7 +163,7 @@ def _diagonal(choices: Choices, qubits: int) -> Array:
 
 def _reflection(choices: Choices, qubits: int) -> Array:
     """All its eigenvalues but one are equal, and its determinant is -1."""
-    return np.eye(1 << qubits) - 2 * _pure(choices, qubits)
+    return np.asarray(np.eye(1 << qubits) - 2 * _pure(choices, qubits))
 
 
 def _orthonormal(matrix: Array) -> Array:

@@ -63,7 +63,8 @@ def written(
     """Yield each item as it is written, with the number of times that it acts there."""
     for item in operations:
         if isinstance(item, Repeat):
-            yield from written(item.operations, times * item.times)
+            body: Sequence[Item | Repeat[Item]] = item.operations
+            yield from written(body, times * item.times)
         else:
             yield item, times
 

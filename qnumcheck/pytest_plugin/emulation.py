@@ -59,8 +59,7 @@ class WholeRun:
             fixtures = [self._fixtures[name] for name in names if name in self._fixtures]
             merged = Log(self._target, self._target.name != "cpu", ran=True, computed=True)
             for log in (self._log.running[-1], *fixtures, self._imports):
-                for entry in (*log.products, *log.unmodelled):
-                    merged.add(entry)
+                merged.include(log)
             report.sections.append(("qnumcheck: this test, its fixtures and imports", str(merged)))
         return report
 

@@ -6,7 +6,7 @@ only once for each name of a gate, and once for each pair of widths of gate and 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -94,7 +94,8 @@ def _through(half: Half | None, array: jax.Array) -> jax.Array:
         return array
     if jnp.iscomplexobj(array):
         return jax.lax.complex(_through(half, array.real), _through(half, array.imag))
-    stored: jax.Array = jax.lax.optimization_barrier(array.astype(half.name))
+    barrier: Callable[[jax.Array], jax.Array] = jax.lax.optimization_barrier
+    stored = barrier(array.astype(half.name))
     return stored.astype(array.dtype)
 
 

@@ -67,6 +67,11 @@ class Log:
         if self.lists:
             self._entries[entry] = None
 
+    def include(self, other: "Log") -> None:
+        """Record the entries of another log."""
+        for entry in list(other._entries):
+            self.add(entry)
+
     @property
     def products(self) -> tuple[Product, ...]:
         """Each distinct product that ran below float32, in the order first met."""

@@ -64,7 +64,9 @@ def test_inverse_control_and_bare_forms_have_the_right_matrices(name):
 
 def test_a_multi_controlled_gate_takes_its_leading_wires_as_controls():
     expected = Operator(U3Gate(*ANGLES[:3]).control(3, annotated=True)).reverse_qargs().data
-    np.testing.assert_allclose(qn.Gate("mcu3", range(4), ANGLES[:3]).matrix(), expected, atol=1e-15)
+    np.testing.assert_allclose(
+        qn.Gate("mcu3", range(4), ANGLES[:3]).matrix(), expected, rtol=0, atol=1e-15
+    )
 
 
 def test_a_huge_angle_is_reduced_exactly():
@@ -74,7 +76,9 @@ def test_a_huge_angle_is_reduced_exactly():
 @pytest.mark.parametrize("name", CHANNELS)
 def test_kraus_operators_preserve_the_trace(name):
     operators = qn.Gate(name, (0,), (0.3,)).kraus("complex128")
-    np.testing.assert_allclose(sum(k.conj().T @ k for k in operators), np.eye(2), atol=1e-15)
+    np.testing.assert_allclose(
+        sum(k.conj().T @ k for k in operators), np.eye(2), rtol=0, atol=1e-15
+    )
 
 
 def test_repeats_are_kept_as_written_and_expanded_lazily():

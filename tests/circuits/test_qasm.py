@@ -169,7 +169,9 @@ def test_both_of_qiskits_readers_take_what_is_written(name):
     text = circuit.to_qasm()
     assert qn.Circuit.from_qasm(text) == circuit
     for theirs in (qasm2.loads(text, strict=True), QuantumCircuit.from_qasm_str(text)):
-        np.testing.assert_allclose(qn.oracle.state(circuit), qiskit_state(theirs), atol=1e-14)
+        np.testing.assert_allclose(
+            qn.oracle.state(circuit), qiskit_state(theirs), rtol=0, atol=1e-14
+        )
 
 
 @given(qst.circuits(max_depth=60))

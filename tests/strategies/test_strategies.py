@@ -83,7 +83,7 @@ def test_a_mirror_circuit_returns_to_the_start(circuit):
 def test_a_qft_circuit_is_the_fourier_transform(circuit):
     start = sum(4 >> gate.wires[0] for gate in circuit.gates() if gate.name == "x")
     expected = np.fft.ifft(np.eye(8)[start], norm="ortho")
-    np.testing.assert_allclose(qn.oracle.state(circuit), expected, atol=1e-15)
+    np.testing.assert_allclose(qn.oracle.state(circuit), expected, rtol=0, atol=1e-15)
 
 
 @settings(max_examples=100)
@@ -93,7 +93,7 @@ def test_states_unitaries_and_density_matrices_are_valid(data, qubits):
     density = data.draw(qst.density_matrices(qubits))
     assert state.shape == (2**qubits,)
     assert abs(np.linalg.norm(state) - 1) < 1e-15
-    np.testing.assert_allclose(unitary @ unitary.conj().T, np.eye(2**qubits), atol=4e-15)
+    np.testing.assert_allclose(unitary @ unitary.conj().T, np.eye(2**qubits), rtol=0, atol=4e-15)
     assert np.array_equal(density, density.conj().T)
     assert abs(np.trace(density) - 1) < 4e-15
     assert np.linalg.eigvalsh(density).min() > -1e-15
