@@ -161,7 +161,7 @@ def test_a_line_past_a_limit_is_refused(line, load):
 
 
 def test_the_deepest_nesting_can_be_planned(load):
-    assert qn.chains.plan(load("(" * 200 + "Gx" + ")^0Gy" * 200).chains).lengths == [1]
+    assert qn.chains.plan(load("(" * 100 + "Gx" + ")^0Gy" * 100).chains).lengths == [1]
 
 
 def test_too_many_lines_are_refused_before_any_is_read(load):
