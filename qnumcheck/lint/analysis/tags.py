@@ -12,14 +12,14 @@ from qnumcheck.lint.analysis.algebra import (
     squared_modulus,
     unscaled,
 )
-from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.dtypes import COMPLEX_WORDS, is_complex
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.terms import Term, fact
 
 # For the screen: code that has such a value has one of these words.
 OVERLAP_WORDS = "vdot conj adjoint OVERLAP FIDELITY"
-QUANTUM_WORDS = "GATE STATE expm outer"
+QUANTUM_WORDS = f"GATE STATE expm outer {COMPLEX_WORDS}"
 PRODUCT_WORDS = " ".join(PRODUCTS)
 
 _NOTHING: frozenset[Tag] = frozenset()
@@ -41,6 +41,8 @@ def tags(term: Term) -> frozenset[Tag]:
     calls = [call for call in (term.helper_call, term) if call and call.op == "call"]
     names = [*term.names, *(call.text for call in calls)]
     named = next(filter(None, map(tags_of_name, names)), _NOTHING)
+    if not named and _is_complex_matrix(term):
+        return frozenset({Tag.GATE})
     if _may_break_symmetry(term):
         named -= {Tag.HERMITIAN}
     # A number that is written out is exact, whatever it is called.
@@ -85,6 +87,13 @@ def _produced(term: Term) -> frozenset[Tag]:
     if op in ("add", "sub") and _is_symmetrised(term):
         return frozenset({Tag.HERMITIAN})
     return _NOTHING
+
+
+def _is_complex_matrix(term: Term) -> bool:
+    """Recognise a complex square array whose entries are written out."""
+    rows = term.args[0].args if term.op == "cast" and term.args[0].op == "sequence" else ()
+    is_square = len(rows) > 1 and all(r.op == "sequence" and len(r.args) == len(rows) for r in rows)
+    return is_square and is_complex(term)
 
 
 def _part_of(term: Term, *decompositions: str) -> str:
