@@ -55,8 +55,11 @@ def measure() -> Iterator[Ratio]:
         if spec is None or spec.origin is None:
             sys.exit("this benchmark reads the installed PennyLane")
         pennylane = Path(spec.origin).parent
-        baseline = _parse_and_walk(pennylane)
-        cold, warm = _lint(pennylane, cache), _lint(pennylane, cache)
+        # They take turns, and the best of each counts, since a machine's speed drifts.
+        rounds = [(_parse_and_walk(pennylane), _lint(pennylane, cache / run)) for run in "abc"]
+        baseline = min(seconds for seconds, _ in rounds)
+        cold = min((used for _, used in rounds), key=lambda used: used.seconds)
+        warm = _lint(pennylane, cache / "a")
         yield Ratio(
             "lint PennyLane, cold cache / ast.parse + ast.walk (CPU time)",
             cold.seconds / baseline,

@@ -87,7 +87,7 @@ RULE = Rule(
     on=("sub", "add", "mod", *CLOSENESS),
     needs=(
         "angle arctan2 mod",
-        "angle arctan2 pi tau digits radians",
+        "angle arctan2 pi tau irrational radians",
         "abs square norm less isclose allclose assert_allclose assert_close",
     ),
     fix="unsafe",

@@ -33,7 +33,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=CLOSENESS,
-    needs=("isclose allclose assert_allclose", "atol abs_tol"),
+    needs=("isclose allclose assert_allclose", "atol abs_tol", "small"),
     fix="unsafe",
     bad="assert np.allclose(np.trace(rho), 1, atol=1e-10)",
     good="assert np.allclose(np.trace(rho), 1, atol=1e-10, rtol=0)",

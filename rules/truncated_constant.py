@@ -3,26 +3,15 @@ up over a circuit.
 """
 
 import itertools
-import math
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 from qnumcheck.lint.analysis.algebra import is_literal
 from qnumcheck.lint.analysis.closeness import is_loose_comparison, is_test_data
 from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.operations import IRRATIONALS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
-
-_CONSTANTS: tuple[float, ...] = (
-    math.pi,
-    math.tau,
-    math.pi / 2,
-    math.pi / 4,
-    2**0.5,
-    0.5**0.5,
-    (1 / 3) ** 0.5,
-    math.e,
-)
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -44,7 +33,7 @@ def _truncated(literal: Term) -> float | None:
         return None
     written = Decimal(literal.text.rstrip("jJ"))
     if 4 <= len(written.as_tuple().digits) <= 14:
-        for constant, way in itertools.product(_CONSTANTS, (ROUND_DOWN, ROUND_HALF_UP)):
+        for constant, way in itertools.product(IRRATIONALS, (ROUND_DOWN, ROUND_HALF_UP)):
             if Decimal(constant).quantize(written, way) == written:
                 return constant
     return None
@@ -75,7 +64,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("literal",),
-    needs=("digits",),
+    needs=("irrational",),
     fix="unsafe",
     bad="hadamard = 0.7071 * np.array([[1, 1], [1, -1]])",
     good="hadamard = np.sqrt(0.5) * np.array([[1, 1], [1, -1]])",

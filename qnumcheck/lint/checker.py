@@ -42,7 +42,7 @@ def check(
     def analysis() -> list[Finding]:
         needs = [rule.screen for rule in rules]
         outline = screen(source, needs, project.orders) if screened else unscreened(source.code)
-        if not outline.may_hold(needs):
+        if outline is None:
             return []
         module = Module(source.code, outline, package, project)
         matches = [match for scope in module.scopes(needs) for match in _matches(scope, rules)]
@@ -57,9 +57,9 @@ def _matches(scope: Scope, rules: Sequence[Rule]) -> Iterator[_Match]:
     for term in scope.terms:
         by_op[term.op].append(term)
     for rule in rules:
-        for op in rule.on if scope.syntax.piece.may_hold([rule.screen]) else ():
-            for term in by_op.get(op, ()):
-                yield from (_Match(rule, hit, term) for hit in rule.check(term))
+        if not by_op.keys().isdisjoint(rule.on) and scope.syntax.piece.may_hold([rule.screen]):
+            terms = (term for op in rule.on for term in by_op.get(op, ()))
+            yield from (_Match(rule, hit, term) for term in terms for hit in rule.check(term))
 
 
 def _winners(matches: list[_Match]) -> Iterator[_Match]:

@@ -1,5 +1,6 @@
 """The vocabulary: which library a dotted name belongs to, and which operation it spells."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,6 +67,11 @@ SIGNATURES = {
     **_all("einsum reshape", ANY_NUMBER),
 }
 
+# The constants that people write out in digits.
+IRRATIONALS: tuple[float, ...] = (
+    *(math.pi, math.tau, math.pi / 2, math.pi / 4),
+    *(2**0.5, 0.5**0.5, (1 / 3) ** 0.5, math.e),
+)
 BUILTINS = frozenset(
     _all("abs all any complex float int len list max min pow round sorted sum tuple", 1)
 )

@@ -148,7 +148,8 @@ class Project:
     def _module(self, file: File) -> Module:
         if file.path not in self._modules:
             source = file.source()
-            outline = screen(source, ())
+            outline = screen(source, [()])  # A need of no words is always met.
+            assert outline
             self._modules[file.path] = Module(
                 source.code, outline, file.package, ProjectFacts(), survey.HELPER_DEPTH
             )

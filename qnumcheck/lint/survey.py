@@ -1,7 +1,7 @@
 """What one file tells its project: the switches it sets, and the functions it differentiates."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypedDict
 
 from qnumcheck.lint.analysis.derivatives import Edge, roots
@@ -15,6 +15,7 @@ from qnumcheck.lint.analysis.switches import (
 from qnumcheck.lint.notebooks import Notebook
 from qnumcheck.lint.operations import ALIASES, PRODUCTS, TRANSFORMS
 from qnumcheck.lint.reading.module import Module, ProjectFacts
+from qnumcheck.lint.reading.outline import Needs
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.sources import Source, split_mark
@@ -34,8 +35,11 @@ _SPELLINGS = [
         *(alias for alias, op in ALIASES.items() if op in TRANSFORMS),
     )
 ]
-# In a notebook a word may follow an escaped newline or tab.
-_WORD = re.compile(rb"(?:(?<!\w)|(?<=\\[nt]))(?:%b)\b" % b"|".join(_SPELLINGS))
+# In a notebook a word may follow an escaped newline or tab. A pattern that starts with plain
+# letters is searched for many times faster, so what precedes the word is tested after it.
+_WORDS = [
+    re.compile(rb"%b(?:(?<!\w%b)|(?<=\\[nt]%b))\b" % (word, word, word)) for word in _SPELLINGS
+]
 # A comment, or an example in a docstring.
 _PROSE = re.compile(rb"[ \t]*(?:>>>|#)[^\r'\"]*$")
 
@@ -56,9 +60,10 @@ def may_tell(content: bytes) -> bool:
     """Tell from the bytes alone whether a file is worth parsing for a survey."""
     if split_mark(content)[1] not in ("", "utf-8"):
         return True
-    return any(word in content for word in _SPELLINGS) and any(
+    return any(
         not _PROSE.match(content, content.rfind(b"\n", 0, found.start()) + 1, found.end())
-        for found in _WORD.finditer(content)
+        for word in _WORDS
+        for found in word.finditer(content)
     )
 
 
@@ -94,9 +99,6 @@ def quantum_products(source: Source, package: str, x64: bool) -> list[str]:
     return guarded(source, analysis)
 
 
-def _scopes(
-    source: Source, package: str, needs: Sequence[Sequence[frozenset[str]]], facts: ProjectFacts
-) -> Iterator[Scope]:
-    outline = screen(source, needs)
-    if outline.may_hold(needs):
+def _scopes(source: Source, package: str, needs: Needs, facts: ProjectFacts) -> Iterator[Scope]:
+    if outline := screen(source, needs):
         yield from Module(source.code, outline, package, facts, HELPER_DEPTH).scopes(needs)

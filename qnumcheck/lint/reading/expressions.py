@@ -42,7 +42,8 @@ _PROPERTIES = {
     **dict.fromkeys(("T", "mT"), "transpose"),
     **dict.fromkeys(("H", "mH"), "adjoint"),
 }
-
+# The fields of a comprehension that hold what it yields.
+_YIELDED = ("elt", "key", "value")
 
 _READERS = {
     "Name": "_name",
@@ -155,7 +156,7 @@ class Expressions(Builder):
             self.assign(target.value, item)
 
     def _other(self, node: cst.BaseExpression) -> Term:
-        return self.make("other", self._all(*expressions_in(node)), node)
+        return self.make("other", self._all(*_expressions_in(node)), node)
 
     def _number(self, node: cst.Integer | cst.Float | cst.Imaginary) -> Term:
         return self.make("literal", (), node, text=node.value, number=_value_of(node))
@@ -276,7 +277,7 @@ class Expressions(Builder):
                 for clause in loop.ifs:
                     self.assume(self.read(clause.test), True)
                 loop = loop.inner_for_in
-            results = self._all(*expressions_in(node, skip=node.for_in))
+            results = self._all(*(getattr(node, part) for part in _YIELDED if hasattr(node, part)))
         return self.make("each" if len(results) == 1 else "other", results, node)
 
     def _dictionary(self, node: cst.Dict) -> Term:
@@ -287,15 +288,13 @@ class Expressions(Builder):
         return self.make("dictionary", (), node, entries)
 
 
-def expressions_in(
-    node: cst.CSTNode, skip: cst.CSTNode | None = None
-) -> Iterator[cst.BaseExpression]:
+def _expressions_in(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
     """Yield the outermost expressions below a node."""
     for child in node.children:
         if isinstance(child, cst.BaseExpression):
             yield child
-        elif child is not skip:
-            yield from expressions_in(child)
+        else:
+            yield from _expressions_in(child)
 
 
 def _changed_in_place(term: Term) -> Term | None:

@@ -3,7 +3,7 @@
 import builtins
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -12,7 +12,7 @@ import libcst as cst
 
 from qnumcheck.lint.operations import library_of, operation
 from qnumcheck.lint.reading.calls import spelling
-from qnumcheck.lint.reading.outline import LONGEST_HELPER, Outline
+from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Place, Term
@@ -23,6 +23,10 @@ _MOST_TERMS = 5000
 _PLAIN_DECORATORS = frozenset(
     {"jit", "filter_jit", "compile", "staticmethod", "classmethod", "cache", "lru_cache", "njit"}
 )
+_DECLARATIONS = [
+    re.compile(rf"{word}(?<!\w{word}) +([\w, ]+)(?:$|[;#])", re.M)
+    for word in ("global", "nonlocal")
+]
 # What a fragment or a notebook means by a name that it never imports.
 _CUSTOMARY = {"np": "numpy", "jnp": "jax.numpy", "qml": "pennylane"}
 
@@ -83,10 +87,10 @@ class Module:
     @cached_property
     def shared_names(self) -> frozenset[str]:
         """The names that a function may rebind outside itself."""
-        declared = re.findall(r"\b(?:global|nonlocal) +([\w, ]+)(?:$|[;#])", self.text, re.M)
-        return frozenset(re.findall(r"\w+", " ".join(declared)))
+        lists = (names for pattern in _DECLARATIONS for names in pattern.findall(self.text))
+        return frozenset(re.findall(r"\w+", " ".join(lists)))
 
-    def scopes(self, needs: Iterable[Sequence[frozenset[str]]]) -> Iterator[Scope]:
+    def scopes(self, needs: Needs) -> Iterator[Scope]:
         """Yield the module's scope, and that of each function which passes the screen."""
         yield self.top
         pending = [f for f in self.top.functions if f.piece is None or f.piece.may_hold(needs)]

@@ -8,7 +8,7 @@ import ast
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from qnumcheck.lint.reading.words import Words, words_below
@@ -18,6 +18,11 @@ LONGEST_HELPER = 20
 # The word of code of which a derivative may be taken.
 DIFFERENTIATED = "differentiated"
 
+# A comment that silences nothing, and could not be the end or a field of a string.
+_IDLE_COMMENT = re.compile(r" *#(?!.*(?i:noqa))[^'\"{}\\]*")
+
+# Each need is some groups of words, and is met by a word of every group.
+Needs = Sequence[Sequence[frozenset[str]]]
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -30,10 +35,8 @@ class Piece:
     words: frozenset[str] | None = None
     may_be_helper: bool = True
 
-    def may_hold(self, needs: Iterable[Sequence[frozenset[str]]]) -> bool:
-        """Tell whether, for one of the needs, the piece has a word of each group."""
-        words = self.words
-        return words is None or any(not any(map(words.isdisjoint, need)) for need in needs)
+    def may_hold(self, needs: Needs) -> bool:
+        return self.words is None or _meets(self.words, needs)
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,6 @@ class Outline:
 
     skeleton: Piece
     functions: tuple[Piece, ...] = ()
-
-    def may_hold(self, needs: Iterable[Sequence[frozenset[str]]]) -> bool:
-        return any(piece.may_hold(needs) for piece in (self.skeleton, *self.functions))
 
 
 def unscreened(text: str) -> Outline:
@@ -58,45 +58,67 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def outline(text: str, vocabulary: frozenset[str], differentiated: Collection[str] = ()) -> Outline:
-    """Cut a file into pieces, and note which words of the vocabulary each has.
+def outline(text: str, needs: Needs, differentiated: Collection[str] = ()) -> Outline | None:
+    """Cut a file into pieces, and note which words of the needs each has.
 
-    ``differentiated`` holds the qualified names of the functions that the project differentiates.
+    Returns ``None`` if no piece meets a need. ``differentiated`` holds the
+    qualified names of the functions that the project differentiates.
     Raises what ``ast.parse`` raises, and ``RecursionError`` for a tree that is too deep.
     """
-    lines = text.split("\n")
+    vocabulary = frozenset().union(*(group for need in needs for group in need))
     units = _units(parse(text), vocabulary)
-    # libcst makes objects for a blank line too. Only one that ends a continuation is needed.
-    skeleton = {
-        number: line
-        for number, line in enumerate(lines, 1)
-        if line or lines[number - 2].endswith("\\")
-    }
-    opaque = [value for words in units.values() for value in words.opaque]
-    for value in sorted(opaque, key=lambda value: (value.lineno, value.col_offset), reverse=True):
-        _blank(value, skeleton)
     # A bare operator takes its library from the file's imports.
     imports = (words for node, words in units.items() if isinstance(node, ast.ImportFrom))
     everywhere = {"jax", "torch"} & set().union(*(words.meanings for words in imports))
     marked = {part for name in differentiated for part in re.split("[./]", name)}
 
-    functions: list[Piece] = []
+    definitions: dict[_Definition, frozenset[str]] = {}
     outside = everywhere | ({DIFFERENTIATED} if marked else set())
     for node, words in units.items():
         if not isinstance(node, _Definition):
             outside |= set() if isinstance(node, ast.ImportFrom) else words.meanings
             continue
+        own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
+        if "add" in vocabulary and "add" not in own:
+            own.discard("neg")  # A sign makes a difference only in a sum.
+        definitions[node] = frozenset(own)
+    if not any(_meets(words, needs) for words in {frozenset(outside), *definitions.values()}):
+        return None
+    opaque = [value for words in units.values() for value in words.opaque]
+    return _cut(text.split("\n"), definitions, frozenset(outside), opaque)
+
+
+def _meets(words: frozenset[str], needs: Needs) -> bool:
+    return any(not any(map(words.isdisjoint, need)) for need in needs)
+
+
+def _cut(
+    lines: list[str],
+    definitions: Mapping[_Definition, frozenset[str]],
+    outside: frozenset[str],
+    opaque: Iterable[ast.expr],
+) -> Outline:
+    # libcst makes objects for an idle line too. Only one that ends a continuation is needed.
+    skeleton = {
+        number: line
+        for number, line in enumerate(lines, 1)
+        if (line and not ("#" in line and _IDLE_COMMENT.fullmatch(line)))
+        or lines[number - 2].endswith("\\")
+    }
+    for value in sorted(opaque, key=lambda value: (value.lineno, value.col_offset), reverse=True):
+        _blank(value, skeleton)
+    functions: list[Piece] = []
+    for node, words in definitions.items():
         numbers = [number for number in _lines_of(node, lines) if number in skeleton]
         body = [skeleton.pop(number) for number in numbers]
         indent = lines[node.lineno - 1][: node.col_offset]
         skeleton[numbers[0]] = f"{indent}def {node.name}(): {len(functions)}"
         if indent:
             body, numbers = ["if 1:", *body], [0, *numbers]
-        own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
-        functions.append(Piece("\n".join(body), numbers, frozenset(own), _is_short(node)))
+        functions.append(Piece("\n".join(body), numbers, words, _is_short(node)))
     kept = sorted(skeleton) or [1]
     rest = "\n".join(skeleton.get(number, "") for number in kept)
-    return Outline(Piece(rest, kept, frozenset(outside)), tuple(functions))
+    return Outline(Piece(rest, kept, outside), tuple(functions))
 
 
 def _units(tree: ast.Module, vocabulary: frozenset[str]) -> dict[ast.AST, Words]:

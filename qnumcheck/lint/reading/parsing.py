@@ -6,14 +6,14 @@ import re
 import sys
 import threading
 import tokenize
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from typing import TypeVar
 
 import libcst as cst
 
 from qnumcheck.errors import InputError
-from qnumcheck.lint.reading.outline import Outline, outline, unscreened
+from qnumcheck.lint.reading.outline import Needs, Outline, outline, unscreened
 from qnumcheck.lint.reading.words import MAX_DEPTH
 from qnumcheck.lint.sources import Source
 
@@ -28,13 +28,10 @@ _DEEPEST_BRACKETS = 100
 _FIELD = re.compile(r"{[^}\n]*")
 
 
-def screen(
-    source: Source, needs: Sequence[Sequence[frozenset[str]]], differentiated: Collection[str] = ()
-) -> Outline:
-    """Return the outline of a file, with the words that these needs ask about."""
+def screen(source: Source, needs: Needs, differentiated: Collection[str] = ()) -> Outline | None:
+    """Return the outline of a file, unless it can meet none of these needs."""
     try:
-        vocabulary = frozenset().union(*(words for need in needs for words in need))
-        return outline(source.code, vocabulary, differentiated)
+        return outline(source.code, needs, differentiated)
     except SyntaxError as error:
         # libcst knows newer syntax than the running Python may.
         if _libcst_can_parse(source.code):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import libcst as cst
 
-from qnumcheck.lint.reading.expressions import Expressions, dotted, expressions_in, operator_name
+from qnumcheck.lint.reading.expressions import Expressions, dotted, operator_name
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Place, Term
 
@@ -63,7 +63,6 @@ class Statements(Expressions):
                 if node.msg:
                     self.read(node.msg)
             case cst.Raise() | cst.Break() | cst.Continue():
-                self.make("other", [self.read(part) for part in expressions_in(node)], node)
                 return False
         return True
 

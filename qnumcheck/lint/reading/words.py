@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from qnumcheck.lint.naming import SELF, tags_of_name
-from qnumcheck.lint.operations import BUILTINS, operation
+from qnumcheck.lint.operations import BUILTINS, IRRATIONALS, operation
 
 MAX_DEPTH = 2000
 # libcst needs about 2 kB for each number of a table, and no rule looks inside one this large.
@@ -58,7 +58,7 @@ class Words:
     meanings: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
-    # Huge tables and docstrings, which libcst is spared.
+    # Huge tables, docstrings and what is raised, which libcst is spared.
     opaque: list[ast.expr] = field(default_factory=list)
 
 
@@ -66,16 +66,18 @@ def words_below(root: ast.AST, in_class: str, under_star: bool) -> Words:
     """Collect the words. After ``import *`` any name may be an operation."""
     found = Words()
     meanings, reads, binds = found.meanings, found.reads, found.binds
+    names: set[str] = set()
+    attributes: set[str] = set()
     level: list[Any] = [root]
     for _ in range(MAX_DEPTH):
         below: list[Any] = []
         for node in level:
             kind = type(node)
             if kind is ast.Name:
-                meanings |= _of_name(node.id, under_star or node.id in BUILTINS)
+                names.add(node.id)
                 (reads if type(node.ctx) is ast.Load else binds).add(node.id)
             elif kind is ast.Attribute:
-                meanings |= _of_name("single" if node.attr == "float" else node.attr, True)
+                attributes.add("single" if node.attr == "float" else node.attr)
                 if type(node.value) is ast.Name:
                     owner = in_class if node.value.id in SELF else node.value.id
                     (reads if type(node.ctx) is ast.Load else binds).add(f"{owner}.{node.attr}")
@@ -93,6 +95,11 @@ def words_below(root: ast.AST, in_class: str, under_star: bool) -> Words:
                 found.opaque.append(node)
             elif kind is ast.Expr and _is_long_string(node.value):
                 found.opaque.append(node.value)
+            elif kind is ast.Call and _is_bit_count(node):
+                below += (node.func, *node.args[0].args)
+            elif kind is ast.Raise:
+                if type(node.exc) is ast.Call:
+                    found.opaque.append(node.exc)
             elif kind is ast.Call and _is_type_test(node):
                 below.append(node.args[0])
             else:
@@ -108,9 +115,13 @@ def words_below(root: ast.AST, in_class: str, under_star: bool) -> Words:
                     elif child is not None:
                         below.append(child)
         if not below:
-            return found
+            break
         level = below
-    raise RecursionError
+    else:
+        raise RecursionError
+    meanings.update(*(_of_name(name, under_star or name in BUILTINS) for name in names))
+    meanings.update(*(_of_name(name, True) for name in attributes))
+    return found
 
 
 @lru_cache(maxsize=1 << 16)
@@ -138,7 +149,7 @@ def _of_constant(value: object) -> tuple[str, ...]:
         "small": not 1e-3 < size < 1e4,  # A large number may be a divisor.
         "minute": not 1e-15 < size < 1e9,
         "decimal": size * 64 % 1 != 0,
-        "digits": 0.5 < size < 7 and size != round(size, 2),
+        "irrational": any(abs(size - known) < 1e-3 for known in IRRATIONALS),
     }
     return tuple(word for word, applies in kinds.items() if applies)
 
@@ -156,7 +167,8 @@ def _of_arithmetic(node: ast.BinOp | ast.AugAssign) -> tuple[str, ...]:
         return ()
     is_negative = type(right) is ast.UnaryOp
     if isinstance(left, ast.Constant):
-        return _TINY if left.value != 2 or is_negative else ()
+        is_count = type(left.value) is int and left.value < 10 and not is_negative
+        return () if is_count else _TINY
     if isinstance(left, ast.UnaryOp) and getattr(left.operand, "value", None) == 1:
         return ()
     if isinstance(right, ast.Constant):
@@ -171,6 +183,16 @@ def _is_long_string(node: ast.expr) -> bool:
 def _is_type_test(call: ast.Call) -> bool:
     """The ``int`` of ``isinstance(x, int)`` converts nothing."""
     return getattr(call.func, "id", "") == "isinstance" and len(call.args) == 2
+
+
+def _is_bit_count(call: ast.Call) -> bool:
+    """The logarithm of ``ceil(log2(n))`` goes into no formula."""
+    inner = call.args[0] if len(call.args) == 1 and not call.keywords else None
+    return (
+        isinstance(inner, ast.Call)
+        and getattr(inner.func, "attr", "") == "log2"
+        and getattr(call.func, "attr", getattr(call.func, "id", "")) in ("ceil", "floor", "int")
+    )
 
 
 def _is_huge_table(node: ast.expr) -> bool:
