@@ -1,13 +1,21 @@
-"""Writing a file so that a crash or a full disk leaves the old content, never half of the new."""
+"""Where qnumcheck keeps its caches, and how it writes a file."""
 
 import os
 import shutil
 from pathlib import Path
 
 
+def cache_folder() -> Path:
+    if chosen := os.environ.get("QNUMCHECK_CACHE_DIR"):
+        return Path(chosen)
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return Path(base or Path.home() / ".cache") / "qnumcheck"
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace the content of ``path``, keeping its mode and any symbolic link to it.
 
+    A crash or a full disk leaves the old content, never half of the new.
     Raises ``OSError`` as an ordinary write would, also for a file that is read-only.
     """
     target = Path(os.path.realpath(path))

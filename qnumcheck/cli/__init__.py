@@ -7,8 +7,11 @@ Only the one that is asked for is imported, and it imports heavy libraries insid
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from qnumcheck import __version__
@@ -28,6 +31,7 @@ _BAD_INPUT = 2
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_RETRY_SECONDS = 0.02
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
-        status: int = arguments.run(arguments)
+        with _insistent_interrupts():
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
     except Error as error:
         message = "\n".join(map(printable, str(error).split("\n")))
@@ -51,6 +56,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     return status
+
+
+@contextmanager
+def _insistent_interrupts() -> Iterator[None]:
+    """Repeat a Ctrl-C that lands where Python must ignore it, as in JAX's callback for the GC."""
+
+    def hook(unraisable: "sys.UnraisableHookArgs") -> None:
+        if issubclass(unraisable.exc_type, KeyboardInterrupt):
+            threading.Timer(_RETRY_SECONDS, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            before(unraisable)
+
+    before, sys.unraisablehook = sys.unraisablehook, hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = before
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -1,10 +1,12 @@
 """``qnumcheck verify``."""
 
 import argparse
+import os
 import sys
 from contextlib import redirect_stdout
 
 from qnumcheck.errors import UsageError
+from qnumcheck.files import cache_folder
 
 _GENERATED_ONLY = ("gates", "qubits", "max_depth", "noise")
 
@@ -48,6 +50,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Hypothesis would otherwise leave a folder of its own wherever the command is run.
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_folder() / "hypothesis"))
     from qnumcheck.circuits.limits import MAX_WORK
     from qnumcheck.report import terminal, verification
     from qnumcheck.verification import verify

@@ -13,7 +13,7 @@ from typing import Any
 
 import libcst
 
-from qnumcheck.files import write_atomically
+from qnumcheck.files import cache_folder, write_atomically
 from qnumcheck.lint.rule import Rule
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -21,13 +21,6 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 def digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("QNUMCHECK_CACHE_DIR"):
-        return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    return Path(base or Path.home() / ".cache") / "qnumcheck"
 
 
 class Cache:

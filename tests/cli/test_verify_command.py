@@ -114,3 +114,17 @@ def test_an_interrupt_ends_cleanly(folder):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == "qnumcheck: interrupted\n"
     assert process.returncode == 130
+
+
+def test_an_interrupt_that_python_ignores_is_repeated_and_no_file_is_left(folder):
+    (folder / "deaf.py").write_text(
+        "import signal\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "class Garbage:\n    def __del__(self):\n        raise KeyboardInterrupt\n"
+        "def run(c, dtype):\n    Garbage()\n    for _ in range(10**9):\n        pass\n"
+    )
+    command = [*COMMAND, "verify", "--simulator", "deaf.py:run", "--examples", "1"]
+    environment = {key: value for key, value in os.environ.items() if "HYPOTHESIS" not in key}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (done.returncode, done.stderr) == (130, "qnumcheck: interrupted\n")
+    assert not (folder / ".hypothesis").exists()
