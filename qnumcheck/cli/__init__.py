@@ -48,6 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = "\n".join(map(printable, str(error).split("\n")))
         print(f"qnumcheck: error: {message}", file=sys.stderr)
         return _BAD_INPUT
+    except MemoryError as error:
+        print(f"qnumcheck: error: out of memory. {error}".rstrip(), file=sys.stderr)
+        return _BAD_INPUT
     except KeyboardInterrupt:
         print("qnumcheck: interrupted", file=sys.stderr)
         return _INTERRUPTED

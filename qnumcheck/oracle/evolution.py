@@ -20,6 +20,7 @@ from qnumcheck.exact.fixed import LIMB_BITS
 from qnumcheck.oracle.steps import Step, Wires, apply, fused, identity, power
 
 MAX_DENSITY_QUBITS = 12
+MAX_STATE_BYTES = 4 * 10**9
 
 # Measured: fusing costs as much as it saves on arrays of 32 to 256 numbers, and from 2**14
 # numbers up a fifth wire pays for itself.
@@ -67,6 +68,12 @@ class Evolution:
         self.bits = working_bits(circuit, bits)
         self.wires = self.doubled(tuple(range(circuit.qubits)))
         self._powers: dict[int, tuple[Repeat[Gate], Step]] = {}
+        size = self.bits // LIMB_BITS * np.dtype(complex).itemsize << len(self.wires)
+        if size > MAX_STATE_BYTES:
+            raise LimitError(
+                f"an exact state of {circuit.qubits} qubits takes {size / 1e9:,.1f} GB at these "
+                f"digits, past the limit of {MAX_STATE_BYTES / 1e9:g} GB; ask for fewer digits"
+            )
 
     def doubled(self, wires: Wires) -> Wires:
         """Return the wires, followed by their column wires if the state is a density matrix."""

@@ -91,6 +91,12 @@ def test_help_loads_no_heavy_library(command):
     assert not loaded & {"jax", "numpy", "hypothesis", "libcst", "mpmath", "matplotlib"}
 
 
+def test_running_out_of_memory_is_no_verdict(folder, monkeypatch, capsys):
+    monkeypatch.setattr("qnumcheck.oracle.answers.answer", lambda *_: bytearray(10**18))
+    assert main(["verify", "bell.qasm"]) == 2
+    assert "out of memory" in capsys.readouterr().err
+
+
 def test_a_closed_pipe_ends_cleanly(folder):
     reading, writing = os.pipe()
     os.close(reading)

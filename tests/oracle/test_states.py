@@ -98,6 +98,11 @@ def test_an_error_is_taken_before_the_answer_is_rounded():
     assert state.error_of(np.asarray(state))[0] == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+def test_a_state_too_large_for_its_digits_is_refused():
+    with pytest.raises(qn.LimitError, match="4 GB"):
+        oracle.state(Circuit(24), digits=1000)
+
+
 def test_the_work_limit_is_refused_first_and_can_be_raised():
     circuit = Circuit(12, [Repeat([Gate("x", (0,))], 10**7 + 1)])
     with pytest.raises(qn.LimitError, match="max_work"):
