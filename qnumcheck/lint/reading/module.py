@@ -12,7 +12,7 @@ import libcst as cst
 
 from qnumcheck.lint.operations import library_of, operation
 from qnumcheck.lint.reading.calls import spelling
-from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline
+from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline, statements_in
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Place, Term
@@ -125,7 +125,7 @@ class Module:
         ):
             return None
         node = function.node
-        if isinstance(node, cst.FunctionDef) and len(node.body.body) > LONGEST_HELPER:
+        if isinstance(node, cst.FunctionDef) and statements_in(node) > LONGEST_HELPER:
             return None
         names = [p.name.value for p in (*node.params.posonly_params, *node.params.params)]
         if self._takes_self(function):

@@ -13,14 +13,15 @@ from dataclasses import dataclass
 
 from qnumcheck.lint.reading.words import Words, words_below
 
-# A function of more statements is not read in the place of its calls.
-LONGEST_HELPER = 20
+# A function of more statements, in all its blocks, is not read in the place of its calls.
+LONGEST_HELPER = 10
 # The word of code of which a derivative may be taken.
 DIFFERENTIATED = "differentiated"
 
 # A comment that silences nothing, and could not be the end or a field of a string.
 _IDLE_COMMENT = re.compile(r" *#(?!.*(?i:noqa))[^'\"{}\\]*")
 
+_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 # Each need is some groups of words, and is met by a word of every group.
 Needs = Sequence[Sequence[frozenset[str]]]
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -142,8 +143,16 @@ def _units(tree: ast.Module, vocabulary: frozenset[str]) -> dict[ast.AST, Words]
     return units
 
 
+def statements_in(node: object) -> int:
+    """Count the simple statements below a node. ``ast`` and libcst name their blocks alike."""
+    if isinstance(node, list | tuple):
+        return sum(map(statements_in, node))
+    blocks = [block for name in _BLOCKS if (block := getattr(node, name, None))]
+    return sum(map(statements_in, blocks)) if blocks else 1
+
+
 def _is_short(function: _Definition) -> bool:
-    return len({statement.lineno for statement in function.body}) <= LONGEST_HELPER
+    return statements_in(function) <= LONGEST_HELPER
 
 
 def _split(body: Sequence[ast.AST]) -> Iterator[tuple[ast.AST, str]]:
