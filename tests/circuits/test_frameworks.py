@@ -6,7 +6,8 @@ import sympy
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, library
 from qiskit.circuit.random import random_circuit
-from qiskit.quantum_info import DensityMatrix, Statevector, random_unitary
+from qiskit.quantum_info import DensityMatrix, SparsePauliOp, Statevector, random_unitary
+from scipy.sparse import csr_matrix
 
 import qnumcheck as qn
 
@@ -34,6 +35,25 @@ def test_a_qiskit_circuit_keeps_its_state_and_phase(seed):
     assert qn.assert_matches(state, circuit)
     assert qn.assert_matches(DensityMatrix(state), circuit, quantity="density_matrix")
     assert qn.assert_matches(state.data, circuit, bit_order="little")
+
+
+def test_qiskit_may_initialise_only_qubits_that_are_still_untouched():
+    circuit = QuantumCircuit(3)
+    circuit.h(1)
+    circuit.initialize([0.6, 0, 0.8j, 0], [2, 0])
+    assert_state(circuit, Statevector(circuit).reverse_qargs().data)
+    circuit.initialize([0, 1], [1])
+    with pytest.raises(qn.UsageError, match="reset"):
+        qn.as_circuit(circuit)
+
+
+@pytest.mark.parametrize(("terms", "keeps_angles"), [(["XY", "ZI"], False), (["ZZ", "ZI"], True)])
+def test_a_qiskit_evolution_is_the_exponential_and_no_product_formula(terms, keeps_angles):
+    circuit = QuantumCircuit(2)
+    circuit.h([0, 1])
+    circuit.append(library.PauliEvolutionGate(SparsePauliOp(terms, [0.3, 0.7]), 1.0), [0, 1])
+    assert_state(circuit, Statevector(circuit).reverse_qargs().data)
+    assert bool(qn.oracle.gradient(circuit, "XI").shape[0]) == keeps_angles
 
 
 @pytest.mark.parametrize(
@@ -81,7 +101,10 @@ def test_a_cirq_operation_keeps_its_state_and_phase(operation):
         lambda: qml.pow(qml.X(0), 0.3),
         lambda: qml.ctrl(qml.U3(1e-9, 0.2, 0.3, 0), [2, 1], control_values=[0, 1]),
         lambda: qml.QubitUnitary(UNITARY, [2, 0]),
+        lambda: qml.QubitUnitary(csr_matrix(UNITARY), [0, 1]),
         lambda: qml.exp(qml.X(0) + qml.Z(0) @ qml.Z(1), -0.4j),
+        lambda: qml.evolve(0.3 * qml.X(0) @ qml.Y(1) + 0.7 * qml.Z(0), 0.4),
+        lambda: qml.TrotterProduct(0.3 * qml.X(0) @ qml.Y(1) + 0.7 * qml.Z(0), 1.0, n=2, order=2),
         lambda: qml.QFT([0, 1, 2]),
         lambda: qml.StronglyEntanglingLayers(np.arange(9.0).reshape(1, 3, 3), range(3)),
     ],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pennylane as qml
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from qnumcheck.circuits import modifiers
 from qnumcheck.circuits.circuit import Circuit, Operation
@@ -69,11 +70,22 @@ def _in_double(operation: Any) -> Any:
         raise unbound([f"those of {operation.name}, which are being traced"])
     if operation.batch_size is not None:
         raise unsupported(operation.name, "its parameters are a batch; convert one at a time")
-    values = [np.asarray(qml.math.unwrap([value])[0]) for value in operation.data]
-    if any(value.dtype.kind not in "biufc" for value in values):
-        raise unbound(value for value in values if value.dtype.kind not in "biufc")
-    widened = [x if x.dtype.kind in "biu" else x.astype(np.result_type(x, float)) for x in values]
-    return qml.ops.functions.bind_new_parameters(operation, widened)
+    if symbols := [value for value in operation.data if _array(value).dtype.kind not in "biufc"]:
+        raise unbound(symbols)
+    # As a pytree, since bind_new_parameters fails on the evolution of a weighted sum.
+    leaves, structure = qml.pytrees.flatten(operation)
+    return qml.pytrees.unflatten(list(map(_widened, leaves)), structure)
+
+
+def _array(value: Any) -> NDArray[Any]:
+    return np.asarray(value.toarray() if issparse(value) else qml.math.unwrap([value])[0])
+
+
+def _widened(leaf: Any) -> Any:
+    if not hasattr(leaf, "dtype"):
+        return leaf
+    array = _array(leaf)
+    return array if array.dtype.kind in "biu" else array.astype(np.result_type(array, float))
 
 
 def _operation(operation: Any, wire_of: Mapping[Any, int], is_first: bool) -> list[Operation]:

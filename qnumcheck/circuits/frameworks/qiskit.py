@@ -10,7 +10,8 @@ from qiskit.circuit import (
     ForLoopOp,
     InverseModifier,
 )
-from qiskit.circuit.library import CUGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import CUGate, PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from qnumcheck.circuits import modifiers
 from qnumcheck.circuits.circuit import Circuit, Operation
@@ -28,15 +29,20 @@ def read(circuit: Any) -> Circuit:
     if circuit.parameters:
         raise unbound(circuit.parameters)
     check_qubits(circuit.num_qubits)
-    return Circuit(circuit.num_qubits, _body(circuit, range(circuit.num_qubits), set()))
+    return Circuit(circuit.num_qubits, _body(circuit, range(circuit.num_qubits), set(), True))
 
 
-def _body(circuit: Any, wires: Sequence[int], measured: set[int]) -> list[Operation]:
+def _body(
+    circuit: Any, wires: Sequence[int], measured: set[int], is_first: bool = False
+) -> list[Operation]:
     phase = float(circuit.global_phase)
     operations: list[Operation] = [Gate("gphase", (), (phase,))] if phase else []
     for instruction in circuit.data:
         operation = instruction.operation
         on = [wires[circuit.find_bit(qubit).index] for qubit in instruction.qubits]
+        initialises = is_first and operation.name == "initialize"
+        if initialises and set(on).isdisjoint(modifiers.wires_of(operations)):
+            operation = operation.definition.data[-1].operation  # Its resets have nothing to undo.
         if operation.name == "measure":
             measured.update(on)
         elif operation.name != "delay" and not instruction.is_directive():
@@ -62,11 +68,24 @@ def _operation(operation: Any, wires: Sequence[int], measured: set[int]) -> list
         if fits and len(wires) <= MAX_GATE_WIRES and not isinstance(operation, CUGate):
             return _modified(operation.base_gate, [control], wires)
     # A standard gate's definition is exact; one that is synthesised from a matrix is not.
-    if not standard and hasattr(operation, "__array__") and len(wires) <= MAX_GATE_WIRES:
+    is_trotterised = isinstance(operation, PauliEvolutionGate) and not _commutes(operation.operator)
+    has_own_matrix = is_trotterised or (not standard and hasattr(operation, "__array__"))
+    if has_own_matrix and len(wires) <= MAX_GATE_WIRES:
         return [Gate.from_matrix(operation.to_matrix(), wires[::-1])]
+    if is_trotterised:
+        raise unsupported(operation.name, "it is too wide for its matrix; decompose it first")
     if getattr(operation, "definition", None) is None:
         raise unsupported(operation.name)
     return _body(operation.definition, wires, measured)
+
+
+def _commutes(operator: Any) -> bool:
+    """Tell whether all terms of an evolution commute, so that its product formula is exact."""
+    parts = [
+        SparsePauliOp.from_sparse_observable(part) if isinstance(part, SparseObservable) else part
+        for part in (operator if isinstance(operator, list) else [operator])
+    ]
+    return len(SparsePauliOp.sum(parts).group_commuting()) <= 1
 
 
 def _modified(base: Any, changes: Sequence[Any], wires: Sequence[int]) -> list[Operation]:
