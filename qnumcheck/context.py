@@ -6,6 +6,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
+#: Told of a long job as ``(label, done, total)``.
+Progress = Callable[[str, int, int], None]
+
 
 @dataclass(frozen=True)
 class Measurement:

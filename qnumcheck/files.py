@@ -1,8 +1,23 @@
-"""Where qnumcheck keeps its caches, and how it writes a file."""
+"""What every reader and writer of files shares: byte order marks, the cache, atomic writes."""
 
+import codecs
 import os
 import shutil
 from pathlib import Path
+
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+def split_mark(content: bytes) -> tuple[bytes, str]:
+    """Return the byte order mark that content starts with and its encoding, or two empties."""
+    return next(((m, name) for m, name in _MARKS.items() if content.startswith(m)), (b"", ""))
 
 
 def cache_folder() -> Path:

@@ -18,6 +18,7 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import rewritten, tally
+from qnumcheck.context import Progress
 from qnumcheck.dtypes import DTYPES
 from qnumcheck.errors import LimitError, UsageError
 from qnumcheck.exact import Exact
@@ -44,7 +45,7 @@ def advise(
     observable: ObservableLike | None = None,
     trainable: bool = False,
     max_work: float = MAX_WORK,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Advice:
     """Run a circuit in each arithmetic, and find the cheapest whose error is small enough.
 

@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from importlib import metadata
@@ -22,10 +22,9 @@ from qnumcheck.atlas.runner import Runner
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.atlas.worker import Gap, Task, Values
 from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.context import Progress
 from qnumcheck.exact import Exact
 from qnumcheck.simulators import BUILT_IN, load_simulator
-
-Progress = Callable[[str, int, int], None]
 
 _DISTRIBUTIONS = {
     "jax": "jax",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from qnumcheck.chains.tree import Integers, Tree
 from qnumcheck.errors import LimitError
 from qnumcheck.exact import Fixed
-from qnumcheck.exact.fixed import LIMB_BITS
+from qnumcheck.exact.fixed import LIMB_BITS, times_power_of_two
 
 Array: TypeAlias = NDArray[Any]
 
@@ -91,9 +91,8 @@ def answers(tree: Tree, gates: Array, vector: Array, bits: int) -> Answers:
 def scaled(values: Array, exponents: Array) -> Array:
     """Multiply each array of a stack by its own power of two."""
     powers = np.clip(exponents, -5000, 5000).reshape(-1, *[1] * (values.ndim - 1))
-    values = np.ascontiguousarray(values)
     with np.errstate(over="ignore", under="ignore"):
-        return np.asarray(np.ldexp(values.view(np.float64), powers).view(values.dtype))
+        return times_power_of_two(values, powers)
 
 
 def log_norms(values: Array) -> Array:

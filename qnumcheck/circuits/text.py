@@ -1,20 +1,12 @@
 """Text files, however they were saved."""
 
-import codecs
 import os
 from pathlib import Path
 
 from qnumcheck.errors import InputError, LimitError, UsageError
+from qnumcheck.files import split_mark
 
 MAX_FILE_BYTES = 100_000_000
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -31,17 +23,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise InputError(f"cannot be read: {cause}", os.fspath(path)) from None
     if len(data) > MAX_FILE_BYTES:
         raise LimitError(f"{os.fspath(path)}: past the limit of {MAX_FILE_BYTES:,} bytes")
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            try:
-                return data.decode(encoding)
-            except UnicodeDecodeError as error:
-                raise InputError(f"broken {encoding}: {error.reason}", os.fspath(path)) from None
-    data = data.removeprefix(codecs.BOM_UTF8)
+    mark, encoding = split_mark(bytes(data[:4]))
+    del data[: len(mark)]
     try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
+        return data.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        if encoding in ("", "utf-8"):
+            return data.decode("latin-1")
+        raise InputError(f"broken {encoding}: {error.reason}", os.fspath(path)) from None
 
 
 def with_plain_lines(text: str) -> str:

@@ -22,16 +22,16 @@ def run(arguments: argparse.Namespace) -> int:
 
         result = probe()
 
-    from qnumcheck.report.probe import show, to_json
+    from qnumcheck.report.probe import as_json, show
     from qnumcheck.report.terminal import console
 
     if arguments.format == "json":
-        print(to_json(result), end="")
+        print(as_json(result), end="")
     else:
         show(result, console())
     if arguments.json is not None:
         try:
-            write_atomically(arguments.json, to_json(result).encode())
+            write_atomically(arguments.json, as_json(result).encode())
         except OSError as error:
             raise UsageError(f"cannot write {arguments.json}: {error.strerror}") from error
     return 0

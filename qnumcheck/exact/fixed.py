@@ -169,6 +169,14 @@ class Fixed:
         return np.fromiter(numbers, object, len(real)).reshape(self.shape)
 
 
+def times_power_of_two(numbers: NDArray[Any], exponents: NDArray[Any]) -> NDArray[Any]:
+    """Scale real or complex floats, exactly unless they leave the range of their dtype."""
+    result = np.asarray(np.ldexp(numbers.real, exponents), np.result_type(numbers, 1.0))
+    if np.iscomplexobj(numbers):
+        np.ldexp(numbers.imag, exponents, out=result.imag)
+    return result
+
+
 def _limb_count(bits: int) -> int:
     return -(-bits // LIMB_BITS)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from mpmath.libmp import mpf_shift
 
-from qnumcheck.exact.fixed import LIMB_BITS, Fixed
+from qnumcheck.exact.fixed import LIMB_BITS, Fixed, times_power_of_two
 from qnumcheck.exact.floating import Array
 from qnumcheck.exact.scalars import magnitude
 
@@ -62,7 +62,7 @@ def split_product(left: Array, right: Array, bits: int, mp: Any) -> Array:
 
 
 def packed_to_numpy(packed: Array) -> Array:
-    return _times_power_of_two(_unpacked(packed).to_numpy(), packed["exponent"])
+    return times_power_of_two(_unpacked(packed).to_numpy(), packed["exponent"])
 
 
 def packed_to_mpmath(packed: Array, mp: Any) -> Array:
@@ -79,7 +79,7 @@ def _scaled(matrix: Array, axis: int, mp: Any) -> tuple[Array, Array]:
     """Return the matrix with each line along ``axis`` brought below 1, and the exponents used."""
     if matrix.dtype != object:
         exponents = np.frexp(np.abs(matrix).max(axis, keepdims=True))[1]
-        return _times_power_of_two(matrix, -exponents), exponents
+        return times_power_of_two(matrix, -exponents), exponents
     sizes = _magnitudes(matrix).astype(float).max(axis, keepdims=True)
     exponents = np.where(np.isfinite(sizes), sizes, 0).astype(np.int64)
     return np.frompyfunc(lambda x, n: _shifted(x, -n, mp), 2, 1)(matrix, exponents), exponents
@@ -118,13 +118,6 @@ def _all_limbs(matrix: Array) -> list[Array]:
         if not rest.any():
             return limbs
     return []
-
-
-def _times_power_of_two(numbers: Array, exponents: Array) -> Array:
-    if np.iscomplexobj(numbers):
-        real, imaginary = (np.ldexp(part, exponents) for part in (numbers.real, numbers.imag))
-        return np.asarray(real + 1j * imaginary)
-    return np.asarray(np.ldexp(numbers, exponents))
 
 
 def _shifted(number: Any, exponent: int, mp: Any) -> Any:

@@ -11,9 +11,10 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from qnumcheck.errors import InputError, UsageError, did_you_mean
+from qnumcheck.files import split_mark
 from qnumcheck.lint.rule import Rule
 from qnumcheck.lint.settings import Settings, read_settings
-from qnumcheck.lint.sources import decode, split_mark
+from qnumcheck.lint.sources import decode
 
 SUFFIXES = (".py", ".pyw", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")

@@ -13,7 +13,8 @@ from qnumcheck.errors import InputError, UsageError, did_you_mean
 from qnumcheck.lint.rule import Rule, matching
 from qnumcheck.lint.sources import decode
 
-KEYS = ("select", "extend-select", "ignore", "exclude", "per-file-ignores", "baseline")
+KEYS = ("select", "extend-select", "ignore", "exclude", "per-file-ignores", "baseline", "version")
+VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def read_settings(file: Path, rules: Sequence[Rule]) -> Settings | None:
 def _settings(table: Any, folder: Path, rules: Sequence[Rule]) -> Settings:
     if not isinstance(table, dict):
         raise UsageError("the settings must be a table.")
+    if table.get("version", VERSION) != VERSION:
+        raise UsageError(f"the version is {table['version']!r:.20}; this release reads {VERSION}.")
     for key in table:
         if key not in KEYS:
             hint = did_you_mean(key, KEYS) or f" The settings are {', '.join(KEYS)}."

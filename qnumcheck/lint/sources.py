@@ -1,33 +1,20 @@
 """Python files as bytes: decoding them, and patching them without touching any other byte."""
 
-import codecs
 import re
 import tokenize
 from collections.abc import Iterable
 from functools import cached_property
 
 from qnumcheck.errors import InputError
+from qnumcheck.files import split_mark
 from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.reading.scopes import Position
 
 MAX_BYTES = 64_000_000
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 NEWLINE = re.compile(r"\r\n|\r|\n")
 # Python starts the indentation anew after a form feed, and libcst loses count of it.
 _LINE_START = re.compile(r"(?:\r\n|\r|\n)(?:[ \t\f]*\f)?")
-
-
-def split_mark(content: bytes) -> tuple[bytes, str]:
-    """Return the byte order mark that content starts with and its encoding, or two empties."""
-    return next(((m, name) for m, name in _MARKS.items() if content.startswith(m)), (b"", ""))
 
 
 def decode(content: bytes, name: str, encoding: str = "utf-8") -> str:

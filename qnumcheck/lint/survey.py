@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TypedDict
 
+from qnumcheck.files import split_mark
 from qnumcheck.lint.analysis.derivatives import Edge, roots
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import (
@@ -18,7 +19,7 @@ from qnumcheck.lint.reading.module import Module, ProjectFacts
 from qnumcheck.lint.reading.outline import Needs
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.sources import Source, split_mark
+from qnumcheck.lint.sources import Source
 
 # Enough to see the function that a factory returns, or that a training loop is handed.
 HELPER_DEPTH = 1

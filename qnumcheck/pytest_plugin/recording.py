@@ -3,7 +3,6 @@
 Measurements travel on the tests' reports, which pytest-xdist passes from its workers.
 """
 
-import json
 import math
 import os
 from collections.abc import Generator
@@ -65,12 +64,10 @@ class Recorder:
         self._checks.sort(key=lambda check: (-_ratio(check), check["test"]))
         if self._path is not None:
             from qnumcheck.files import write_atomically
+            from qnumcheck.report.documents import json_document
 
-            checks = [
-                {key: _finite(value) for key, value in {**check, "ratio": _ratio(check)}.items()}
-                for check in self._checks
-            ]
-            text = json.dumps({"version": FORMAT_VERSION, "checks": checks}, indent=2)
+            checks = [{**check, "ratio": _ratio(check)} for check in self._checks]
+            text = json_document(FORMAT_VERSION, {"checks": checks})
             write_atomically(self._path, f"{text}\n".encode())
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -104,7 +101,3 @@ def _ratio(check: dict[str, Any]) -> float:
     error, budget = check["error"], check["budget"]
     ratio: float = error / budget if budget else math.inf if error else 0.0
     return math.inf if math.isnan(ratio) else ratio
-
-
-def _finite(value: object) -> object:
-    return None if isinstance(value, float) and not math.isfinite(value) else value

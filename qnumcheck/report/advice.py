@@ -1,6 +1,5 @@
 """The advisor's result as a terminal table or as JSON."""
 
-import json
 import math
 from dataclasses import asdict
 from typing import Any
@@ -11,6 +10,7 @@ from rich.text import Text
 
 from qnumcheck.atlas.advice import VERDICTS, Advice, Option
 from qnumcheck.errors import printable
+from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console
 
 FORMAT_VERSION = 1
@@ -47,7 +47,6 @@ def show(advice: Advice, name: str) -> None:
 def as_json(advice: Advice, name: str) -> str:
     """Return strict JSON: an error that is not finite is ``null``."""
     document = {
-        "version": FORMAT_VERSION,
         "ok": advice.ok,
         "name": name,
         "quantity": advice.quantity,
@@ -59,9 +58,8 @@ def as_json(advice: Advice, name: str) -> str:
         "portable": advice.portable and _fields(advice.portable),
         "options": [_fields(option) for option in advice.options],
     }
-    return json.dumps(document, indent=2, allow_nan=False)
+    return json_document(FORMAT_VERSION, document)
 
 
 def _fields(option: Option) -> dict[str, Any]:
-    fields = {key: None if value == math.inf else value for key, value in asdict(option).items()}
-    return {**fields, "ok": option.ok, "jax": option.jax, "torch": option.torch}
+    return {**asdict(option), "ok": option.ok, "jax": option.jax, "torch": option.torch}

@@ -1,6 +1,5 @@
 """A probe's measurements beside the closest model, for the terminal and as JSON."""
 
-import json
 from dataclasses import asdict
 from itertools import groupby
 
@@ -10,10 +9,11 @@ from rich.table import Table
 from rich.text import Text
 
 from qnumcheck.errors import printable
+from qnumcheck.report.documents import json_document
 from qnumcheck.targets import PRECISIONS
 from qnumcheck.targets.probe import Probe
 
-_FORMAT_VERSION = 1
+FORMAT_VERSION = 1
 
 
 def show(probe: Probe, screen: Console) -> None:
@@ -41,11 +41,10 @@ def show(probe: Probe, screen: Console) -> None:
     screen.print(printable(str(probe)), style="bold")
 
 
-def to_json(probe: Probe) -> str:
+def as_json(probe: Probe) -> str:
     """Return the measurements as a JSON document."""
     target = probe.closest
     document = {
-        "version": _FORMAT_VERSION,
         "closest": target.name,
         **asdict(probe),
         "products": [
@@ -56,7 +55,7 @@ def to_json(probe: Probe) -> str:
             asdict(x) | {"model": x.model(target), "fits": x.fits(target)} for x in probe.functions
         ],
     }
-    return json.dumps(document, indent=2) + "\n"
+    return json_document(FORMAT_VERSION, document) + "\n"
 
 
 def _table(*headings: str) -> Table:

@@ -1,10 +1,12 @@
 """The terminal: results on standard output, progress on standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from qnumcheck import context
 
 
 class _Console(Console):
@@ -21,7 +23,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
+def progress_bar() -> Iterator[context.Progress]:
     """Show a bar on a terminal, and yield ``update(label, done, total)`` to move it."""
     screen = console(stderr=True)
     columns = (

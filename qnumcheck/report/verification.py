@@ -1,7 +1,5 @@
 """A verification as a terminal table or as JSON."""
 
-import json
-import math
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from qnumcheck.errors import printable
+from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console
 from qnumcheck.verification import Outcome, Verification
 from qnumcheck.verification.result import code
@@ -49,7 +48,6 @@ def as_json(result: Verification) -> str:
     """Return strict JSON: an error that could not be measured is ``null``."""
     worst = result.worst
     document = {
-        "version": FORMAT_VERSION,
         "ok": result.ok,
         "status": result.status,
         "simulator": result.simulator,
@@ -67,7 +65,7 @@ def as_json(result: Verification) -> str:
         "worst": None if worst is None else {**_fields(worst), "circuit": _circuit(worst)},
         "causes": [asdict(cause) for cause in result.causes],
     }
-    return json.dumps(document, indent=2, allow_nan=False)
+    return json_document(FORMAT_VERSION, document)
 
 
 def _fields(outcome: Outcome) -> dict[str, Any]:
@@ -75,8 +73,8 @@ def _fields(outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "qubits": outcome.circuit.qubits,
         "gates": outcome.circuit.size,
-        "error": outcome.error if math.isfinite(outcome.error) else None,
-        "budget": outcome.budget if math.isfinite(outcome.budget) else None,
+        "error": outcome.error,
+        "budget": outcome.budget,
         "problem": outcome.problem,
     }
 

@@ -1,6 +1,6 @@
 """Which circuits a verification runs: a family's, another strategy's, or those given."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from hypothesis.strategies import SearchStrategy
@@ -11,6 +11,7 @@ from qnumcheck.circuits.limits import MAX_QUBITS
 from qnumcheck.circuits.observable import as_observable
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.context import Progress
 from qnumcheck.errors import LimitError, UsageError
 from qnumcheck.search import search
 from qnumcheck.strategies import _directed
@@ -21,8 +22,6 @@ from qnumcheck.verification.comparison import Outcome
 from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.result import Group, worst_of
 from qnumcheck.verification.shrinking import Freedom, shrunk, written_gates
-
-Progress = Callable[[str, float, float], None]
 
 # Generated circuits keep their budget under this, unless a depth or half precision is asked for.
 _SHARP = 0.01

@@ -39,7 +39,7 @@ def verify(
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
     max_work: float = MAX_WORK,
-    progress: campaign.Progress | None = None,
+    progress: context.Progress | None = None,
 ) -> Verification:
     """Run a simulator on circuits, and hold each result against the oracle and its budget.
 

@@ -1,12 +1,11 @@
 """Every measurement of an atlas as JSON."""
 
-import json
-import math
 from dataclasses import asdict
 from typing import Any
 
 from qnumcheck.atlas.conclusions import conclusions
 from qnumcheck.atlas.result import Atlas, Cell
+from qnumcheck.report.documents import json_document
 
 FORMAT_VERSION = 1
 
@@ -14,7 +13,6 @@ FORMAT_VERSION = 1
 def as_json(atlas: Atlas) -> str:
     """Return strict JSON: an error that is not finite is ``null``."""
     document = {
-        "version": FORMAT_VERSION,
         "quick": atlas.quick,
         "versions": dict(atlas.versions),
         "conclusions": [asdict(conclusion) for conclusion in conclusions(atlas)],
@@ -37,7 +35,7 @@ def as_json(atlas: Atlas) -> str:
             _cell(atlas, atlas.cell(row, column)) for row in atlas.rows for column in atlas.columns
         ],
     }
-    return json.dumps(document, indent=1, allow_nan=False)
+    return json_document(FORMAT_VERSION, document)
 
 
 def _cell(atlas: Atlas, cell: Cell) -> dict[str, Any]:
@@ -51,8 +49,5 @@ def _cell(atlas: Atlas, cell: Cell) -> dict[str, Any]:
         "digits": None if cell.gap else cell.digits,
         "worst_input": None if cell.gap else cell.worst.input,
         "cure": cure and asdict(cure),
-        "samples": [
-            {key: None if value == math.inf else value for key, value in asdict(sample).items()}
-            for sample in cell.samples
-        ],
+        "samples": list(map(asdict, cell.samples)),
     }
