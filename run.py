@@ -61,9 +61,8 @@ def main(words: list[str]) -> int:
     if command == "demo":
         return demo()
     if command == "test":
-        return subprocess.call(
-            [environment("[dev]"), "-m", "pytest", "-n", "auto", *rest], cwd=ROOT
-        )
+        spread = ["-n", "auto", "--dist", "worksteal"]
+        return subprocess.call([environment("[dev]"), "-m", "pytest", *spread, *rest], cwd=ROOT)
     if command == "bench":
         return subprocess.call([environment("[dev]"), "benchmarks/run.py", *rest], cwd=ROOT)
     return subprocess.call([environment(""), "-m", "qnumcheck", *words])

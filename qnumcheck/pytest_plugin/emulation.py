@@ -66,7 +66,7 @@ class WholeRun:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._computed |= note(report).get("computed", False)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._target.name == "cpu":
             return
         if self._computed or self._log.computed:

@@ -70,7 +70,7 @@ class Recorder:
             text = json_document(FORMAT_VERSION, {"checks": checks})
             write_atomically(self._path, f"{text}\n".encode())
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         nearest: dict[str, dict[str, Any]] = {}
         for check in self._checks:
             nearest.setdefault(check["test"], check)
