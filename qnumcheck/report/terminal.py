@@ -26,19 +26,16 @@ def console(*, stderr: bool = False) -> Console:
 def progress_bar() -> Iterator[context.Progress]:
     """Show a bar on a terminal, and yield ``update(label, done, total)`` to move it."""
     screen = console(stderr=True)
+    if not screen.is_terminal:
+        yield lambda label, done, total: None
+        return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(
-        *columns,
-        console=screen,
-        transient=True,
-        redirect_stdout=False,
-        disable=not screen.is_terminal,
-    ) as bar:
+    with Progress(*columns, console=screen, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
         yield lambda label, done, total: bar.update(
             task, description=label, completed=done, total=total

@@ -226,7 +226,8 @@ def install_hooks(
     def hooked_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not is_logging():
             return call(self, *args, **kwargs)
-        constants = list(self._executable.shard_const_args(self._params.const_args))
+        shard = getattr(self._executable, "shard_const_args", list)  # JAX 0.10.0 has none.
+        constants = list(shard(self._params.const_args))
         return call_in_python(self._params._replace(const_args=constants), *args, **kwargs)[0]
 
     lowering.lower_jaxpr_to_module = hooked_lower
