@@ -52,12 +52,11 @@ class LintItem(pytest.Item):
     def runtest(self) -> None:
         report, name = self._run(), shown(self.path)
         problems = [str(finding) for finding in report.findings if finding.path == name]
-        # What could not be read may be this file, or a folder that no item stands for.
-        problems += [
-            printable(str(error))
-            for error in report.unreadable
-            if error.source == name or not Path(error.source).is_file()
-        ]
+        for error in report.unreadable:
+            # It may be this file, a cell of it, or a folder that no item stands for.
+            path = error.source.partition(":cell ")[0]
+            if path == name or not Path(path).is_file():
+                problems.append(printable(str(error)))
         if problems:
             pytest.fail("\n\n".join(problems), pytrace=False)
 

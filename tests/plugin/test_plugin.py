@@ -152,6 +152,14 @@ def test_lint_items_cover_the_project_beyond_its_tests(pytester):
     result.stdout.fnmatch_lines(["*src/risky.py:3:12: QNC601*"])
 
 
+def test_a_broken_cell_fails_only_its_own_notebook(pytester):
+    pytester.makefile(".ipynb", broken='{"cells": [{"cell_type": "code", "source": "def ("}]}')
+    pytester.makepyfile(fine="x = 1")
+    result = pytester.runpytest_subprocess("--qnum-lint")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["broken.ipynb:cell 1:1:5: syntax error*"])
+
+
 def test_unused_it_loads_no_library_and_prints_nothing(pytester):
     pytester.makepyfile(
         """
