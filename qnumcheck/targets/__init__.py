@@ -4,7 +4,7 @@ Importing this loads no JAX; asking for the real device or entering an emulation
 """
 
 from qnumcheck.targets.arithmetic import Arithmetic
-from qnumcheck.targets.device import device_target, is_emulated, resolve_target
+from qnumcheck.targets.device import device_target, is_being_emulated, is_emulated, resolve_target
 from qnumcheck.targets.emulation import emulate, emulate_unlisted
 from qnumcheck.targets.log import Log, Product, Unmodelled
 from qnumcheck.targets.products import product_arithmetic
@@ -22,6 +22,7 @@ __all__ = [
     "emulate",
     "emulate_unlisted",
     "get_target",
+    "is_being_emulated",
     "is_emulated",
     "product_arithmetic",
     "resolve_target",

@@ -44,3 +44,8 @@ def resolve_target(name: str | Target | None = None) -> Target:
 def is_emulated(target: str | Target) -> bool:
     """Tell whether results for a target come from a model, and not from the device itself."""
     return get_target(target) != device_target()
+
+
+def is_being_emulated(target: Target) -> bool:
+    """Tell whether this thread is now computing with a target's model."""
+    return context.current().target == target.name and is_emulated(target)

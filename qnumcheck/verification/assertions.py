@@ -5,14 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from qnumcheck import context, dtypes
+from qnumcheck import dtypes
 from qnumcheck.circuits import as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.errors import printable
 from qnumcheck.oracle import answers
-from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.targets import is_being_emulated, resolve_target
 from qnumcheck.verification.causes import likely_causes
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.result import explanation
@@ -40,7 +40,7 @@ def assert_matches(
     device = resolve_target(target)
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
     outcome = comparison.judge(value, converted, dtype_name)
-    emulated = context.current().target == device.name and is_emulated(device)
+    emulated = is_being_emulated(device)
     subject = f"{asked.name}, {converted.qubits} qubits, {converted.size} gates"
     outcome.announce("assert_matches", subject, device, emulated)
     if outcome.ok:

@@ -18,7 +18,7 @@ from qnumcheck.chains.spelling import Chain, listed
 from qnumcheck.chains.tree import Tree, tree_of
 from qnumcheck.dtypes import in_force
 from qnumcheck.errors import LimitError, UsageError
-from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.targets import is_being_emulated, resolve_target
 from qnumcheck.verification.comparison import Status
 
 _BITS_FOR_HINTS = 140
@@ -76,7 +76,7 @@ def assert_chains_match(
         )
     name = _narrowest([values, *given.stacks]) if asked is None else budgets.complex_dtype(asked)
     device = resolve_target(target)
-    emulated = context.current().target == device.name and is_emulated(device)
+    emulated = is_being_emulated(device)
     if problem is None:
         budgets.check_dtype(name, device)
 

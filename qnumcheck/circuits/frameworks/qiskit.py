@@ -67,8 +67,8 @@ def _operation(operation: Any, wires: Sequence[int], measured: set[int]) -> list
         fits = control.num_ctrl_qubits + operation.base_gate.num_qubits == len(wires)
         if fits and len(wires) <= MAX_GATE_WIRES and not isinstance(operation, CUGate):
             return _modified(operation.base_gate, [control], wires)
-    # A standard gate's definition is exact; one that is synthesised from a matrix is not.
     is_trotterised = isinstance(operation, PauliEvolutionGate) and not _commutes(operation.operator)
+    # A standard gate's definition is exact; one that is synthesised from a matrix is not.
     has_own_matrix = is_trotterised or (not standard and hasattr(operation, "__array__"))
     if has_own_matrix and len(wires) <= MAX_GATE_WIRES:
         return [Gate.from_matrix(operation.to_matrix(), wires[::-1])]
