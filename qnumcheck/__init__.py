@@ -6,7 +6,7 @@ Names load on first use, so that the linter, the pytest plugin and ``--help`` ne
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from qnumcheck.errors import Error, InputError, LimitError, UnsupportedError, UsageError
+from qnumcheck.core.errors import Error, InputError, LimitError, UnsupportedError, UsageError
 
 if TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies

@@ -15,8 +15,8 @@ from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally, written
+from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.dtypes import DTYPES, Dtype, dtype_name, in_force
-from qnumcheck.errors import UnsupportedError, UsageError
 from qnumcheck.targets import Target, resolve_target
 
 ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from qnumcheck import context
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import HypothesisException, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
-from qnumcheck import context
-from qnumcheck.errors import UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
 
 Example = TypeVar("Example")
 Result = TypeVar("Result")

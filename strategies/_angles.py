@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
 from qnumcheck.budgets import complex_dtype
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
 
 ORDINARY_LIMIT = 2 * math.pi

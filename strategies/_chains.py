@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from qnumcheck.circuits import Repeat
 from qnumcheck.circuits.limits import check_gates
 from qnumcheck.circuits.repeat import expanded
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import chosen
 from qnumcheck.strategies._choices import Drawn, Seeded, count_up_to
 

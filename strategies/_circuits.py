@@ -13,7 +13,7 @@ from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.limits import check_gates
 from qnumcheck.circuits.repeat import expanded, size_of
 from qnumcheck.circuits.table import CHANNELS
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
 from qnumcheck.strategies._choices import Drawn, count_up_to
 from qnumcheck.strategies._gates import GateSet, gate_names, widths

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.limits import check_qubits
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
 from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
 

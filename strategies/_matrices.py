@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_QUBITS
 from qnumcheck.circuits.table import GATES
-from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.strategies._angles import Angles, optional_dtype
 from qnumcheck.strategies._choices import Choices, Drawn, Seeded, log_uniform
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from qnumcheck.atlas.setups import DOUBLE, EMULATED, HALVES, SINGLE, Setup
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.simulators import BUILT_IN, load_simulator
 
 REFERENCE = "jax"

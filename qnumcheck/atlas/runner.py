@@ -14,8 +14,8 @@ from qnumcheck.atlas import formulas
 from qnumcheck.atlas.setups import Setup
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.dtypes import DTYPES, Half
-from qnumcheck.errors import UnsupportedError
 from qnumcheck.simulators import Simulator
 
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.runner import Runner
-from qnumcheck.errors import Error, UnsupportedError
+from qnumcheck.core.errors import Error, UnsupportedError
 from qnumcheck.simulators import BUILT_IN, load_simulator
 from qnumcheck.simulators.loading import described_exception
 

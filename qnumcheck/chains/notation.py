@@ -8,7 +8,7 @@ from qnumcheck.chains.spelling import MAX_LENGTH, Label, check_length
 from qnumcheck.circuits import Repeat
 from qnumcheck.circuits.limits import MAX_NESTING
 from qnumcheck.circuits.repeat import size_of
-from qnumcheck.errors import InputError, LimitError
+from qnumcheck.core.errors import InputError, LimitError
 
 Items: TypeAlias = list[Label | Repeat[Label]]
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qnumcheck.chains.spelling import Label
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 
 Gates: TypeAlias = Mapping[Any, ArrayLike] | ArrayLike
 

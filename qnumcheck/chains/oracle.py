@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.chains.tree import Integers, Tree
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed
 from qnumcheck.exact.fixed import LIMB_BITS, times_power_of_two
 

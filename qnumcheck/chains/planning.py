@@ -14,7 +14,7 @@ from qnumcheck.chains import sweep
 from qnumcheck.chains.operands import Gates, Operands, operands
 from qnumcheck.chains.spelling import Label
 from qnumcheck.chains.tree import Tree, tree_of
-from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 
 # Entries of all the products together: 8 GB in complex64.
 MAX_ENTRIES = 10**9

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from qnumcheck.chains.notation import Items, parse
 from qnumcheck.chains.spelling import MAX_CHAINS
 from qnumcheck.circuits.text import read_text, with_plain_lines
-from qnumcheck.errors import InputError, LimitError, printable
+from qnumcheck.core.errors import InputError, LimitError
+from qnumcheck.core.wording import printable
 
 # Sequences × outcomes: 800 MB. A small file can ask for more, by naming an outcome on each line.
 MAX_COUNTS = 100_000_000

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.circuits import Repeat
-from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 
 Label: TypeAlias = str | int
 Chain: TypeAlias = Sequence[Label | Repeat[Label]]

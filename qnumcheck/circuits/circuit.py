@@ -8,7 +8,7 @@ from typing import TypeAlias
 from qnumcheck.circuits.gate import Gate
 from qnumcheck.circuits.limits import check_gates, check_qubits
 from qnumcheck.circuits.repeat import Repeat, expanded, size_of, tally
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 Operation: TypeAlias = Gate | Repeat[Gate]
 

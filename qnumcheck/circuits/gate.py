@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, Kind, Rows
-from qnumcheck.errors import LimitError, UsageError, did_you_mean
+from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.exact import mp_context
 
 UNITARY = "unitary"

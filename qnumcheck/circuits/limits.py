@@ -1,6 +1,6 @@
 """The sizes past which a circuit is refused."""
 
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 
 MAX_QUBITS = 24
 MAX_GATES = 100_000_000

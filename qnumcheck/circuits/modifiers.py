@@ -13,7 +13,7 @@ from qnumcheck.circuits.gate import MULTI_CONTROLLED, UNITARY, Gate
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
 from qnumcheck.circuits.repeat import Repeat, rewritten, tally
 from qnumcheck.circuits.table import GATES
-from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 
 # An eigenvalue this near to -1 is -1 but for rounding, and its phase is taken as +π.
 _BRANCH_CUT = 1e-12

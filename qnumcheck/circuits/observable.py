@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 ObservableLike: TypeAlias = (
     str | Mapping[str, float] | Iterable[tuple[float, str]] | Iterable[tuple[str, float]]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.observable import Observable, ObservableLike, as_observable
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 
 # Each quantity, and the option that it takes.
 QUANTITIES = {

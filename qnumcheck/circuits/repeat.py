@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from qnumcheck.circuits.limits import check_nesting
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from qnumcheck.errors import InputError, LimitError, UsageError
-from qnumcheck.files import split_mark
+from qnumcheck.core.errors import InputError, LimitError, UsageError
+from qnumcheck.core.files import split_mark
 
 MAX_FILE_BYTES = 100_000_000
 

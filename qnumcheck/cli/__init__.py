@@ -15,7 +15,8 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from qnumcheck import __version__
-from qnumcheck.errors import Error, printable
+from qnumcheck.core.errors import Error
+from qnumcheck.core.wording import printable
 
 COMMANDS = {
     "verify": "check a simulator against the exact answer",

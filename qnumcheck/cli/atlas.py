@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from qnumcheck.errors import UsageError, printable
-from qnumcheck.files import write_atomically
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.files import write_atomically
+from qnumcheck.core.wording import printable
 
 _STANDARD_OUTPUT = "-"
 

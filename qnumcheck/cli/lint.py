@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 if TYPE_CHECKING:
     from qnumcheck.lint import Linter, Report

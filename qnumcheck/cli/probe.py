@@ -4,8 +4,8 @@ import argparse
 from contextlib import nullcontext
 from pathlib import Path
 
-from qnumcheck.errors import UsageError
-from qnumcheck.files import write_atomically
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.files import write_atomically
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

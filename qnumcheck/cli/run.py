@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from qnumcheck.errors import InputError, UnsupportedError, UsageError
+from qnumcheck.core.errors import InputError, UnsupportedError, UsageError
 from qnumcheck.targets import TARGETS, Log, get_target
 from qnumcheck.targets.process import emulate_process
 

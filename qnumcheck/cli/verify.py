@@ -5,8 +5,8 @@ import os
 import sys
 from contextlib import redirect_stdout
 
-from qnumcheck.errors import UsageError
-from qnumcheck.files import cache_folder
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.files import cache_folder
 
 _GENERATED_ONLY = ("gates", "qubits", "max_depth", "noise")
 

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from qnumcheck.errors import InputError
-from qnumcheck.files import write_atomically
+from qnumcheck.core.errors import InputError
+from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.discovery import absolute, shown
 from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.sources import decode

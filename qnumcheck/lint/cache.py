@@ -13,7 +13,7 @@ from typing import Any
 
 import libcst
 
-from qnumcheck.files import cache_folder, write_atomically
+from qnumcheck.core.files import cache_folder, write_atomically
 from qnumcheck.lint.rule import Rule
 
 _KEPT_SECONDS = 30 * 24 * 3600

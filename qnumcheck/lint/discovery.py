@@ -10,8 +10,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from qnumcheck.errors import InputError, UsageError, did_you_mean
-from qnumcheck.files import split_mark
+from qnumcheck.core.errors import InputError, UsageError
+from qnumcheck.core.files import split_mark
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.rule import Rule
 from qnumcheck.lint.settings import Settings, read_settings
 from qnumcheck.lint.sources import decode

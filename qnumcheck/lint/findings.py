@@ -3,7 +3,8 @@
 import unicodedata
 from dataclasses import dataclass
 
-from qnumcheck.errors import InputError, printable
+from qnumcheck.core.errors import InputError
+from qnumcheck.core.wording import printable
 from qnumcheck.lint.edits import Fix
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qnumcheck.errors import InputError
-from qnumcheck.files import write_atomically
+from qnumcheck.core.errors import InputError
+from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.discovery import absolute, shown
 from qnumcheck.lint.edits import Edit, Fix
 from qnumcheck.lint.findings import Report, inert

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from qnumcheck.errors import InputError
+from qnumcheck.core.errors import InputError
 from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.reading.outline import parse
 from qnumcheck.lint.sources import NEWLINE, Source

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from qnumcheck.errors import InputError
+from qnumcheck.core.errors import InputError
 from qnumcheck.lint import survey
 from qnumcheck.lint.analysis.derivatives import Edge, edges_from
 from qnumcheck.lint.analysis.switches import MATMUL, X64, switches_in_text

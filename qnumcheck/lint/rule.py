@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.edits import Fix
 from qnumcheck.lint.terms import Term
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qnumcheck.errors import InputError
+from qnumcheck.core.errors import InputError
 from qnumcheck.lint.baseline import beyond_baseline
 from qnumcheck.lint.cache import Cache
 from qnumcheck.lint.checker import check

@@ -9,7 +9,8 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from qnumcheck.errors import InputError, UsageError, did_you_mean
+from qnumcheck.core.errors import InputError, UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.rule import Rule, matching
 from qnumcheck.lint.sources import decode
 

@@ -5,8 +5,8 @@ import tokenize
 from collections.abc import Iterable
 from functools import cached_property
 
-from qnumcheck.errors import InputError
-from qnumcheck.files import split_mark
+from qnumcheck.core.errors import InputError
+from qnumcheck.core.files import split_mark
 from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.reading.scopes import Position
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TypedDict
 
-from qnumcheck.files import split_mark
+from qnumcheck.core.files import split_mark
 from qnumcheck.lint.analysis.derivatives import Edge, roots
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import (

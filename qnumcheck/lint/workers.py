@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally
-from qnumcheck.errors import LimitError, UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.exact import Exact, bits_for, mp_context
 from qnumcheck.exact.result import Digits, Numbers
 from qnumcheck.oracle import observables, spectra

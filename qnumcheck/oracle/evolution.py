@@ -14,7 +14,7 @@ from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_work
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.table import Rows
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed, mp_context
 from qnumcheck.exact.fixed import LIMB_BITS
 from qnumcheck.oracle.steps import Step, Wires, apply, fused, identity, power

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed, mp_context
 
 # mpmath takes about half a minute for a matrix of this size, and eight times that for the next.

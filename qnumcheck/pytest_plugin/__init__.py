@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from qnumcheck.errors import Error
+from qnumcheck.core.errors import Error
 from qnumcheck.pytest_plugin.marker import Setting, pytest_generate_tests, qnum
 from qnumcheck.pytest_plugin.recording import Recorder
 

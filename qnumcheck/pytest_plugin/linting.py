@@ -7,7 +7,8 @@ from typing import Any
 
 import pytest
 
-from qnumcheck.errors import Error, printable
+from qnumcheck.core.errors import Error
+from qnumcheck.core.wording import printable
 from qnumcheck.lint import Linter, Report
 from qnumcheck.lint.discovery import absolute, shown
 from qnumcheck.rules import RULES

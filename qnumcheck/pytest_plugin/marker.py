@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from qnumcheck import context
-from qnumcheck.errors import Error, UsageError, did_you_mean
+from qnumcheck.core import context
+from qnumcheck.core.errors import Error, UsageError
+from qnumcheck.core.wording import did_you_mean
 
 if TYPE_CHECKING:
     import numpy as np

@@ -12,8 +12,9 @@ from typing import Any
 
 import pytest
 
-from qnumcheck import context
-from qnumcheck.errors import UsageError, printable
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import printable
 from qnumcheck.pytest_plugin.marker import LOG
 
 FORMAT_VERSION = 1
@@ -63,7 +64,7 @@ class Recorder:
     def pytest_sessionfinish(self) -> None:
         self._checks.sort(key=lambda check: (-_ratio(check), check["test"]))
         if self._path is not None:
-            from qnumcheck.files import write_atomically
+            from qnumcheck.core.files import write_atomically
             from qnumcheck.report.documents import json_document
 
             checks = [{**check, "ratio": _ratio(check)} for check in self._checks]

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from qnumcheck.atlas.advice import VERDICTS, Advice, Option
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.report.documents import json_document
 from qnumcheck.targets import PRECISIONS
 from qnumcheck.targets.probe import Probe

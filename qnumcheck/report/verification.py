@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console
 from qnumcheck.verification import Outcome, Verification

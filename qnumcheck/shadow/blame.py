@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 import numpy as np
 
+from qnumcheck.core.frames import innermost, is_user_file
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import trails
 from qnumcheck.shadow.causes import EXPM, LINT_RULES, Cause
 from qnumcheck.shadow.ledger import Ledger, Site
 from qnumcheck.shadow.program import Step
 from qnumcheck.targets import internals
-from qnumcheck.targets.frames import innermost, is_user_file
 
 # The wrong entries that are consulted, and the causes that are given for each line.
 _MOST_ENTRIES, _MOST_CAUSES = 1000, 2

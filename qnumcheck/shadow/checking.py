@@ -10,8 +10,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from qnumcheck import context
-from qnumcheck.errors import UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.shadow import progress
 from qnumcheck.shadow.caches import despite_stale_constants

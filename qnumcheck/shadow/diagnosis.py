@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow.blame import Blame
 from qnumcheck.shadow.dtypes import finfo, is_float

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.exact import Exact
 from qnumcheck.exact.multi import Multi, Stored
 from qnumcheck.exact.precision import bits_for

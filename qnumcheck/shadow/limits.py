@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.exact.doubles import Doubles
 from qnumcheck.shadow.dtypes import is_opaque
 from qnumcheck.shadow.primitives import factorisations, is_move, matrix_functions, spectra

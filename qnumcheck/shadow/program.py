@@ -8,10 +8,10 @@ from typing import Any
 import jax
 from jax.extend import core
 
-from qnumcheck.errors import printable
+from qnumcheck.core.frames import Frame, innermost
+from qnumcheck.core.wording import printable
 from qnumcheck.shadow.dtypes import is_reference, on_host
 from qnumcheck.targets import internals
-from qnumcheck.targets.frames import Frame, innermost
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
 CALLS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck.errors import UnsupportedError
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.exact.floating import Array, Engine
 from qnumcheck.shadow import native, primitives
 from qnumcheck.shadow.dtypes import is_float, is_opaque

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck.errors import LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.exact.doubles import Doubles
 from qnumcheck.exact.floating import Array, Engine
 from qnumcheck.exact.multi import Multi

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qnumcheck.errors import Error, UsageError
+from qnumcheck.core.errors import Error, UsageError
 from qnumcheck.shadow.dtypes import is_float, on_host
 from qnumcheck.shadow.program import Program, prepare
 from qnumcheck.targets import internals

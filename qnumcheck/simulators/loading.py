@@ -16,8 +16,9 @@ import numpy as np
 
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import QUANTITIES, Quantity
+from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.dtypes import DTYPES
-from qnumcheck.errors import UnsupportedError, UsageError, did_you_mean
 
 SimulatorLike: TypeAlias = str | Callable[..., Any]
 

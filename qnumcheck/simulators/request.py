@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.dtypes import dtype_name
-from qnumcheck.errors import UnsupportedError
 
 
 def native_dtype(simulator: str, dtype: DTypeLike) -> "type[np.complexfloating]":

@@ -2,8 +2,8 @@
 
 import re
 
-from qnumcheck import context
-from qnumcheck.errors import UnsupportedError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.targets.table import TARGETS, Target, get_target
 
 # Patterns for a TPU's ``device_kind``. The first that matches holds.

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from qnumcheck import context
-from qnumcheck.errors import UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
 from qnumcheck.targets.device import is_emulated
 from qnumcheck.targets.log import Log
 from qnumcheck.targets.table import Target, get_target

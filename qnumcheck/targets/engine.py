@@ -10,10 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.frames import innermost, is_user_file
 from qnumcheck.targets import internals
 from qnumcheck.targets.device import device_target
-from qnumcheck.targets.frames import innermost, is_user_file
 from qnumcheck.targets.log import Entry, Log, Unmodelled
 from qnumcheck.targets.rewrite import Note, rewrite
 from qnumcheck.targets.table import TARGETS, Target

@@ -19,8 +19,8 @@ import jax
 from jax.extend import core
 from jax.interpreters import mlir
 
-from qnumcheck.errors import UnsupportedError
-from qnumcheck.targets.frames import Frame, is_user_file
+from qnumcheck.core.errors import UnsupportedError
+from qnumcheck.core.frames import Frame, is_user_file
 
 _JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.targets.table import Target
 
 

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from qnumcheck import context
+from qnumcheck.core import context
 from qnumcheck.targets.device import is_emulated
 from qnumcheck.targets.log import Log
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qnumcheck.errors import UnsupportedError
+from qnumcheck.core.errors import UnsupportedError
+from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.targets import functions, internals, matrix_units
 from qnumcheck.targets.arithmetic import TF32
-from qnumcheck.targets.frames import Frame, innermost
 from qnumcheck.targets.log import Entry, Product, Unmodelled
 from qnumcheck.targets.primitives import DATA_MOVEMENT, UNMODELLED
 from qnumcheck.targets.products import product_arithmetic

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 from qnumcheck.targets.arithmetic import FLOAT32, TF32, Arithmetic, bfloat16_passes
 
 PRECISIONS = ("default", "high", "highest")

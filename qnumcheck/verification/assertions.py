@@ -10,7 +10,7 @@ from qnumcheck.circuits import as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.oracle import answers
 from qnumcheck.targets import is_being_emulated, resolve_target
 from qnumcheck.verification.causes import likely_causes

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from qnumcheck import budgets, context
+from qnumcheck import budgets
 from qnumcheck.chains import oracle
 from qnumcheck.chains.budget import Reference, fixed_reference, reference
 from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain, listed
 from qnumcheck.chains.tree import Tree, tree_of
+from qnumcheck.core import context
+from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.dtypes import in_force
-from qnumcheck.errors import LimitError, UsageError
 from qnumcheck.targets import is_being_emulated, resolve_target
 from qnumcheck.verification.comparison import Status
 

@@ -7,10 +7,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck import budgets, context
+from qnumcheck import budgets
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.errors import UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.targets import Target

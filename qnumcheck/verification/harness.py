@@ -5,10 +5,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from qnumcheck import context
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.repeat import tally
-from qnumcheck.errors import UnsupportedError, UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.simulators.loading import described_exception

@@ -7,7 +7,7 @@ from itertools import islice
 
 from qnumcheck.circuits import Circuit, Operation
 from qnumcheck.circuits.repeat import written
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.verification.causes import Cause
 from qnumcheck.verification.comparison import Outcome, Status
 

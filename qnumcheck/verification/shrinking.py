@@ -12,7 +12,7 @@ from itertools import combinations
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.repeat import rewritten, written
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.verification.comparison import Outcome
 
 _MOST_ATTEMPTS = 600

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import DTypeLike
 
-from qnumcheck import budgets, context, dtypes, strategies
+from qnumcheck import budgets, dtypes, strategies
 from qnumcheck.circuits import Circuit, as_circuit
 from qnumcheck.circuits.frameworks import framework_of
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.errors import UsageError
+from qnumcheck.core import context
+from qnumcheck.core.errors import UsageError
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.strategies._circuits import family_of

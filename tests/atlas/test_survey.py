@@ -8,7 +8,7 @@ from qnumcheck.atlas import pool, worker
 from qnumcheck.atlas.columns import Column, columns
 from qnumcheck.atlas.conclusions import gaps
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, TPU_DEFAULT
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 
 def test_a_missing_framework_leaves_marked_cells(quick_rows, survey_here, monkeypatch):

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 
 import qnumcheck as qn
-from qnumcheck import context
 from qnumcheck import strategies as qst
 from qnumcheck.chains import budget, growth, oracle
 from qnumcheck.chains.tree import tree_of
 from qnumcheck.circuits.repeat import expanded
+from qnumcheck.core import context
 
 RANDOM = np.random.default_rng(0)
 CHAINS = [

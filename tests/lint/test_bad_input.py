@@ -6,7 +6,7 @@ from inspect import cleandoc
 
 import pytest
 
-from qnumcheck.errors import InputError
+from qnumcheck.core.errors import InputError
 from qnumcheck.lint.checker import check
 from qnumcheck.lint.notebooks import read_source
 from qnumcheck.lint.reading.module import ProjectFacts

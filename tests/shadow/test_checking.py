@@ -11,7 +11,7 @@ from jax.experimental.ode import odeint
 from jax.scipy.linalg import expm
 
 import qnumcheck as qn
-from qnumcheck import context
+from qnumcheck.core import context
 from qnumcheck.shadow import progress
 
 X = np.array([[0, 1], [1, 0]])

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import qnumcheck as qn
-from qnumcheck import context
+from qnumcheck.core import context
 
 
 def infidelity(t):

@@ -11,7 +11,7 @@ import pytest
 from jax import lax
 
 import qnumcheck as qn
-from qnumcheck import context
+from qnumcheck.core import context
 
 NATIVE = (1 + 2**-8) ** 2
 

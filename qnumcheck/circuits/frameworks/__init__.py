@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from qnumcheck.circuits.circuit import Circuit
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 # A framework's circuits are known by a base class, so that no framework is imported to ask.
 _BASES = {

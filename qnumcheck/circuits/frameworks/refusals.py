@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from qnumcheck.circuits.circuit import Operation
 from qnumcheck.circuits.modifiers import wires_of
-from qnumcheck.errors import UsageError
+from qnumcheck.core.errors import UsageError
 
 
 def unsupported(

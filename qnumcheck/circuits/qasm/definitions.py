@@ -13,7 +13,8 @@ from qnumcheck.circuits.qasm.library import DEFINITIONS
 from qnumcheck.circuits.qasm.syntax import Call, Signature, statements
 from qnumcheck.circuits.repeat import Repeat, size_of
 from qnumcheck.circuits.table import ALIASES, GATES
-from qnumcheck.errors import LimitError, UsageError, did_you_mean
+from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.wording import did_you_mean
 
 # A longer expansion is kept as one shared Repeat, so that memory follows the size of the file.
 _LONGEST_SPLICED = 256

@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from qnumcheck.errors import UsageError, did_you_mean
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import did_you_mean
 
 # A term is a number, a variable's name, or an operator's name with its number of operands.
 Expression: TypeAlias = tuple[float | str | tuple[str, int], ...]

@@ -21,7 +21,8 @@ from qnumcheck.circuits.qasm.syntax import (
 )
 from qnumcheck.circuits.repeat import size_of
 from qnumcheck.circuits.text import read_text
-from qnumcheck.errors import InputError, LimitError, UsageError, did_you_mean
+from qnumcheck.core.errors import InputError, LimitError, UsageError
+from qnumcheck.core.wording import did_you_mean
 
 _MOST_BITS = 10**9
 

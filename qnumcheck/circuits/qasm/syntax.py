@@ -10,7 +10,7 @@ from lark import Lark, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
 from qnumcheck.circuits.qasm.expressions import Expression, postfix
 from qnumcheck.circuits.text import with_plain_lines
-from qnumcheck.errors import InputError, UsageError
+from qnumcheck.core.errors import InputError, UsageError
 
 
 @dataclass(frozen=True)

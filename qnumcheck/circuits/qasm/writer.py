@@ -9,7 +9,7 @@ from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.qasm.library import DEFINITIONS
 from qnumcheck.circuits.repeat import Repeat, expanded, tally
 from qnumcheck.circuits.table import GATES
-from qnumcheck.errors import UnsupportedError
+from qnumcheck.core.errors import UnsupportedError
 
 # A longer repeat becomes definitions that each double the last, so that the file stays small.
 _LONGEST_SPELT_OUT = 10_000

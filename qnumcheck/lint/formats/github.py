@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.lint.findings import Finding, Report
 from qnumcheck.lint.rule import Rule
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import libcst as cst
 
-from qnumcheck.errors import InputError
+from qnumcheck.core.errors import InputError
 from qnumcheck.lint.reading.outline import Needs, Outline, outline, unscreened
 from qnumcheck.lint.reading.words import MAX_DEPTH
 from qnumcheck.lint.sources import Source

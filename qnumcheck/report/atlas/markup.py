@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 
 
 class Markup(str):

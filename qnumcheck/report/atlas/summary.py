@@ -4,7 +4,7 @@ from rich.text import Text
 
 from qnumcheck.atlas.conclusions import conclusions, gaps
 from qnumcheck.atlas.result import Atlas
-from qnumcheck.errors import printable
+from qnumcheck.core.wording import printable
 from qnumcheck.report.terminal import console
 
 

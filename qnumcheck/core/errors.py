@@ -1,9 +1,7 @@
-"""The one family of errors for bad input, and the wording that their messages share.
+"""The one family of errors for bad input.
 
 A check that does not pass is not an error: it is a result, or an ``AssertionError``.
 """
-
-from collections.abc import Iterable
 
 
 class Error(Exception):
@@ -37,18 +35,3 @@ class LimitError(Error):
 
 class UnsupportedError(Error):
     """The request makes sense, but this device, installation or model cannot serve it."""
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Return `` Did you mean 'x'?`` for the known name nearest to ``word``, or nothing."""
-    from difflib import get_close_matches
-
-    nearest = get_close_matches(word[:100], list(known), n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
-
-
-def printable(text: str) -> str:
-    """Escape whatever a terminal would act on, so that a user's text stays text on one line."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
