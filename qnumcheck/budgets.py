@@ -16,7 +16,8 @@ from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally, written
 from qnumcheck.core.errors import UnsupportedError, UsageError
-from qnumcheck.dtypes import DTYPES, Dtype, dtype_name, in_force
+from qnumcheck.core.formats import DTYPES, SimulationDtype
+from qnumcheck.dtypes import dtype_name, in_force
 from qnumcheck.targets import Target, resolve_target
 
 ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}
@@ -96,7 +97,7 @@ def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
     return max(len(gate.wires), 1) * product_cost(2, target) + turns
 
 
-def _half_cost(gate: Gate, dtype: Dtype, circuit: Circuit) -> float:
+def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
     """Return what keeping the angles, or the gate and the state, in 16 bits adds for one gate."""
     if (half := dtype.angles) and gate.angles:
         angles = zip(gate.angles, gate.kind.scales, strict=True)

@@ -1,4 +1,4 @@
-"""A seeded hunt through a Hypothesis strategy for the input that a check does worst on."""
+"""A seeded search through a Hypothesis strategy for the input that a check does worst on."""
 
 import math
 import secrets
@@ -12,6 +12,7 @@ from hypothesis.errors import HypothesisException, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
 from qnumcheck.core import context
+from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
 
 Example = TypeVar("Example")
@@ -40,18 +41,14 @@ def effort(examples: int | None) -> int:
     """Return how many examples to try: those asked for, else the context's, else 100."""
     if examples is None:
         return context.current().examples or DEFAULT_EXAMPLES
-    if isinstance(examples, bool) or not isinstance(examples, int) or examples < 1:
-        raise UsageError(f"examples must be a whole number from 1 up, not {examples!r}")
-    return examples
+    return whole_number("examples", examples)
 
 
 def chosen_seed(seed: int | None) -> int:
     """Return the seed given, else a fresh one that a report can print."""
     if seed is None:
         return secrets.randbelow(1 << 31)
-    if isinstance(seed, bool) or not isinstance(seed, int):
-        raise UsageError(f"seed must be a whole number, not {seed!r}")
-    return seed
+    return whole_number("seed", seed, least=None)
 
 
 def search(

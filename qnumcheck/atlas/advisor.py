@@ -18,9 +18,9 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import rewritten, tally
-from qnumcheck.core.context import Progress
 from qnumcheck.core.errors import LimitError, UsageError
-from qnumcheck.dtypes import DTYPES
+from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.progress import Progress
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import load_simulator

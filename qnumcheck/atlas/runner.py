@@ -15,7 +15,7 @@ from qnumcheck.atlas.setups import Setup
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core.errors import UnsupportedError
-from qnumcheck.dtypes import DTYPES, Half
+from qnumcheck.core.formats import DTYPES, Format
 from qnumcheck.simulators import Simulator
 
 
@@ -87,5 +87,5 @@ class Runner:
         return np.asarray(_through(half, array.real) + 1j * _through(half, array.imag))
 
 
-def _through(half: Half | None, array: NDArray[Any]) -> NDArray[Any]:
+def _through(half: Format | None, array: NDArray[Any]) -> NDArray[Any]:
     return array if half is None else array.astype(jnp.dtype(half.name)).astype(array.dtype)

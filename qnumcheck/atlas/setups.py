@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from qnumcheck.budgets import ROUNDOFF
-from qnumcheck.dtypes import DTYPES
+from qnumcheck.core.formats import DTYPES
 from qnumcheck.targets import Log, emulate_unlisted, get_target
 from qnumcheck.verification.harness import jax_settings
 

@@ -22,7 +22,7 @@ from qnumcheck.atlas.runner import Runner
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.atlas.worker import Gap, Task, Values
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core.context import Progress
+from qnumcheck.core.progress import Progress
 from qnumcheck.exact import Exact
 from qnumcheck.simulators import BUILT_IN, load_simulator
 

@@ -23,10 +23,11 @@ def run(arguments: argparse.Namespace) -> int:
     from qnumcheck.atlas import advise
     from qnumcheck.circuits import load
     from qnumcheck.circuits.limits import MAX_WORK
-    from qnumcheck.report import advice, terminal
+    from qnumcheck.meter import meter
+    from qnumcheck.report import advice
 
     circuit = load(arguments.file)
-    with terminal.progress_bar() as progress:
+    with meter(in_logs=False) as progress:
         result = advise(
             circuit,
             atol=arguments.atol,

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -50,21 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
     from qnumcheck.atlas.columns import columns
     from qnumcheck.atlas.rows import rows
     from qnumcheck.atlas.survey import survey
+    from qnumcheck.meter import meter
     from qnumcheck.report import atlas as report
-    from qnumcheck.report import terminal
 
     # What a user's simulator prints when it is imported must not end up inside the result.
     with redirect_stdout(sys.stderr):
         chosen, measured = columns(arguments.simulator, arguments.quick), rows(arguments.quick)
-    cells: Counter[str] = Counter()
-    with terminal.progress_bar() as bar:
-
-        def progress(column: str, done: int, total: int) -> None:
-            bar(column, done, total)
-            cells[column] += 1
-            if cells[column] == len(measured) and not sys.stderr.isatty():
-                print(f"{done / total:4.0%} {column}", file=sys.stderr, flush=True)
-
+    with meter() as progress:
         atlas = survey(measured, chosen, arguments.quick, progress)
 
     renderers = [(page, report.as_html), (data, report.as_json)]

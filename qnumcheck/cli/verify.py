@@ -53,12 +53,13 @@ def run(arguments: argparse.Namespace) -> int:
     # Hypothesis would otherwise leave a folder of its own wherever the command is run.
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_folder() / "hypothesis"))
     from qnumcheck.circuits.limits import MAX_WORK
-    from qnumcheck.report import terminal, verification
+    from qnumcheck.meter import meter
+    from qnumcheck.report import verification
     from qnumcheck.verification import verify
 
     circuits = _circuits(arguments)
     # What a user's simulator prints must not end up inside the result.
-    with terminal.progress_bar() as progress, redirect_stdout(sys.stderr):
+    with meter(in_logs=False) as progress, redirect_stdout(sys.stderr):
         result = verify(
             arguments.simulator,
             circuits,

@@ -4,24 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-#: Told of a long job as ``(label, done, total)``.
-Progress = Callable[[str, int, int], None]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """One finished check: its error beside the largest error that it allowed."""
-
-    check: str
-    subject: str
-    status: str
-    error: float
-    budget: float
-    dtype: str
-    target: str
-    emulated: bool
+if TYPE_CHECKING:
+    from qnumcheck.core.measurement import CheckRecord
 
 
 @dataclass(frozen=True)
@@ -31,7 +17,7 @@ class Context:
     dtype: str | None = None
     target: str | None = None
     examples: int | None = None
-    listener: Callable[[Measurement], None] | None = None
+    listener: Callable[["CheckRecord"], None] | None = None
 
 
 _CURRENT: ContextVar[Context | None] = ContextVar("qnumcheck", default=None)
@@ -50,10 +36,3 @@ def using(**changes: Any) -> Iterator[None]:
         yield
     finally:
         _CURRENT.reset(token)
-
-
-def announce(measurement: Measurement) -> None:
-    """Pass a finished check to the listener, if there is one."""
-    listener = current().listener
-    if listener is not None:
-        listener(measurement)

@@ -3,7 +3,6 @@
 Measurements travel on the tests' reports, which pytest-xdist passes from its workers.
 """
 
-import math
 import os
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ import pytest
 
 from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.measurement import CheckRecord, ratio
 from qnumcheck.core.wording import printable
 from qnumcheck.pytest_plugin.marker import LOG
 
@@ -29,7 +29,7 @@ def note(report: pytest.TestReport) -> dict[str, Any]:
 
 class Recorder:
     def __init__(self, config: pytest.Config, lifetime: ExitStack) -> None:
-        self._pending: list[context.Measurement] = []
+        self._pending: list[CheckRecord] = []
         self._checks: list[dict[str, Any]] = []
         self._unemulated: list[str] = []
         examples, path = config.getoption("qnum_examples"), config.getoption("qnum_report")
@@ -45,7 +45,7 @@ class Recorder:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if self._pending:
-            note(report)["checks"] = [_plain(measurement) for measurement in self._pending]
+            note(report)["checks"] = list(map(asdict, self._pending))
             self._pending.clear()
         log = item.stash.get(LOG, None)
         if log is not None and log.emulated:
@@ -92,13 +92,5 @@ class Recorder:
             terminalreporter.line(f"qnumcheck: nor in {len(self._unemulated) - _SHOWN} more tests")
 
 
-def _plain(measurement: context.Measurement) -> dict[str, Any]:
-    """Only built-in types pass between processes."""
-    numbers = {"error": float(measurement.error), "budget": float(measurement.budget)}
-    return asdict(measurement) | numbers
-
-
 def _ratio(check: dict[str, Any]) -> float:
-    error, budget = check["error"], check["budget"]
-    ratio: float = error / budget if budget else math.inf if error else 0.0
-    return math.inf if math.isnan(ratio) else ratio
+    return ratio(check["error"], check["budget"])

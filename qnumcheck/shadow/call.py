@@ -7,9 +7,10 @@ from typing import Any
 
 from jax.extend import core
 
+from qnumcheck.core import progress
 from qnumcheck.exact.doubles import Doubles
 from qnumcheck.exact.floating import Engine
-from qnumcheck.shadow import limits, progress
+from qnumcheck.shadow import limits
 from qnumcheck.shadow.dtypes import is_float, on_host
 from qnumcheck.shadow.native import Native, needs_watching
 from qnumcheck.shadow.primitives import is_move
@@ -40,7 +41,7 @@ class Call:
         self._parts_levels = False
         self._watched = None
         if any(map(needs_watching, traced.program.walk())):
-            progress.stage("running in JAX")
+            progress.report("running in JAX")
             self._watched = self._native.run(traced.program, arguments)
             self.work = limits.measure(traced.program, self._native.trips)
 
@@ -50,7 +51,7 @@ class Call:
         if self._watched is not None and self._native.choices:
             # Another run might choose other eigenvectors than those that the replay follows.
             return self._watched
-        progress.stage("running in JAX")
+        progress.report("running in JAX")
         results = core.jaxpr_as_fun(self.traced.jaxpr)(*self.arguments)
         return list(map(on_host, results, self.traced.results))
 
@@ -79,7 +80,7 @@ class Call:
     def replay(self, engine: Engine, arguments: Sequence[Any] | None = None) -> Replayed:
         """Replay on the call's own arguments, or on others that the engine holds already."""
         self.work.allow(engine.bits)
-        progress.stage(f"replaying with {engine.bits} bits", self.work.equations)
+        progress.report(f"replaying with {engine.bits} bits", 0, self.work.equations)
         replay = self.new_replay(engine)
         if arguments is None:
             arguments = list(map(replay.constant, self.arguments))

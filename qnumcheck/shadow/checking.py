@@ -1,19 +1,16 @@
 """``check`` and ``assert_accurate``: one call of a function, or a search for its worst input."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from numbers import Real
 from typing import Any
 
-import jax
 import numpy as np
 
-from qnumcheck.core import context
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core import progress
+from qnumcheck.core.arguments import optional_tolerance, tolerance
+from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.search import chosen_seed, effort
-from qnumcheck.shadow import progress
 from qnumcheck.shadow.caches import despite_stale_constants
 from qnumcheck.shadow.call import Call
 from qnumcheck.shadow.diagnosis import Diagnosis
@@ -43,14 +40,22 @@ def check(
     """
     refuse_bad_call(fn, args)
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
-    rtol = None if rtol is None else _tolerance("rtol", rtol)
-    standard = Standard(device, rtol, _tolerance("atol", atol), seed or 0)
+    rtol, atol = optional_tolerance("rtol", rtol), tolerance("atol", atol)
+    standard = Standard(device, rtol, atol, 0 if seed is None else drawn_seed)
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
-    with emulate(device), progress.reported(), np.errstate(all="ignore"):
+    with (
+        emulate(device),
+        meter(PATIENCE) as shown,
+        progress.listening(shown),
+        np.errstate(all="ignore"),
+    ):
         diagnosis = despite_stale_constants(lambda: _checked(fn, standard, blank, examples))
-    context.announce(_measurement(diagnosis))
+    dtype = str(diagnosis.worst.value.dtype) if diagnosis.worst else ""
+    diagnosis.announce(
+        "check", blank.function, diagnosis.verdict, dtype, device.name, blank.emulated
+    )
     return diagnosis
 
 
@@ -106,24 +111,3 @@ def _summarised(found: Hunt, blank: Diagnosis) -> Diagnosis:
             f"Inputs set aside, as they or their results do not fit the dtype: {found.set_aside}."
         )
     return diagnosis
-
-
-def _tolerance(name: str, value: Any) -> float:
-    if isinstance(value, np.ndarray | jax.Array) and not value.ndim:
-        value = value.item()
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise UsageError(f"{name} must be a finite number from 0 up, not {value!r}")
-    return float(value)
-
-
-def _measurement(diagnosis: Diagnosis) -> context.Measurement:
-    return context.Measurement(
-        check="check",
-        subject=diagnosis.function,
-        status=diagnosis.verdict,
-        error=diagnosis.error,
-        budget=diagnosis.tolerance,
-        dtype=str(diagnosis.worst.value.dtype) if diagnosis.worst else "",
-        target=diagnosis.target,
-        emulated=diagnosis.emulated,
-    )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from qnumcheck.core.measurement import Measurement, Result
 from qnumcheck.core.wording import printable
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow.blame import Blame
@@ -37,7 +38,7 @@ _UNSEEN = "Work done in NumPy or Python before tracing is not checked."
 
 
 @dataclass(frozen=True)
-class Output:
+class Output(Measurement):
     """One array of the result. ``error`` is the largest ``|value - exact|``, found at ``index``.
 
     ``scale`` is what the error is judged against: the largest exact entry, or, where all are zero,
@@ -64,9 +65,15 @@ class Output:
     @property
     def excess(self) -> float:
         """The error as a multiple of the tolerance."""
-        if not self.tolerance:
-            return math.inf if self.error else 0.0
-        return self.error / self.tolerance
+        return self.ratio
+
+    @property
+    def limit(self) -> float:
+        return self.tolerance
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "accurate"
 
     def cells(self) -> tuple[str, ...]:
         index = f"[{', '.join(map(str, self.index))}]" if self.index else ""
@@ -82,7 +89,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Result):
     """A verdict on a function, with the evidence. It is true only if the verdict is ``accurate``.
 
     After a search, ``arguments`` is the worst input found, and everything else is about that.
@@ -103,8 +110,9 @@ class Diagnosis:
     def ok(self) -> bool:
         return self.verdict == "accurate"
 
-    def __bool__(self) -> bool:
-        return self.ok
+    @property
+    def limit(self) -> float:
+        return self.tolerance
 
     @property
     def worst(self) -> Output | None:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from qnumcheck.core import progress
+from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
 from qnumcheck.exact import Exact
 from qnumcheck.exact.multi import Multi, Stored
 from qnumcheck.exact.precision import bits_for
-from qnumcheck.shadow import progress, settling
+from qnumcheck.meter import PATIENCE, meter
+from qnumcheck.shadow import settling
 from qnumcheck.shadow.caches import despite_stale_constants
 from qnumcheck.shadow.call import Call
 from qnumcheck.shadow.dtypes import is_float
@@ -26,12 +29,11 @@ def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
     The result has the function's own structure, with an ``Exact`` for each floating-point array.
     Arguments and stored constants are taken as JAX holds them, so after rounding to its dtype.
     """
-    if isinstance(digits, bool) or not isinstance(digits, int) or not 1 <= digits <= MOST_DIGITS:
-        raise UsageError(f"digits must be a whole number from 1 to {MOST_DIGITS}, not {digits!r}")
+    digits = whole_number("digits", digits, most=MOST_DIGITS)
     refuse_bad_call(fn, args)
     if has_strategies(args):
         raise UsageError("evaluate takes values; it is check that searches a strategy")
-    with progress.reported(), np.errstate(all="ignore"):
+    with meter(PATIENCE) as shown, progress.listening(shown), np.errstate(all="ignore"):
         return despite_stale_constants(lambda: _evaluated(*Tracer(fn)(args), digits))
 
 

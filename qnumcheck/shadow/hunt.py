@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from hypothesis import strategies as st
 
+from qnumcheck.core import progress
 from qnumcheck.search import search
-from qnumcheck.shadow import progress
 from qnumcheck.shadow.dtypes import finfo, is_float
 from qnumcheck.shadow.examination import Examination
 
@@ -61,7 +61,10 @@ def hunt(
     found = Hunt()
 
     def attempt(drawn: dict[int, Any]) -> tuple[bool, float]:
-        progress.example(found.tried + found.set_aside + 1, examples)
+        number = found.tried + found.set_aside + 1
+        progress.heading(
+            f"example {number} of {examples}: " if number <= examples else "shrinking: "
+        )
         if all(map(_is_ordinary, jax.tree.leaves(drawn))):
             given = jax.tree.unflatten(structure, map(drawn.get, range(len(leaves)), leaves))
             example = Example(given, examine(given))

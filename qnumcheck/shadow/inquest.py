@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from qnumcheck.core import progress
 from qnumcheck.exact.floating import Engine
-from qnumcheck.shadow import blame, progress, trails
+from qnumcheck.shadow import blame, trails
 from qnumcheck.shadow.audit import Audit
 from qnumcheck.shadow.blame import Blame, Line
 from qnumcheck.shadow.call import Call, Replayed
@@ -76,7 +77,7 @@ class Inquest:
 
     def _audit(self, excused: set[Line]) -> _Audited:
         call, ledger = self._call, Ledger(self._target)
-        progress.stage("finding the lines to blame", call.work.equations)
+        progress.report("finding the lines to blame", 0, call.work.equations)
         steps = call.traced.program.walk() if excused else ()
         audit = Audit(
             call.new_replay(self._engine, squares_more=False),

@@ -10,8 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qnumcheck.core import progress
 from qnumcheck.exact.floating import Array
-from qnumcheck.shadow import limits, progress
+from qnumcheck.shadow import limits
 from qnumcheck.shadow.primitives.reductions import axes_first
 from qnumcheck.shadow.program import Program, Step, scan_sizes
 

@@ -19,7 +19,8 @@ from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.gate import kind_of
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, written
-from qnumcheck.dtypes import DTYPES, Dtype, Half, dtype_name
+from qnumcheck.core.formats import DTYPES, Format, SimulationDtype
+from qnumcheck.dtypes import dtype_name
 
 Wires = tuple[int, ...]
 
@@ -50,7 +51,9 @@ def run(
     return jnp.asarray(_entropy(result)) if quantity == "entropy" else result
 
 
-def _final(circuit: Circuit, dtype: Dtype, angles: Sequence[Any] | None = None) -> jax.Array:
+def _final(
+    circuit: Circuit, dtype: SimulationDtype, angles: Sequence[Any] | None = None
+) -> jax.Array:
     """Return the state, or with noise the density matrix as a state of twice the wires."""
     qubits = circuit.qubits
     start = np.zeros(1 << qubits * (2 if circuit.is_noisy else 1), dtype.computed_in)
@@ -81,14 +84,14 @@ def _final(circuit: Circuit, dtype: Dtype, angles: Sequence[Any] | None = None) 
     return state
 
 
-def _angles(gate: Gate, dtype: Dtype) -> NDArray[Any]:
+def _angles(gate: Gate, dtype: SimulationDtype) -> NDArray[Any]:
     with np.errstate(over="ignore"):
         return np.array(
             gate.angles, np.float64 if dtype.computed_in == "complex128" else np.float32
         )
 
 
-def _through(half: Half | None, array: jax.Array) -> jax.Array:
+def _through(half: Format | None, array: jax.Array) -> jax.Array:
     """Round to a 16-bit format and back. Without the barrier, XLA drops the round trip."""
     if half is None:
         return array
@@ -107,7 +110,7 @@ def _stored(gate: Gate, dtype: str) -> Any:
 
 
 @partial(jax.jit, static_argnums=(1, 2, 3))
-def _built(angles: jax.Array, name: str, wires: int, half: Half | None) -> jax.Array:
+def _built(angles: jax.Array, name: str, wires: int, half: Format | None) -> jax.Array:
     kind = kind_of(name, wires)
     scaled = _through(half, angles) * np.array(kind.scales, angles.dtype)
     turns = zip(jnp.cos(scaled), jnp.sin(scaled), strict=True)
@@ -134,7 +137,7 @@ def _qubits(state: jax.Array, is_mixed: bool = False) -> int:
 
 
 @partial(jax.jit, static_argnums=3)
-def _apply(state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Half | None) -> jax.Array:
+def _apply(state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Format | None) -> jax.Array:
     index = _index(_qubits(state), wires)
     product = jnp.tensordot(_through(half, matrix), state[index], axes=1)  # noqa: QNC201
     return jnp.zeros_like(state).at[index].set(_through(half, product), unique_indices=True)

@@ -17,8 +17,8 @@ import numpy as np
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import QUANTITIES, Quantity
 from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.formats import DTYPES
 from qnumcheck.core.wording import did_you_mean
-from qnumcheck.dtypes import DTYPES
 
 SimulatorLike: TypeAlias = str | Callable[..., Any]
 

@@ -42,7 +42,9 @@ def assert_matches(
     outcome = comparison.judge(value, converted, dtype_name)
     emulated = is_being_emulated(device)
     subject = f"{asked.name}, {converted.qubits} qubits, {converted.size} gates"
-    outcome.announce("assert_matches", subject, device, emulated)
+    outcome.announce(
+        "assert_matches", subject, outcome.status, outcome.dtype, device.name, emulated
+    )
     if outcome.ok:
         return outcome
 

@@ -11,8 +11,8 @@ from qnumcheck.circuits.limits import MAX_QUBITS
 from qnumcheck.circuits.observable import as_observable
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.circuits.table import CHANNELS
-from qnumcheck.core.context import Progress
 from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.progress import Progress
 from qnumcheck.search import search
 from qnumcheck.strategies import _directed
 from qnumcheck.strategies._choices import Seeded

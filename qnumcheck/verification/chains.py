@@ -16,24 +16,32 @@ from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain, listed
 from qnumcheck.chains.tree import Tree, tree_of
-from qnumcheck.core import context
 from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.measurement import Result, Status
 from qnumcheck.dtypes import in_force
 from qnumcheck.targets import is_being_emulated, resolve_target
-from qnumcheck.verification.comparison import Status
 
 _BITS_FOR_HINTS = 140
 _LABELS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
-class ChainsOutcome:
+class ChainsOutcome(Result):
     """The error and the budget of every chain, and the index of the one that came closest."""
 
     errors: Array = field(repr=False)
     budgets: Array = field(repr=False)
     worst: int
     dtype: str
+    status: Status = "passed"
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def limit(self) -> float:
+        return self.budget
 
     @property
     def error(self) -> float:
@@ -90,11 +98,10 @@ def assert_chains_match(
         errors = _errors(values, truth.exact)
         status, index, summary = _verdict(errors, truth, tree)
         outcome = ChainsOutcome(
-            errors, truth.enough if status == "passed" else truth.budgets, index, name
+            errors, truth.enough if status == "passed" else truth.budgets, index, name, status
         )
         subject = f"{len(chains):,} chains of up to {tree.lengths.max():,} gates"
-        figures = status, outcome.error, outcome.budget, name, device.name, emulated
-        context.announce(context.Measurement("assert_chains_match", subject, *figures))
+        outcome.announce("assert_chains_match", subject, status, name, device.name, emulated)
         if status == "passed":
             return outcome
 

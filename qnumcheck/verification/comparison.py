@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 from qnumcheck import budgets
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.measurement import Result, Status
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.targets import Target
-
-Status: TypeAlias = Literal["passed", "failed", "inconclusive"]
 
 # Six digits beyond double precision; more only where atol asks for them.
 _DIGITS = 22
@@ -24,7 +22,7 @@ _INDEXED_BY_WIRES = ("state", "probabilities", "density_matrix")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Result):
     """How one circuit went. An error that cannot be measured is infinite; ``problem`` says why."""
 
     circuit: Circuit
@@ -41,17 +39,8 @@ class Outcome:
         return self.status == "passed"
 
     @property
-    def ratio(self) -> float:
-        """The error as a multiple of the budget."""
-        return self.error / self.budget if self.budget else math.inf if self.error else 0.0
-
-    def announce(self, check: str, subject: str, target: Target, emulated: bool) -> None:
-        """Tell the pytest plugin, if it is listening."""
-        figures = self.status, self.error, self.budget, self.dtype
-        context.announce(context.Measurement(check, subject, *figures, target.name, emulated))
-
-    def __bool__(self) -> bool:
-        return self.ok
+    def limit(self) -> float:
+        return self.budget
 
     def __str__(self) -> str:
         if self.problem:

@@ -7,9 +7,10 @@ from itertools import islice
 
 from qnumcheck.circuits import Circuit, Operation
 from qnumcheck.circuits.repeat import written
+from qnumcheck.core.measurement import Status
 from qnumcheck.core.wording import printable
 from qnumcheck.verification.causes import Cause
-from qnumcheck.verification.comparison import Outcome, Status
+from qnumcheck.verification.comparison import Outcome
 
 _LINE = 88
 _MOST_SHOWN = 40

@@ -13,6 +13,7 @@ from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.progress import Progress
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.strategies._circuits import family_of
@@ -40,7 +41,7 @@ def verify(
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
     max_work: float = MAX_WORK,
-    progress: context.Progress | None = None,
+    progress: Progress | None = None,
 ) -> Verification:
     """Run a simulator on circuits, and hold each result against the oracle and its budget.
 
@@ -91,7 +92,8 @@ def verify(
         seed=seed if isinstance(circuits, SearchStrategy) else None,
     )
     if worst is not None:
-        worst.announce("verify", f"{asked.name} of {loaded.name}", device, harness.emulated)
+        subject = f"{asked.name} of {loaded.name}"
+        worst.announce("verify", subject, worst.status, worst.dtype, device.name, harness.emulated)
     return result
 
 

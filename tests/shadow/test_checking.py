@@ -12,7 +12,7 @@ from jax.scipy.linalg import expm
 
 import qnumcheck as qn
 from qnumcheck.core import context
-from qnumcheck.shadow import progress
+from qnumcheck.shadow import checking
 
 X = np.array([[0, 1], [1, 0]])
 SMALL = float(np.float32(1e-4))
@@ -229,10 +229,10 @@ def test_assert_accurate_raises_the_report_and_announces_once():
 
 
 def test_only_a_long_check_shows_progress(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "PATIENCE", 1000)
+    monkeypatch.setattr(checking, "PATIENCE", 1000)
     qn.check(jnp.sin, 1.0)
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(progress, "PATIENCE", 0)
+    monkeypatch.setattr(checking, "PATIENCE", 0)
     qn.check(jnp.sin, 1.0)
     assert capsys.readouterr() == ("", "qnumcheck: replaying with 53 bits 0%\n")
 
