@@ -13,6 +13,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["released"]
+
 ROOT = Path(__file__).resolve().parents[1]
 
 

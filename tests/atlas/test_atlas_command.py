@@ -17,7 +17,7 @@ def run(circuit, dtype):
 
 
 def test_a_quick_atlas_outlives_a_simulator_that_dies(
-    simulator_file, tmp_path, capsys, monkeypatch
+    simulator_file, tmp_path, capsys, monkeypatch, assert_kept, assert_keys_kept
 ):
     # A NumPy simulator's emulated columns would be started only to be left out.
     monkeypatch.setattr("qnumcheck.atlas.columns._may_use_jax", lambda name: False)
@@ -28,6 +28,9 @@ def test_a_quick_atlas_outlives_a_simulator_that_dies(
     cells = {(cell["row"], cell["column"]): cell for cell in document["cells"]}
     assert document["version"] == 1
     assert "100%" in printed.err
+    assert_keys_kept("atlas", document)
+    facts = [f"row {row['key']}" for row in document["rows"]]
+    assert_kept("atlas", facts + [f"status {cell['status']}" for cell in document["cells"]])
 
     assert cells["general", f"{name} complex128"]["status"] == "crashed"
     assert "the process died (Killed" in cells["general", f"{name} complex128"]["reason"]
