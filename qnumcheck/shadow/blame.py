@@ -6,13 +6,13 @@ from itertools import chain, islice
 
 import numpy as np
 
+from qnumcheck import jax_internals
 from qnumcheck.core.frames import innermost, is_user_file
 from qnumcheck.exact.floating import Array
 from qnumcheck.shadow import trails
 from qnumcheck.shadow.causes import EXPM, LINT_RULES, Cause
 from qnumcheck.shadow.ledger import Ledger, Site
 from qnumcheck.shadow.program import Step
-from qnumcheck.targets import internals
 
 # The wrong entries that are consulted, and the causes that are given for each line.
 _MOST_ENTRIES, _MOST_CAUSES = 1000, 2
@@ -113,7 +113,7 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
 
 def line_of(step: Step) -> Line:
     """Return the user's line that led to a step; failing that, the one that asked for the check."""
-    frame = innermost(chain(step.frames, internals.calling_frames()))
+    frame = innermost(chain(step.frames, jax_internals.calling_frames()))
     return (frame.file, frame.line) if frame else ("<unknown>", 0)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import jax
 from jax.extend import core
 
+from qnumcheck import jax_internals
 from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.core.wording import printable
 from qnumcheck.shadow.dtypes import is_reference, on_host
-from qnumcheck.targets import internals
 
 # The primitives that only call a jaxpr, and the parameter that holds it.
 CALLS = {
@@ -64,7 +64,7 @@ class Step:
     def frames(self) -> tuple[Frame, ...]:
         """The lines outside JAX that led here, innermost first."""
         outer = self.caller.frames if self.caller else ()
-        return internals.frames(self.equation.source_info) + outer
+        return jax_internals.frames(self.equation.source_info) + outer
 
     @property
     def place(self) -> str:
@@ -78,7 +78,7 @@ class Step:
         if self.name != "jit":
             return None
         equations = self.params["jaxpr"].eqns
-        if any(internals.frames(equation.source_info) for equation in equations):
+        if any(jax_internals.frames(equation.source_info) for equation in equations):
             return None
         return str(self.params["name"])
 

@@ -10,10 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qnumcheck import jax_internals
 from qnumcheck.core.errors import Error, UsageError
 from qnumcheck.shadow.dtypes import is_float, on_host
 from qnumcheck.shadow.program import Program, prepare
-from qnumcheck.targets import internals
 
 _NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
 _HINTS = {
@@ -135,7 +135,7 @@ def name_of(function: Any) -> str:
 def refuse_bad_call(function: Any, arguments: Sequence[Any]) -> None:
     if not callable(function):
         raise UsageError(f"the first argument must be a function, not {type(function).__name__}")
-    if internals.is_tracing():
+    if jax_internals.is_tracing():
         raise UsageError(
             "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "
             "Pass the transformed function, as in check(jax.grad(f), x)."

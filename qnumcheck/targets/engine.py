@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from qnumcheck import jax_internals
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.frames import innermost, is_user_file
 from qnumcheck.targets import internals
@@ -53,7 +54,7 @@ def block(log: Log) -> Iterator[None]:
     name = log.target.name if log.emulated else None
     if log.emulated:
         _require_cpu(log.target, [device_target().name])
-    if not internals.is_tracing():
+    if not jax_internals.is_tracing():
         if log.emulated:
             self_test()
     elif name != _TARGET.value:
@@ -99,9 +100,9 @@ def self_test() -> None:
         with jax.disable_jit(False), jax.transfer_guard("allow"), jax.default_device("cpu"):
             results = [run("tpu-v5e"), run("tpu-v5e"), run(None)]
     except Exception as error:
-        raise internals.moved(f"a trial product raised {type(error).__name__}") from error
+        raise jax_internals.moved(f"a trial product raised {type(error).__name__}") from error
     if results != [(1.0, 1), (1.0, 1), ((1 + 2**-8) ** 2, 0)]:
-        raise internals.moved("a trial product was not emulated and logged as it should be")
+        raise jax_internals.moved("a trial product was not emulated and logged as it should be")
 
 
 def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
@@ -170,7 +171,7 @@ def _find(attachments: Sequence[object]) -> _Compiled:
 
 
 def _locate(note: Note) -> Entry:
-    frame = innermost(chain(note.frames, internals.calling_frames()))
+    frame = innermost(chain(note.frames, jax_internals.calling_frames()))
     return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
 
 

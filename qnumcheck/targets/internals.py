@@ -1,17 +1,14 @@
-"""All use of JAX's private names.
+"""The use of JAX's private names that only emulation needs.
 
 Emulation hooks in where a whole program is about to be lowered, where a compiled program runs,
 and where JAX chooses the C++ path that would run a program unseen.
 Outside a block of ``emulate`` each passes straight through.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial, wraps
-from importlib import import_module
 from inspect import currentframe
-from pathlib import Path
 from traceback import walk_stack
 from typing import Any
 
@@ -19,72 +16,9 @@ import jax
 from jax.extend import core
 from jax.interpreters import mlir
 
-from qnumcheck.core.errors import UnsupportedError
-from qnumcheck.core.frames import Frame, is_user_file
-
-_JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
-
-
-def moved(detail: object) -> UnsupportedError:
-    """Return the error for a JAX whose private parts are not as this file expects."""
-    return UnsupportedError(
-        f"emulation does not work with JAX {jax.__version__}, whose internals have changed "
-        f"({detail}). Upgrade qnumcheck, or install a JAX from 0.10 to 0.12."
-    )
-
-
-@contextmanager
-def _private_names() -> Iterator[None]:
-    try:
-        yield
-    except (AttributeError, ImportError, KeyError, TypeError) as error:
-        raise moved(error) from error
-
-
-def _module(name: str) -> Any:
-    return import_module(f"jax._src.{name}")
-
-
-# Source lines
-
-
-def frames(source_info: Any) -> tuple[Frame, ...]:
-    """Return the frames outside JAX of an equation's ``source_info``, innermost first.
-
-    They end at the function that was traced: the rest belong to the equation that calls it.
-    """
-    return tuple(_outside_jax(source_info.traceback))
-
-
-def user_frames(source_info: Any) -> tuple[Frame, ...]:
-    """Return those of ``frames`` that are in no library."""
-    return tuple(frame for frame in frames(source_info) if is_user_file(frame.file))
-
-
-def calling_frames() -> Iterator[Frame]:
-    """Yield this thread's frames outside JAX, innermost first."""
-    for frame, line in walk_stack(currentframe()):
-        if not frame.f_code.co_filename.startswith(_JAX_FOLDER):
-            yield Frame(frame.f_code.co_filename, line, frame.f_code.co_qualname)
-
-
-def _outside_jax(traceback: Any) -> Iterator[Frame]:
-    if traceback is None:
-        return
-    with _private_names():
-        for code, offset in zip(*traceback.raw_frames(), strict=True):
-            if not code.co_filename.startswith(_JAX_FOLDER):
-                line = traceback.code_addr2line(code, offset)
-                yield Frame(code.co_filename, line, code.co_qualname)
-
+from qnumcheck.jax_internals import private_module, private_names
 
 # Programs
-
-
-def is_tracing() -> bool:
-    """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
-    with _private_names():
-        return not _module("core").trace_state_clean()
 
 
 def holds_programs(equation: Any) -> bool:
@@ -159,8 +93,8 @@ class Switch:
     """
 
     def __init__(self, name: str, *, dispatch: bool = False, compilation: bool = False) -> None:
-        with _private_names():
-            self._config = _module("config").config_ext.Config(
+        with private_names():
+            self._config = private_module("config").config_ext.Config(
                 name, None, include_in_jit_key=dispatch, include_in_trace_context=compilation
             )
 
@@ -196,10 +130,10 @@ def install_hooks(
     it, or ``None``. ``on_run`` and ``may_run_unseen`` get a compiled program's attachments, that
     tag among them. While ``is_logging()``, no program compiled ahead of time runs unseen.
     """
-    with _private_names():
-        lowering, pjit = _module("interpreters.mlir"), _module("pjit")
-        executor = _module("interpreters.pxla").ExecuteReplicated
-        compiled = _module("stages").Compiled
+    with private_names():
+        lowering, pjit = private_module("interpreters.mlir"), private_module("pjit")
+        executor = private_module("interpreters.pxla").ExecuteReplicated
+        compiled = private_module("stages").Compiled
         lower, run = lowering.lower_jaxpr_to_module, executor.__call__
         fast_path, call, call_in_python = pjit._get_fastpath_data, compiled.__call__, compiled.call
 
@@ -238,5 +172,5 @@ def install_hooks(
 
 def in_outermost_dispatch() -> bool:
     """Tell, within ``may_run_unseen``, whether no other call of a jitted function is under way."""
-    file = _module("pjit").__file__
+    file = private_module("pjit").__file__
     return sum(frame.f_code.co_filename == file for frame, _ in walk_stack(currentframe())) == 1

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from qnumcheck import jax_internals
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.targets import functions, internals, matrix_units
@@ -65,7 +66,7 @@ class _Rewriter:
                 found: list[Note] = []
                 equations.append(self._equation(equation, found))
                 if found:
-                    frames = internals.frames(equation.source_info)
+                    frames = jax_internals.frames(equation.source_info)
                     notes |= dict.fromkeys(replace(n, frames=n.frames + frames) for n in found)
             self._done[id(jaxpr)] = internals.with_equations(jaxpr, equations), tuple(notes)
         return self._done[id(jaxpr)]
@@ -132,8 +133,8 @@ class _Rewriter:
             return
         if wide := next((dtype for dtype in _dtypes(equation) if dtype in _WIDE), None):
             chain = (equation, *reversed(self._callers))
-            frames = [frame for each in chain for frame in internals.frames(each.source_info)]
-            frame = innermost([*frames, *internals.calling_frames()])
+            frames = [frame for each in chain for frame in jax_internals.frames(each.source_info)]
+            frame = innermost([*frames, *jax_internals.calling_frames()])
             raise UnsupportedError(
                 f"{f'{frame}: ' if frame else ''}{equation.primitive.name} in {wide} cannot run "
                 f"on {self._target}: a TPU has no float64 hardware. Compute in float32 or "

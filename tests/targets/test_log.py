@@ -7,7 +7,8 @@ import pytest
 from jax import lax
 
 import qnumcheck as qn
-from qnumcheck.targets import Log, Product, emulate_unlisted, get_target, internals
+from qnumcheck import jax_internals
+from qnumcheck.targets import Log, Product, emulate_unlisted, get_target
 
 
 def here():
@@ -165,5 +166,5 @@ def test_an_equation_knows_the_frames_of_the_user(telltale):
         return value
 
     (equation,) = jax.make_jaxpr(outer)(telltale).eqns
-    frames = internals.user_frames(equation.source_info)[:2]
+    frames = jax_internals.user_frames(equation.source_info)[:2]
     assert [(frame.line, frame.function.split(".")[-1]) for frame in frames] == found

@@ -1,0 +1,73 @@
+"""What is read from JAX through its private names: source lines, and whether it is tracing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from inspect import currentframe
+from pathlib import Path
+from traceback import walk_stack
+from typing import Any
+
+import jax
+
+from qnumcheck.core.errors import UnsupportedError
+from qnumcheck.core.frames import Frame, is_user_file
+
+_JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
+
+
+def moved(detail: object) -> UnsupportedError:
+    """Return the error for a JAX whose private parts are not as this file expects."""
+    return UnsupportedError(
+        f"emulation does not work with JAX {jax.__version__}, whose internals have changed "
+        f"({detail}). Upgrade qnumcheck, or install a JAX from 0.10 to 0.12."
+    )
+
+
+@contextmanager
+def private_names() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, ImportError, KeyError, TypeError) as error:
+        raise moved(error) from error
+
+
+def private_module(name: str) -> Any:
+    return import_module(f"jax._src.{name}")
+
+
+def frames(source_info: Any) -> tuple[Frame, ...]:
+    """Return the frames outside JAX of an equation's ``source_info``, innermost first.
+
+    They end at the function that was traced: the rest belong to the equation that calls it.
+    """
+    return tuple(_outside_jax(source_info.traceback))
+
+
+def user_frames(source_info: Any) -> tuple[Frame, ...]:
+    """Return those of ``frames`` that are in no library."""
+    return tuple(frame for frame in frames(source_info) if is_user_file(frame.file))
+
+
+def calling_frames() -> Iterator[Frame]:
+    """Yield this thread's frames outside JAX, innermost first."""
+    for frame, line in walk_stack(currentframe()):
+        if not frame.f_code.co_filename.startswith(_JAX_FOLDER):
+            yield Frame(frame.f_code.co_filename, line, frame.f_code.co_qualname)
+
+
+def _outside_jax(traceback: Any) -> Iterator[Frame]:
+    if traceback is None:
+        return
+    with private_names():
+        for code, offset in zip(*traceback.raw_frames(), strict=True):
+            if not code.co_filename.startswith(_JAX_FOLDER):
+                line = traceback.code_addr2line(code, offset)
+                yield Frame(code.co_filename, line, code.co_qualname)
+
+
+def is_tracing() -> bool:
+    """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
+    with private_names():
+        return not private_module("core").trace_state_clean()
