@@ -3,7 +3,11 @@
 import codecs
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from qnumcheck.core.errors import UsageError
 
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
 _MARKS = {
@@ -25,6 +29,20 @@ def cache_folder() -> Path:
         return Path(chosen)
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     return Path(base or Path.home() / ".cache") / "qnumcheck"
+
+
+def cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Turn a failure to write the file that the user calls ``name`` into a ``UsageError``."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write {name}: {error.strerror or error}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import os
 import signal
 import sys
 import threading
@@ -11,6 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
 from qnumcheck.core.errors import LimitError
+from qnumcheck.core.files import cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
     """Return the result of each job, in order. ``size`` is their source in bytes."""
-    processes = min(_cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
+    processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
     if processes < 2 or multiprocessing.current_process().daemon:
         return [work(job) for job in jobs]
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
@@ -42,7 +42,3 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
     gc.freeze()  # Collections would otherwise go through all of libcst again and again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

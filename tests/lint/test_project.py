@@ -117,5 +117,5 @@ def test_several_processes_give_the_result_of_one(project, monkeypatch):
     project.write("b.py", "def (")
     alone = project.lint("--no-cache")
     monkeypatch.setattr(workers, "_BYTES_FOR_A_PROCESS", 1)
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
     assert project.lint("--no-cache") == alone
