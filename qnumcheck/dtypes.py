@@ -1,11 +1,13 @@
-"""From whatever NumPy takes for a dtype to its row in ``core.formats.DTYPES``."""
+"""The number formats in NumPy: from a dtype to its row in ``core.formats``, and rounding to one."""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qnumcheck.core import context
 from qnumcheck.core.arguments import choice
-from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.formats import DTYPES, Format
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -22,3 +24,26 @@ def in_force(dtype: DTypeLike | None) -> str | None:
     """Return the name of the dtype given, else of the pytest marker's, if there is one."""
     given = context.current().dtype if dtype is None else dtype
     return None if given is None else dtype_name(given)
+
+
+def rounded(values: ArrayLike, to: Format | int | None) -> NDArray[Any]:
+    """Round real or complex floats to nearest, and keep their dtype. ``None`` rounds nothing.
+
+    A format has its subnormals and its overflow. A number of significant bits has no such range.
+    """
+    array = np.asarray(values)
+    if to is None:
+        return array
+    if array.dtype.kind == "c":
+        parts = rounded(np.stack([array.real, array.imag], axis=-1), to)
+        return np.ascontiguousarray(parts).view(array.dtype)[..., 0]
+    wide = array.astype(np.float64)
+    exponents = np.frexp(wide)[1]
+    with np.errstate(over="ignore"):
+        if isinstance(to, Format):
+            places = np.maximum(exponents - to.bits, -to.subnormal_bits)
+            limit = np.ldexp(1.0, to.max_exponent)
+        else:
+            places, limit = exponents - to, np.inf
+        result = np.ldexp(np.rint(np.ldexp(wide, -places)), places)
+        return np.where(abs(result) >= limit, np.copysign(np.inf, wide), result).astype(array.dtype)

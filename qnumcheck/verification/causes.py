@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.modifiers import applied
 from qnumcheck.circuits.repeat import tally
+from qnumcheck.dtypes import rounded
 from qnumcheck.targets import Product
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.mistakes import MISTAKES, NOT_UNITARY, Mistake, is_small
@@ -129,13 +130,7 @@ def _coarse_arithmetic(typical: Outcome, comparison: Comparison) -> list[Cause]:
 def _rounded_state(circuit: Circuit, gate_bits: int, state_bits: int) -> NDArray[np.complex128]:
     state = np.zeros(1 << circuit.qubits, np.complex128)
     state[0] = 1
-    matrices = {gate: _rounded(gate.matrix(), gate_bits) for gate in tally(circuit.operations)}
+    matrices = {gate: rounded(gate.matrix(), gate_bits) for gate in tally(circuit.operations)}
     for gate in circuit.gates():
-        state = applied(matrices[gate], gate.wires, _rounded(state, state_bits))
+        state = applied(matrices[gate], gate.wires, rounded(state, state_bits))
     return state
-
-
-def _rounded(array: NDArray[np.complex128], bits: int) -> NDArray[np.complex128]:
-    mantissas, exponents = np.frexp(np.ascontiguousarray(array).view(np.float64))
-    parts: NDArray[np.float64] = np.ldexp(np.rint(mantissas * 2**bits), exponents - bits)
-    return parts.view(np.complex128)

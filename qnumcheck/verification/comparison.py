@@ -15,6 +15,7 @@ from qnumcheck.core.measurement import Result, Status
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.targets import Target
+from qnumcheck.verification import values
 
 # Six digits beyond double precision; more only where atol asks for them.
 _DIGITS = 22
@@ -83,26 +84,15 @@ class Comparison:
     def judge(self, value: object, circuit: Circuit, dtype: str | None) -> Outcome:
         """Compare a value with the oracle. With no dtype, the value's own is taken."""
         try:
-            array = _numbers(value)
-        except (TypeError, ValueError, RuntimeError):
-            return self.broken(
-                circuit, dtype, f"the result is not an array of numbers: {value!r:.80}"
-            )
-        dtype = dtype or _dtype_of(array)
-        exact = self.exact(circuit)
-        shapes = [exact.shape]
-        if self.quantity.name in _INDEXED_BY_WIRES:
-            shapes.append((2,) * (math.prod(exact.shape).bit_length() - 1))
-        if array.shape not in shapes:
-            expected = " or ".join(dict.fromkeys(map(str, shapes)))
-            return self.broken(
-                circuit, dtype, f"the result has shape {array.shape}, not {expected}"
-            )
-        array = array.astype(np.complex128).reshape(exact.shape)
-        if not np.isfinite(array).all():
-            first = np.flatnonzero(~np.isfinite(array))[0]
-            what = "NaN" if np.isnan(array.flat[first]) else "infinity"
-            return self.broken(circuit, dtype, f"the result holds {what}, first at index {first}")
+            array = values.numbers(value)
+            dtype = dtype or values.inferred_dtype(array)
+            exact = self.exact(circuit)
+            shapes = [exact.shape]
+            if self.quantity.name in _INDEXED_BY_WIRES:
+                shapes.append((2,) * (math.prod(exact.shape).bit_length() - 1))
+            array = values.finite(array, *shapes)
+        except values.InvalidResultError as problem:
+            return self.broken(circuit, dtype, str(problem))
         if self.bit_order == "little" or _is_qiskit_state(value):
             array = self.wires_reversed(array)
         error, budget = self.error(array, exact), self.budget(circuit, dtype)
@@ -117,18 +107,11 @@ class Comparison:
         return Outcome(circuit, "failed", math.inf, self.budget(circuit, dtype), dtype, problem)
 
     def difference(self, array: NDArray[Any], exact: Exact) -> NDArray[Any]:
-        if self.up_to_phase and self.quantity.name == "state":
-            array = array * np.exp(-1j * np.angle(np.vdot(np.asarray(exact), array)))
-        return exact.error_of(array)
+        is_state = self.quantity.name == "state"
+        return values.difference(array, exact, up_to_phase=self.up_to_phase and is_state)
 
     def error(self, array: NDArray[Any], exact: Exact) -> float:
-        """Return the 2-norm of the error, or of a gradient its largest entry."""
-        with np.errstate(all="ignore"):
-            sizes = np.abs(self.difference(array, exact)).ravel()
-            largest = float(sizes.max(initial=0.0))
-            if self.quantity.name == "gradient" or not 0 < largest < math.inf:
-                return largest
-            return largest * math.sqrt(np.sum((sizes / largest) ** 2))
+        return values.distance(array, exact, self.quantity.name, up_to_phase=self.up_to_phase)
 
     def wires_reversed(self, array: NDArray[Any]) -> NDArray[Any]:
         """Reverse the bits of each index that goes by wires."""
@@ -136,20 +119,6 @@ class Comparison:
             return array
         order = np.arange(len(array)).reshape([2] * (len(array).bit_length() - 1)).T.ravel()
         return array[np.ix_(*[order] * array.ndim)]
-
-
-def _numbers(value: object) -> NDArray[Any]:
-    array = np.asarray(value)
-    if value is None or array.dtype.kind in "USMm":
-        raise TypeError
-    converted = array.astype(np.complex128)
-    return converted if array.dtype == object else array
-
-
-def _dtype_of(array: NDArray[Any]) -> str:
-    """Anything narrower than double precision is held to what complex64 promises."""
-    is_narrow = array.dtype.kind not in "biu" and array.real.dtype.itemsize < 8
-    return "complex64" if is_narrow else "complex128"
 
 
 def _is_qiskit_state(value: object) -> bool:
