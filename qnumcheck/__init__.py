@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from qnumcheck.atlas import Advice, advise
     from qnumcheck.budgets import budget
     from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
+    from qnumcheck.emulation import emulate
     from qnumcheck.exact import Exact
     from qnumcheck.shadow import Diagnosis, assert_accurate, check, evaluate
-    from qnumcheck.targets import emulate
     from qnumcheck.verification import (
         Outcome,
         Verification,
@@ -63,7 +63,7 @@ _HOMES = {
     "circuits": ("Circuit", "Gate", "Repeat", "as_circuit", "load"),
     "exact": ("Exact",),
     "shadow": ("Diagnosis", "assert_accurate", "check", "evaluate"),
-    "targets": ("emulate",),
+    "emulation": ("emulate",),
     "verification": ("Outcome", "Verification", "assert_chains_match", "assert_matches", "verify"),
 }
 

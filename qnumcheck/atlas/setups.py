@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from qnumcheck.budgets import ROUNDOFF
 from qnumcheck.core.formats import DTYPES
-from qnumcheck.targets import Log, emulate_unlisted, get_target
+from qnumcheck.emulation import Log, emulate_unlisted
+from qnumcheck.targets import get_target
 from qnumcheck.verification.harness import jax_settings
 
 

@@ -15,10 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from qnumcheck.targets import emulate
+    from qnumcheck.emulation import emulate
 
     with nullcontext() if arguments.target is None else emulate(arguments.target):
-        from qnumcheck.targets.probe import probe
+        from qnumcheck.emulation.probe import probe
 
         result = probe()
 

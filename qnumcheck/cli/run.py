@@ -13,8 +13,9 @@ from pathlib import Path
 from types import ModuleType
 
 from qnumcheck.core.errors import InputError, UnsupportedError, UsageError
-from qnumcheck.targets import TARGETS, Log, get_target
-from qnumcheck.targets.process import emulate_process
+from qnumcheck.emulation import Log
+from qnumcheck.emulation.process import emulate_process
+from qnumcheck.targets import TARGETS, get_target
 
 
 class _NoModuleError(UsageError):

@@ -7,15 +7,16 @@ from typing import Any
 
 import pytest
 
+from qnumcheck.emulation import Log
+from qnumcheck.emulation.log import Entry
+from qnumcheck.emulation.process import emulate_process
 from qnumcheck.pytest_plugin.marker import LOG
 from qnumcheck.pytest_plugin.recording import note
-from qnumcheck.targets import Log, get_target
-from qnumcheck.targets.log import Entry
-from qnumcheck.targets.process import emulate_process
+from qnumcheck.targets import get_target
 
 
 @dataclass(eq=False)
-class _Switchboard(Log):
+class _RoutedLog(Log):
     """The process's one log, which files each entry under whatever is running.
 
     A block of ``emulate`` around each test would cross those that a fixture holds open.
@@ -32,7 +33,7 @@ class WholeRun:
         self._target = get_target(target)
         self._imports = Log(self._target)
         self._fixtures: dict[str, Log] = {}
-        self._log = _Switchboard(self._target, running=[self._imports])
+        self._log = _RoutedLog(self._target, running=[self._imports])
         self._computed = False
         lifetime.enter_context(emulate_process(self._log))
 

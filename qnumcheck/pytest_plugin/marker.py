@@ -18,7 +18,7 @@ from qnumcheck.core.wording import did_you_mean
 if TYPE_CHECKING:
     import numpy as np
 
-    from qnumcheck.targets import Log
+    from qnumcheck.emulation import Log
 
 # The log of the emulation that the marker put a test in.
 LOG: pytest.StashKey[Log] = pytest.StashKey()
@@ -70,7 +70,7 @@ def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
         return
     import jax
 
-    from qnumcheck.targets import emulate
+    from qnumcheck.emulation import emulate
 
     dtype, target = case
     with ExitStack() as stack:

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from qnumcheck.core.wording import printable
+from qnumcheck.emulation.probe import Probe
 from qnumcheck.report.documents import json_document
 from qnumcheck.targets import PRECISIONS
-from qnumcheck.targets.probe import Probe
 
 FORMAT_VERSION = 1
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from qnumcheck.core import progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance
+from qnumcheck.emulation import emulate
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.shadow.caches import despite_stale_constants
@@ -17,7 +18,7 @@ from qnumcheck.shadow.diagnosis import Diagnosis
 from qnumcheck.shadow.examination import Examination, Standard
 from qnumcheck.shadow.hunt import Arguments, Hunt, has_strategies, hunt
 from qnumcheck.shadow.tracing import Tracer, name_of, refuse_bad_call
-from qnumcheck.targets import emulate, is_emulated, resolve_target
+from qnumcheck.targets import is_emulated, resolve_target
 
 _MOST_NOTES = 3
 

@@ -11,7 +11,7 @@ _FLOAT64 = Arithmetic("float64", 53)
 _INTEGER = Arithmetic("integer", 64)
 
 
-class Operand(Protocol):
+class ShapedValue(Protocol):
     """An array, or the abstract value of one."""
 
     @property
@@ -21,7 +21,7 @@ class Operand(Protocol):
 
 
 def product_arithmetic(
-    target: Target, lhs: Operand, rhs: Operand, params: Mapping[str, Any]
+    target: Target, lhs: ShapedValue, rhs: ShapedValue, params: Mapping[str, Any]
 ) -> Arithmetic | None:
     """Return the arithmetic of a ``dot_general`` with these operands and parameters.
 

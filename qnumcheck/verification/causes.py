@@ -14,7 +14,7 @@ from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.modifiers import applied
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.dtypes import rounded
-from qnumcheck.targets import Product
+from qnumcheck.emulation import ReducedProduct
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.mistakes import MISTAKES, NOT_UNITARY, Mistake, is_small
 
@@ -45,7 +45,7 @@ class Cause:
 def likely_causes(
     witnesses: Sequence[Outcome],
     comparison: Comparison,
-    products: Sequence[Product] = (),
+    products: Sequence[ReducedProduct] = (),
     *,
     inferred: bool = False,
 ) -> tuple[Cause, ...]:
@@ -96,7 +96,7 @@ def _single_precision(
 
 
 def _emulated_products(
-    typical: Outcome, comparison: Comparison, products: Sequence[Product]
+    typical: Outcome, comparison: Comparison, products: Sequence[ReducedProduct]
 ) -> list[Cause]:
     if not products or (typical.error > _GROSS and not _coarse_arithmetic(typical, comparison)):
         return []

@@ -9,10 +9,11 @@ from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.emulation import ReducedProduct, emulate, emulate_unlisted
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.simulators.loading import described_exception
-from qnumcheck.targets import Product, emulate, emulate_unlisted, is_emulated
+from qnumcheck.targets import is_emulated
 from qnumcheck.verification.comparison import Comparison, Outcome
 
 # A simulator that has run this many circuits without JAX is taken not to use it.
@@ -72,7 +73,7 @@ class Harness:
             self.require_jax()
         return self.comparison.judge(value, circuit, self.dtype)
 
-    def coarse_products(self, circuit: Circuit) -> tuple[Product, ...]:
+    def coarse_products(self, circuit: Circuit) -> tuple[ReducedProduct, ...]:
         """Run a circuit once more, to list the emulated products that ran below float32."""
         if not self.emulated:
             return ()

@@ -11,10 +11,10 @@ from typing import Any
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame, innermost
-from qnumcheck.targets import functions, internals, matrix_units
+from qnumcheck.emulation import functions, jaxprs, matrix_units
+from qnumcheck.emulation.log import Entry, ReducedProduct, Unmodelled
+from qnumcheck.emulation.primitives import DATA_MOVEMENT, UNMODELLED
 from qnumcheck.targets.arithmetic import TF32
-from qnumcheck.targets.log import Entry, Product, Unmodelled
-from qnumcheck.targets.primitives import DATA_MOVEMENT, UNMODELLED
 from qnumcheck.targets.products import product_arithmetic
 from qnumcheck.targets.table import FUNCTIONS, Target
 
@@ -28,7 +28,7 @@ _WIDEN_OPERANDS = 'keep both operands in float32, with precision="highest"'
 
 
 @dataclass(frozen=True)
-class Note:
+class PendingEntry:
     """An entry for the log of every block that runs a program, and the frames that led to it."""
 
     entry: Entry
@@ -40,7 +40,7 @@ class Rewritten:
     """A program in a target's arithmetic. ``computes`` is false if it only moves floats about."""
 
     jaxpr: Any
-    notes: tuple[Note, ...]
+    notes: tuple[PendingEntry, ...]
     computes: bool
 
 
@@ -55,23 +55,23 @@ class _Rewriter:
         self.computes = False
         self._target = target
         # JAX compiles a function once for all its calls only if they hold the same object.
-        self._done: dict[int, tuple[Any, tuple[Note, ...]]] = {}
+        self._done: dict[int, tuple[Any, tuple[PendingEntry, ...]]] = {}
         self._callers: list[Any] = []
 
-    def program(self, jaxpr: Any) -> tuple[Any, tuple[Note, ...]]:
+    def program(self, jaxpr: Any) -> tuple[Any, tuple[PendingEntry, ...]]:
         if id(jaxpr) not in self._done:
-            notes: dict[Note, None] = {}
+            notes: dict[PendingEntry, None] = {}
             equations = []
             for equation in jaxpr.eqns:
-                found: list[Note] = []
+                found: list[PendingEntry] = []
                 equations.append(self._equation(equation, found))
                 if found:
                     frames = jax_internals.frames(equation.source_info)
                     notes |= dict.fromkeys(replace(n, frames=n.frames + frames) for n in found)
-            self._done[id(jaxpr)] = internals.with_equations(jaxpr, equations), tuple(notes)
+            self._done[id(jaxpr)] = jaxprs.with_equations(jaxpr, equations), tuple(notes)
         return self._done[id(jaxpr)]
 
-    def _equation(self, equation: Any, notes: list[Note]) -> Any:
+    def _equation(self, equation: Any, notes: list[PendingEntry]) -> Any:
         def inner(jaxpr: Any) -> Any:
             self._callers.append(equation)
             rewritten, inner_notes = self.program(jaxpr)
@@ -80,14 +80,14 @@ class _Rewriter:
             return rewritten
 
         name = equation.primitive.name
-        if name not in UNMODELLED and internals.holds_programs(equation):
-            return internals.map_programs(inner, equation)
+        if name not in UNMODELLED and jaxprs.holds_programs(equation):
+            return jaxprs.map_programs(inner, equation)
         has_floats = any("float" in dtype or "complex" in dtype for dtype in _dtypes(equation))
         if name in DATA_MOVEMENT or not has_floats:
             return equation
         self._refuse_float64(equation)
         if name in UNMODELLED:
-            notes.append(Note(Unmodelled(f"{name} ({UNMODELLED[name]})")))
+            notes.append(PendingEntry(Unmodelled(f"{name} ({UNMODELLED[name]})")))
             return equation
         self.computes = True
         if name == "dot_general":
@@ -96,13 +96,13 @@ class _Rewriter:
             name = "reciprocal"
         return self._function(name, equation, notes) if name in FUNCTIONS else equation
 
-    def _product(self, equation: Any, notes: list[Note]) -> Any:
+    def _product(self, equation: Any, notes: list[PendingEntry]) -> Any:
         lhs, rhs = (operand.aval for operand in equation.invars)
         precision = equation.params["precision"]
         arithmetic = product_arithmetic(self._target, lhs, rhs, equation.params)
         if arithmetic is None:
             algorithm = getattr(precision, "name", "of its own")
-            notes.append(Note(Unmodelled(f"dot_general with the algorithm {algorithm}")))
+            notes.append(PendingEntry(Unmodelled(f"dot_general with the algorithm {algorithm}")))
             return equation
         if arithmetic.reduced:
             if min(lhs.dtype.itemsize, rhs.dtype.itemsize) < 4:
@@ -110,22 +110,24 @@ class _Rewriter:
             else:
                 advice = _RAISE_PRECISION if precision is None else _CHANGE_PRECISION
             dtype = " and ".join(dict.fromkeys((str(lhs.dtype), str(rhs.dtype))))
-            notes.append(Note(Product((lhs.shape, rhs.shape), dtype, arithmetic.name, advice)))
+            notes.append(
+                PendingEntry(ReducedProduct((lhs.shape, rhs.shape), dtype, arithmetic.name, advice))
+            )
         if arithmetic.pieces is None and arithmetic != TF32:
             return equation
         settings = (arithmetic, equation.outvars[0].aval.dtype)
-        return internals.computed_by(equation, matrix_units.multiply, settings, with_params=True)
+        return jaxprs.computed_by(equation, matrix_units.multiply, settings, with_params=True)
 
-    def _function(self, name: str, equation: Any, notes: list[Note]) -> Any:
+    def _function(self, name: str, equation: Any, notes: list[PendingEntry]) -> Any:
         dtype, accuracy = str(equation.outvars[0].aval.dtype), equation.params.get("accuracy")
         if dtype == "float32":
             bound = functions.error_bound(self._target, name, accuracy)
-            return internals.computed_by(equation, functions.with_error, (name, bound))
+            return jaxprs.computed_by(equation, functions.with_error, (name, bound))
         if dtype == "complex64" and name in functions.COMPLEX_FUNCTIONS:
             settings = (name, self._target, accuracy)
-            return internals.computed_by(equation, functions.complex_with_error, settings)
+            return jaxprs.computed_by(equation, functions.complex_with_error, settings)
         if dtype == "complex64":
-            notes.append(Note(Unmodelled(f"{name} (function of complex64)")))
+            notes.append(PendingEntry(Unmodelled(f"{name} (function of complex64)")))
         return equation
 
     def _refuse_float64(self, equation: Any) -> None:

@@ -5,15 +5,15 @@ import pytest
 
 import qnumcheck as qn
 from qnumcheck.cli import main
+from qnumcheck.emulation.probe import FunctionReading, Probe, ProductReading, probe
 from qnumcheck.report.probe import show
 from qnumcheck.report.terminal import console
-from qnumcheck.targets.probe import FunctionReading, Probe, ProductReading, probe
 
 
 @pytest.mark.parametrize("target", ["gpu", "tpu-v5e", "tpu-v5p", "tpu-v6e", "tpu-7x"])
 def test_it_names_each_emulated_target_from_measurements_alone(target, monkeypatch):
     if target not in ("gpu", "tpu-v5e"):  # All TPUs multiply alike, and that compiles slowly.
-        monkeypatch.setattr("qnumcheck.targets.probe._SIZES", [(8, 8, 8)])
+        monkeypatch.setattr("qnumcheck.emulation.probe._SIZES", [(8, 8, 8)])
     with qn.emulate(target):
         result = probe()
     assert replace(result, emulation=None).closest.name == target
@@ -46,7 +46,7 @@ def test_readings_that_no_model_accounts_for_are_marked(capsys):
 def test_the_command_takes_a_target_and_reports_a_file_it_cannot_write(
     tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("qnumcheck.targets.probe._SIZES", [(8, 8, 8)])
+    monkeypatch.setattr("qnumcheck.emulation.probe._SIZES", [(8, 8, 8)])
     words = ["probe", "--target", "gpu", "--format", "json", "--json", str(tmp_path / "no/x.json")]
     assert main(words) == 2
     printed = capsys.readouterr()

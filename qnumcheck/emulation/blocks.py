@@ -9,8 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
+from qnumcheck.emulation.log import Log
 from qnumcheck.targets.device import is_emulated
-from qnumcheck.targets.log import Log
 from qnumcheck.targets.table import Target, get_target
 
 _Arguments = ParamSpec("_Arguments")
@@ -72,7 +72,7 @@ def emulate_unlisted(target: str | Target) -> AbstractContextManager[Log]:
 @contextmanager
 def _block(target: Target, *, lists: bool) -> Iterator[Log]:
     log = Log(target, is_emulated(target), lists)
-    from qnumcheck.targets import engine
+    from qnumcheck.emulation import state
 
-    with engine.block(log), context.using(target=target.name):
+    with state.block(log), context.using(target=target.name):
         yield log

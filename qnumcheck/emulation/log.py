@@ -7,7 +7,7 @@ from qnumcheck.targets.table import Target
 
 
 @dataclass(frozen=True)
-class Product:
+class ReducedProduct:
     """A matrix product that ran below float32. ``file`` and ``line`` are ``None`` if unknown."""
 
     shapes: tuple[tuple[int, ...], tuple[int, ...]]
@@ -38,7 +38,7 @@ class Unmodelled:
         return f"{_place(self)}: {self.operation}"
 
 
-Entry = Product | Unmodelled
+Entry = ReducedProduct | Unmodelled
 
 
 def _place(entry: Entry) -> str:
@@ -73,9 +73,9 @@ class Log:
             self.add(entry)
 
     @property
-    def products(self) -> tuple[Product, ...]:
+    def products(self) -> tuple[ReducedProduct, ...]:
         """Each distinct product that ran below float32, in the order first met."""
-        return tuple(entry for entry in list(self._entries) if isinstance(entry, Product))
+        return tuple(entry for entry in list(self._entries) if isinstance(entry, ReducedProduct))
 
     @property
     def unmodelled(self) -> tuple[Unmodelled, ...]:

@@ -8,7 +8,8 @@ from jax import lax
 
 import qnumcheck as qn
 from qnumcheck import jax_internals
-from qnumcheck.targets import Log, Product, emulate_unlisted, get_target
+from qnumcheck.emulation import Log, ReducedProduct, emulate_unlisted
+from qnumcheck.targets import get_target
 
 
 def here():
@@ -150,7 +151,7 @@ def test_what_is_not_modelled_is_named(work, words, telltale):
 
 def test_a_file_name_stays_text():
     log = Log(get_target("tpu"), ran=True, computed=True)
-    log.add(Product(((2, 2), (2, 2)), "float32", "TF32", "nothing", "a\x1b[2J\n.py", 1))
+    log.add(ReducedProduct(((2, 2), (2, 2)), "float32", "TF32", "nothing", "a\x1b[2J\n.py", 1))
     assert r"a\x1b[2J\n.py:1" in str(log)
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from jax import lax
 from numpy.typing import NDArray
 
+from qnumcheck.emulation.functions import lax_function
 from qnumcheck.targets.arithmetic import Arithmetic
 from qnumcheck.targets.device import is_emulated, resolve_target
-from qnumcheck.targets.functions import lax_function
 from qnumcheck.targets.products import product_arithmetic
 from qnumcheck.targets.table import FUNCTIONS, PRECISIONS, TARGETS, Target
 

@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import Any
 
 from qnumcheck.core import context
+from qnumcheck.emulation.log import Log
 from qnumcheck.targets.device import is_emulated
-from qnumcheck.targets.log import Log
 
 
 @contextmanager
@@ -21,11 +21,11 @@ def emulate_process(log: Log) -> Iterator[None]:
     with context.using(target=log.target.name), ExitStack() as stack:
 
         def begin() -> None:
-            from qnumcheck.targets import engine
+            from qnumcheck.emulation import state
 
             # The trial comes last because it starts JAX's backend, which fixes its settings.
-            stack.callback(finish, engine.self_test)
-            stack.enter_context(engine.whole_process(log))
+            stack.callback(finish, state.self_test)
+            stack.enter_context(state.whole_process(log))
 
         def finish(self_test: Callable[[], None]) -> None:
             log.emulated = is_emulated(log.target)

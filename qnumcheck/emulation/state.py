@@ -13,26 +13,26 @@ import numpy as np
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.frames import innermost, is_user_file
-from qnumcheck.targets import internals
+from qnumcheck.emulation import hooks
+from qnumcheck.emulation.log import Entry, Log, Unmodelled
+from qnumcheck.emulation.rewrite import PendingEntry, rewrite
 from qnumcheck.targets.device import device_target
-from qnumcheck.targets.log import Entry, Log, Unmodelled
-from qnumcheck.targets.rewrite import Note, rewrite
 from qnumcheck.targets.table import TARGETS, Target
 
 # The name of the target that programs are compiled for; None for native arithmetic.
-_TARGET = internals.Switch("qnumcheck_target", dispatch=True, compilation=True)
+_TARGET = hooks.ConfigValue("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
-_LOGS = internals.Switch("qnumcheck_logs")
+_LOGS = hooks.ConfigValue("qnumcheck_logs")
 # Which runs must be seen: all, from the start of a block until it has done arithmetic; then those
 # with something to list (None), or nothing if no open log lists entries.
-_WATCH = internals.Switch("qnumcheck_watch", dispatch=True)
+_WATCH = hooks.ConfigValue("qnumcheck_watch", dispatch=True)
 _ALL, _NOTHING = "all", "nothing"
 
-_FOREIGN = Note(Unmodelled("a function compiled ahead of time, outside this emulation"))
+_FOREIGN = PendingEntry(Unmodelled("a function compiled ahead of time, outside this emulation"))
 
 
 @dataclass(frozen=True, eq=False)
-class _Compiled:
+class _ProgramTag:
     """Travels with a compiled program, so that a run from the cache is logged like the first.
 
     ``placed`` entries have their line in the program. ``unplaced`` ones, such as the product in
@@ -42,10 +42,10 @@ class _Compiled:
     target: str | None
     computes: bool = True
     placed: tuple[Entry, ...] = ()
-    unplaced: tuple[Note, ...] = ()
+    unplaced: tuple[PendingEntry, ...] = ()
 
 
-_NATIVE = _Compiled(target=None)
+_NATIVE = _ProgramTag(target=None)
 
 
 @contextmanager
@@ -116,12 +116,12 @@ def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
 
 def _before_lowering(
     jaxpr: Any, platforms: Sequence[str], for_export: bool
-) -> tuple[Any, _Compiled | None]:
+) -> tuple[Any, _ProgramTag | None]:
     if _TARGET.value is None:
         return jaxpr, None
     target = TARGETS[_TARGET.value]
     if target == device_target():
-        return jaxpr, _Compiled(target.name)
+        return jaxpr, _ProgramTag(target.name)
     if for_export:
         raise UnsupportedError(
             f"jax.export would store the model of {target} in the exported function. "
@@ -136,7 +136,7 @@ def _before_lowering(
             placed[_locate(note)] = None
         else:
             unplaced.append(note)
-    return program.jaxpr, _Compiled(target.name, program.computes, tuple(placed), tuple(unplaced))
+    return program.jaxpr, _ProgramTag(target.name, program.computes, tuple(placed), tuple(unplaced))
 
 
 def _on_run(attachments: Sequence[object]) -> None:
@@ -159,23 +159,23 @@ def _may_run_unseen(attachments: Sequence[object]) -> bool:
     """Tell whether later calls of a program, under the same switches, have nothing to log."""
     if _WATCH.value == _ALL:
         # A call further out was looked up under this value, and would be cached under it.
-        if _LOGS.value[-1].computed and internals.in_outermost_dispatch():
+        if _LOGS.value[-1].computed and hooks.in_outermost_dispatch():
             _WATCH.set_for_this_thread(None if any(log.lists for log in _LOGS.value) else _NOTHING)
         return False
     compiled = _find(attachments)
     return _WATCH.value == _NOTHING or not (compiled.placed or compiled.unplaced)
 
 
-def _find(attachments: Sequence[object]) -> _Compiled:
-    return next((each for each in attachments if isinstance(each, _Compiled)), _NATIVE)
+def _find(attachments: Sequence[object]) -> _ProgramTag:
+    return next((each for each in attachments if isinstance(each, _ProgramTag)), _NATIVE)
 
 
-def _locate(note: Note) -> Entry:
+def _locate(note: PendingEntry) -> Entry:
     frame = innermost(chain(note.frames, jax_internals.calling_frames()))
     return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
 
 
-internals.install_hooks(
+hooks.install_hooks(
     before_lowering=_before_lowering,
     on_run=_on_run,
     may_run_unseen=_may_run_unseen,

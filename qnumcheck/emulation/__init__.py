@@ -1,0 +1,9 @@
+"""``emulate``, which makes JAX on a CPU compute with a target's arithmetic.
+
+Importing this loads no JAX; entering an emulation does.
+"""
+
+from qnumcheck.emulation.blocks import emulate, emulate_unlisted
+from qnumcheck.emulation.log import Log, ReducedProduct, Unmodelled
+
+__all__ = ["Log", "ReducedProduct", "Unmodelled", "emulate", "emulate_unlisted"]
