@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -67,6 +67,33 @@ class Emulation(threading.local):
 def emulate_unlisted(target: str | Target) -> AbstractContextManager[Log]:
     """Emulate with a log that has only ``ran`` and ``computed``, which keeps small calls fast."""
     return _block(get_target(target), lists=False)
+
+
+@contextmanager
+def arithmetic(
+    dtype: str | None,
+    target: str | Target | None = None,
+    precision: str | None = None,
+    *,
+    lists: bool = False,
+) -> Iterator[Log | None]:
+    """Compute in a dtype, on a target and at a precision of products, in this thread.
+
+    What is ``None`` stays as it is. With a target this yields a log, which has only ``ran`` and
+    ``computed`` unless it ``lists``: that keeps small calls fast.
+    """
+    import jax
+
+    with ExitStack() as stack:
+        if dtype:
+            stack.enter_context(jax.enable_x64(dtype == "complex128"))
+            stack.enter_context(context.using(dtype=dtype))
+        if precision:
+            stack.enter_context(jax.default_matmul_precision(precision))
+        if target is None:
+            yield None
+        else:
+            yield stack.enter_context(_block(get_target(target), lists=lists))
 
 
 @contextmanager
