@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from qnumcheck.budgets import ROUNDOFF
 from qnumcheck.core.formats import DTYPES
-from qnumcheck.emulation import Log, emulate_unlisted
+from qnumcheck.emulation import Log, arithmetic
 from qnumcheck.targets import get_target
-from qnumcheck.verification.harness import jax_settings
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,8 @@ class Setup:
         """Compute in this arithmetic, on the CPU even where JAX has an accelerator."""
         import jax
 
-        with ExitStack() as stack:
-            stack.enter_context(jax.default_device("cpu"))
-            stack.enter_context(jax_settings(self.dtype, self.precision))
-            yield stack.enter_context(emulate_unlisted(self.target))
+        with jax.default_device("cpu"), arithmetic(self.dtype, self.target, self.precision) as log:
+            yield log
 
 
 DOUBLE = Setup("complex128")

@@ -3,7 +3,7 @@
 Importing this loads no JAX; entering an emulation does.
 """
 
-from qnumcheck.emulation.blocks import arithmetic, emulate, emulate_unlisted
+from qnumcheck.emulation.blocks import arithmetic, emulate
 from qnumcheck.emulation.log import Log, ReducedProduct, Unmodelled
 
-__all__ = ["Log", "ReducedProduct", "Unmodelled", "arithmetic", "emulate", "emulate_unlisted"]
+__all__ = ["Log", "ReducedProduct", "Unmodelled", "arithmetic", "emulate"]

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, overload
 
 from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
@@ -64,11 +64,14 @@ class Emulation(threading.local):
         return emulated
 
 
-def emulate_unlisted(target: str | Target) -> AbstractContextManager[Log]:
-    """Emulate with a log that has only ``ran`` and ``computed``, which keeps small calls fast."""
-    return _block(get_target(target), lists=False)
-
-
+@overload
+def arithmetic(
+    dtype: str | None, target: str | Target, precision: str | None = None, *, lists: bool = False
+) -> AbstractContextManager[Log]: ...
+@overload
+def arithmetic(
+    dtype: str | None, target: None = None, precision: str | None = None, *, lists: bool = False
+) -> AbstractContextManager[None]: ...
 @contextmanager
 def arithmetic(
     dtype: str | None,

@@ -9,7 +9,7 @@ import numpy as np
 
 from qnumcheck.core import progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance
-from qnumcheck.emulation import emulate
+from qnumcheck.emulation import arithmetic
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.shadow.caches import despite_stale_constants
@@ -47,7 +47,7 @@ def check(
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
     with (
-        emulate(device),
+        arithmetic(None, device),
         meter(PATIENCE) as shown,
         progress.listening(shown),
         np.errstate(all="ignore"),

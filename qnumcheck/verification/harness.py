@@ -2,14 +2,13 @@
 
 import re
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
-from qnumcheck.emulation import ReducedProduct, emulate, emulate_unlisted
+from qnumcheck.emulation import ReducedProduct, arithmetic, emulate
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.simulators.loading import described_exception
@@ -18,19 +17,6 @@ from qnumcheck.verification.comparison import Comparison, Outcome
 
 # A simulator that has run this many circuits without JAX is taken not to use it.
 _RUNS_WITHOUT_JAX = 10
-
-
-@contextmanager
-def jax_settings(dtype: str | None, precision: str | None = None) -> Iterator[None]:
-    """Set x64 and the precision of products for this thread, where they are given."""
-    import jax
-
-    with ExitStack() as stack:
-        if dtype:
-            stack.enter_context(jax.enable_x64(dtype == "complex128"))
-        if precision:
-            stack.enter_context(jax.default_matmul_precision(precision))
-        yield
 
 
 class Harness:
@@ -92,13 +78,13 @@ class Harness:
     def _simulate(self, circuit: Circuit) -> object:
         if not self.emulated and context.current().target is None:
             return self._call(circuit)
-        with emulate_unlisted(self.comparison.target) as log:
+        with arithmetic(None, self.comparison.target) as log:
             value = self._call(circuit)
         self._used_jax |= log.computed
         return value
 
     def _call(self, circuit: Circuit) -> object:
-        with jax_settings(self._set_dtype, self._precision):
+        with arithmetic(self._set_dtype, precision=self._precision):
             return self.simulator(circuit, self.comparison.quantity, self._set_dtype)
 
 

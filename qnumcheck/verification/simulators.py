@@ -14,6 +14,7 @@ from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import context
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.progress import Progress
+from qnumcheck.emulation import arithmetic
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.strategies._circuits import family_of
@@ -21,7 +22,7 @@ from qnumcheck.targets import Target, get_target, resolve_target
 from qnumcheck.verification import campaign
 from qnumcheck.verification.causes import Cause, likely_causes
 from qnumcheck.verification.comparison import Comparison
-from qnumcheck.verification.harness import Harness, jax_settings
+from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.result import Verification, worst_of
 
 
@@ -51,7 +52,7 @@ def verify(
     """
     examples, seed = effort(examples), chosen_seed(seed)
     dtype_name = dtypes.in_force(dtype)
-    with jax_settings(dtype_name):  # A module's constants are made when it is imported.
+    with arithmetic(dtype_name):  # A module's constants are made when it is imported.
         loaded = load_simulator(simulator)
     if dtype_name is None and "dtype" in loaded.options:
         dtype_name = "complex64"

@@ -8,7 +8,7 @@ from jax import lax
 
 import qnumcheck as qn
 from qnumcheck import jax_internals
-from qnumcheck.emulation import Log, ReducedProduct, emulate_unlisted
+from qnumcheck.emulation import Log, ReducedProduct, arithmetic
 from qnumcheck.targets import get_target
 
 
@@ -95,7 +95,7 @@ def test_an_unlisted_block_emulates_and_hides_nothing_from_other_logs(telltale):
     second = jax.jit(lambda a: a @ a.T)
 
     def work():
-        with emulate_unlisted("tpu") as log:
+        with arithmetic(None, "tpu") as log:
             assert {function(telltale).tolist()[0][0] for function in [first, second] * 2} == {1}
         assert log.computed
         assert not log.products
