@@ -10,12 +10,12 @@ from qnumcheck.core.errors import Error, InputError, LimitError, UnsupportedErro
 
 if TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies
+    from qnumcheck.accuracy import Diagnosis, assert_accurate, check, evaluate
     from qnumcheck.atlas import Advice, advise
     from qnumcheck.budgets import budget
     from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
     from qnumcheck.emulation import emulate
     from qnumcheck.exact import Exact
-    from qnumcheck.shadow import Diagnosis, assert_accurate, check, evaluate
     from qnumcheck.verification import (
         Outcome,
         Verification,
@@ -62,7 +62,7 @@ _HOMES = {
     "budgets": ("budget",),
     "circuits": ("Circuit", "Gate", "Repeat", "as_circuit", "load"),
     "exact": ("Exact",),
-    "shadow": ("Diagnosis", "assert_accurate", "check", "evaluate"),
+    "accuracy": ("Diagnosis", "assert_accurate", "check", "evaluate"),
     "emulation": ("emulate",),
     "verification": ("Outcome", "Verification", "assert_chains_match", "assert_matches", "verify"),
 }

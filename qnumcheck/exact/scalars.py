@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck.exact import doubles
+from qnumcheck.exact import float64
 from qnumcheck.exact.precision import mp_context
 
 # mpmath needs as many bits of pi or ln 2 as an argument has before its point.
@@ -38,7 +38,7 @@ def _part_magnitude(part: tuple[int, int, int, int]) -> float:
 
 
 class Scalars:
-    """The functions of ``doubles.FUNCTIONS``, on single mpmath numbers of one precision."""
+    """The functions of ``float64.FUNCTIONS``, on single mpmath numbers of one precision."""
 
     def __init__(self, bits: int) -> None:
         self._mp = mp = mp_context(bits)
@@ -87,7 +87,7 @@ class Scalars:
 
     def _in_doubles(self, name: str, *operands: Any) -> Any:
         plain = [np.array(complex(x) if hasattr(x, "_mpc_") else float(x)) for x in operands]
-        return self._mp.convert(np.asarray(doubles.FUNCTIONS[name](*plain)).item())
+        return self._mp.convert(np.asarray(float64.FUNCTIONS[name](*plain)).item())
 
     def _total(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """Extend a function to its poles, to huge arguments, and to NaN outside its domain."""

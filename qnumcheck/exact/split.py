@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from mpmath.libmp import mpf_shift
 
+from qnumcheck.exact.engine import Array
 from qnumcheck.exact.fixed import LIMB_BITS, Fixed, times_power_of_two
-from qnumcheck.exact.floating import Array
 from qnumcheck.exact.scalars import magnitude
 
 _magnitudes = np.frompyfunc(magnitude, 1, 1)

@@ -3,8 +3,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from qnumcheck.exact.doubles import FUNCTIONS, Doubles
-from qnumcheck.exact.multi import Multi, Stored
+from qnumcheck.exact.float64 import FUNCTIONS, Float64Engine
+from qnumcheck.exact.multiprecision import MpmathEngine, Stored
 from qnumcheck.exact.scalars import Scalars
 
 RANDOM = np.random.default_rng(0)
@@ -27,7 +27,7 @@ def test_both_engines_have_the_same_functions():
 @pytest.mark.parametrize("function", ["add", "sub", "mul", "div", "max", "min", "lt", "le", "eq"])
 def test_special_values_behave_as_in_ieee_754(function):
     values = np.array([0, 1, -2, np.inf, -np.inf, np.nan])
-    engine = Multi(64)
+    engine = MpmathEngine(64)
     with np.errstate(all="ignore"):
         expected = FUNCTIONS[function](values[:, None], values)
         result = engine(function, engine.lift(values[:, None]), engine.lift(values))
@@ -35,7 +35,7 @@ def test_special_values_behave_as_in_ieee_754(function):
 
 
 def test_rounding_noise_is_zero_and_a_small_difference_is_not():
-    engine = Multi(128)
+    engine = MpmathEngine(128)
     root = engine("sqrt", engine.lift(np.arange(2.0, 30)))
     square = engine("mul", root, root)
     assert not engine.sizes(engine("sub", square, np.arange(2.0, 30))).any()
@@ -51,7 +51,7 @@ def test_products_of_machine_numbers_match_rational_arithmetic(spread, is_exact,
         for shape in ((rows, 12), (12, 70))
     )
     a[1] *= 1e-100
-    engine = Multi(256)
+    engine = MpmathEngine(256)
     product = fractions(engine, engine.matmul(a, b))[:3]
     scale = np.abs(a[:3]).max(1, keepdims=True) * np.abs(b).max(0)
     errors = np.abs(product - as_fractions(a[:3]) @ as_fractions(b)) / as_fractions(scale)
@@ -60,7 +60,7 @@ def test_products_of_machine_numbers_match_rational_arithmetic(spread, is_exact,
 
 
 def test_products_of_high_precision_numbers_keep_their_bits():
-    engine = Multi(192)
+    engine = MpmathEngine(192)
     whole = RANDOM.integers(1, 99, (20, 20)).astype(float)
     thirds = engine("div", whole, 3.0)
     expected = as_fractions(whole) @ as_fractions(whole) / 9
@@ -71,5 +71,5 @@ def test_opposite_shakes_expose_a_term_that_float64_loses():
     def lost(engine):
         return engine("sub", engine("add", 1.0, 1e-20), 1.0)
 
-    assert lost(Doubles()) == 0
-    assert lost(Doubles(shake=1)) * lost(Doubles(shake=-1)) < 0
+    assert lost(Float64Engine()) == 0
+    assert lost(Float64Engine(perturbation=1)) * lost(Float64Engine(perturbation=-1)) < 0

@@ -1,0 +1,1 @@
+"""Finds the lines that made a result wrong."""

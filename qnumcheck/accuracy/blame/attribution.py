@@ -1,0 +1,155 @@
+"""Finds the lines to blame for a call's wrong outputs, and tests each accusation.
+
+A large error can drop out later, as one in a global phase does, and it can hide a smaller one.
+So the audit is run again with the chief suspect's results taken as right. What then leaves the
+output's error was that line's doing, and what remains has another cause.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qnumcheck.accuracy.blame import lines, provenance
+from qnumcheck.accuracy.blame.lines import Blame, Line
+from qnumcheck.accuracy.blame.lockstep import Lockstep
+from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair
+from qnumcheck.accuracy.diagnosis import Output
+from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
+from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
+from qnumcheck.core import progress
+from qnumcheck.exact.engine import Engine
+from qnumcheck.primitives import is_move
+from qnumcheck.program.types import is_float
+from qnumcheck.targets import Target
+
+_MOST_ROUNDS, _MOST_LINES = 3, 5
+# A line is cleared if it accounts for less than this share of an error, and less than a tolerance.
+_SHARE = 0.1
+# Past this much work, the first audit's word is taken.
+_MOST_WORK = 2e8
+
+Failing = Mapping[int, Output]
+
+
+@dataclass(frozen=True)
+class _LockstepRun:
+    losses: LossSites
+    outputs: list[Pair]
+
+
+class Attribution:
+    """``engine`` serves the audits, and ``eps`` is the error that costs no digit."""
+
+    def __init__(
+        self, call: CheckedCall, exact: Replayed, engine: Engine, target: Target, eps: float
+    ) -> None:
+        self._call = call
+        self._exact = exact
+        self._engine = engine
+        self._target = target
+        self._eps = eps
+
+    def terms(self, place: int) -> float:
+        """Return the largest term that was summed into an output."""
+        return largest(self._first.outputs[place].origin["terms"])
+
+    def blame(self, failing: Failing) -> list[Blame]:
+        """Return the lines behind some outputs, given by their places, the worst first."""
+        rounds = [self._expm(failing), *self._confirmed(failing)]
+        # Each round's chief suspect comes before the lesser ones of the round before.
+        ranked = {
+            (rank + 1.5 * turn, turn): suspect
+            for turn, suspects in enumerate(filter(None, rounds))
+            for rank, suspect in enumerate(suspects)
+        }
+        lines: dict[Line, Blame] = {}
+        for _, suspect in sorted(ranked.items()):
+            lines.setdefault((suspect.file, suspect.line), suspect)
+        found = list(lines.values()) or self._suspects(self._first, failing, lenient=True)
+        return found[:_MOST_LINES] or self._unexplained(next(iter(failing)))
+
+    @cached_property
+    def _first(self) -> _LockstepRun:
+        return self._lockstep(set())
+
+    def _lockstep(self, excused: set[Line]) -> _LockstepRun:
+        call, losses = self._call, LossSites(self._target)
+        progress.report("finding the lines to blame", 0, call.work.equations)
+        steps = call.traced.program.walk() if excused else ()
+        lockstep = Lockstep(
+            call.new_replay(self._engine, extra_squarings=False),
+            losses,
+            excused={step for step in steps if lines.line_of(step) in excused},
+        )
+        arguments = list(map(lockstep.constant, call.arguments))
+        return _LockstepRun(losses, lockstep.run(call.traced.program, arguments))
+
+    def _confirmed(self, failing: Failing) -> Iterator[list[Blame]]:
+        is_finite = all(np.isfinite(output.error) for output in failing.values())
+        can_test = is_finite and self._call.work.cost(self._engine.bits) <= _MOST_WORK
+        before, excused = self._first, set[Line]()
+        for turn in range(_MOST_ROUNDS):
+            suspects = self._suspects(before, failing, lenient=not turn)
+            if not suspects:
+                return
+            excused.add((suspects[0].file, suspects[0].line))
+            if not can_test or excused >= self._computing_lines:
+                yield suspects
+                return
+            after = self._lockstep(excused)
+            if any(
+                self._gap(place, before.outputs[place].exact, after.outputs[place].exact)
+                >= min(_SHARE * output.error, max(output.tolerance, _SHARE**2 * output.error))
+                for place, output in failing.items()
+            ):
+                yield suspects
+            before = after
+
+    @cached_property
+    def _computing_lines(self) -> set[Line]:
+        steps = self._call.traced.program.walk()
+        return {lines.line_of(step) for step in steps if not (step.bodies or is_move(step))}
+
+    def _suspects(self, run: _LockstepRun, failing: Failing, *, lenient: bool) -> list[Blame]:
+        """Read the trails of the wrong entries.
+
+        Step by step, JAX does not round exactly as it did in the run that was judged, so a
+        ``lenient`` reading also takes entries that come somewhat short of that error.
+        """
+        wrong = []
+        for place, output in failing.items():
+            origin, least = run.outputs[place].origin, output.tolerance
+            if lenient:
+                least = np.clip(least, _SHARE**2 * output.error, _SHARE * output.error)
+            is_fatal = origin["level"] > provenance.ALL_LOST
+            wrong.append(origin[is_fatal if is_fatal.any() else origin["error"] >= least])
+            wrong[-1]["error"] /= output.tolerance or 1
+        return lines.assign(np.concatenate(wrong), run.losses, self._eps)
+
+    def _expm(self, failing: Failing) -> list[Blame]:
+        """Blame a differentiated ``expm``, which the audit leaves with its approximation."""
+        for place, output in failing.items() if self._exact.undersquared_expm else ():
+            gap = self._gap(place, self._exact.outputs[place], self._first.outputs[place].exact)
+            if gap >= _SHARE * output.error:
+                digits = np.log10(np.clip(gap / (output.scale or 1) / self._eps, 1, 1 / self._eps))
+                return [
+                    lines.for_expm(step, float(digits)) for step in self._exact.undersquared_expm
+                ]
+        return []
+
+    def _gap(self, place: int, a: Any, b: Any) -> float:
+        if not is_float(self._call.traced.results[place]):
+            return 0.0 if np.array_equal(a, b) else np.inf
+        return float(distances(self._exact.engine, a, b).max())
+
+    def _unexplained(self, place: int) -> list[Blame]:
+        """Name the step behind an output that no step is seen to have harmed."""
+        program = self._call.traced.program
+        cause = "the compiler rearranged or fused arithmetic that is accurate as written"
+        if (self._first.outputs[place].origin["level"] > provenance.ALL_LOST).any():
+            cause = "an infinity or NaN among the arguments or constants"
+        makers = (step for step in program.steps if program.outputs[place] in step.outputs)
+        return [lines.at(step, cause) for step in makers]

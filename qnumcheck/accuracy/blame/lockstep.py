@@ -1,0 +1,161 @@
+"""Runs JAX and the exact replay side by side, to see where the two part."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qnumcheck import primitives
+from qnumcheck.accuracy.blame import provenance
+from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, as_doubles
+from qnumcheck.accuracy.replay.adaptive_precision import distances
+from qnumcheck.accuracy.replay.exact import ExactInterpreter
+from qnumcheck.accuracy.replay.interpreter import Interpreter, as_list
+from qnumcheck.accuracy.replay.native import NativeInterpreter
+from qnumcheck.exact.engine import Array
+from qnumcheck.primitives import matrix_functions
+from qnumcheck.program.steps import Step
+from qnumcheck.program.types import is_float, is_opaque
+
+# Past this many passes through a loop, only those in which an error doubles are audited.
+_FOLLOWED_PASSES = 50
+
+
+class Lockstep(Interpreter[Pair]):
+    """Where the two would take different branches, each goes its own way to the end of the step.
+
+    What JAX makes of an ``excused`` step is taken as right.
+    """
+
+    def __init__(self, replay: ExactInterpreter, losses: LossSites, excused: set[Step]) -> None:
+        super().__init__()
+        self._excused = excused
+        self._losses = losses
+        self._native = NativeInterpreter(replay.choices)
+        self._replay = replay
+        self._passes: Counter[Step] = Counter()
+        self._last_followed: dict[Step, list[Pair | None]] = {}
+
+    def constant(self, array: Any) -> Pair:
+        return Pair(array, self._replay.constant(array), provenance.untouched(as_doubles(array)))
+
+    def rearrange(self, move: Callable[..., Any], *values: Pair) -> Pair:
+        return replace(
+            values[0],
+            native=move(*(value.native for value in values)),
+            exact=self._replay.rearrange(move, *(value.exact for value in values)),
+            origin=move(*(value.origin for value in values)),
+        )
+
+    def decide(self, condition: Pair) -> Array | None:
+        return condition.native if np.array_equal(condition.native, condition.exact) else None
+
+    def opens(self, step: Step) -> bool:
+        return step.function not in matrix_functions.RULES
+
+    def iterate(self, loop: Step, operands: list[Pair]) -> list[Any]:
+        self._passes[loop] += 1
+        if self._passes[loop] > _FOLLOWED_PASSES and (results := self._skimmed(loop, operands)):
+            return results
+        self._last_followed[loop] = super().iterate(loop, operands)
+        return self._last_followed[loop]
+
+    def apply(self, step: Step, operands: list[Pair]) -> Sequence[Pair | None]:
+        natives = [operand.native for operand in operands]
+        exacts = [operand.exact for operand in operands]
+        self._native.choices.clear()
+        if primitives.is_move(step):
+            computed = as_list(primitives.MOVES[step.name](step, *natives))
+        else:
+            computed = self._native.execute(step, natives)
+            if step in self._excused:
+                return [None if value is None else self.constant(value) for value in computed]
+        exact = self._exactly(partial(self._replay.execute, step), exacts)
+        if primitives.is_move(step) and (moved := _moved_origins(step, operands)):
+            source = next((x for x in operands[::-1] if x.maker), operands[0])
+            return [
+                replace(source, native=native, exact=value, origin=origin)
+                for native, value, origin in zip(computed, exact, moved, strict=True)
+            ]
+        # What JAX should have made of its own operands tells a step's error from what it inherits.
+        ideal = exact
+        if any(operand.origin["error"].any() for operand in operands):
+            lifted = list(map(self._replay.constant, natives))
+            ideal = self._exactly(partial(self._replay.execute, step), lifted)
+        return [
+            None if slot is None else self._pair(step, place, operands, *results)
+            for place, (slot, *results) in enumerate(
+                zip(step.outputs, computed, exact, ideal, strict=True)
+            )
+        ]
+
+    def _exactly(self, compute: Callable[[list[Any]], Any], operands: list[Any]) -> Any:
+        """Replay, following the choices that JAX has just made."""
+        self._replay.visits.clear()
+        return compute(operands)
+
+    def _pair(
+        self, step: Step, place: int, operands: list[Pair], native: Any, exact: Any, ideal: Any
+    ) -> Pair:
+        aval, engine = step.results[place], self._replay.engine
+        if is_opaque(aval) or not aval.size:
+            return self.constant(native)
+        origin = provenance.inherited(
+            step,
+            place,
+            [x.origin for x in operands],
+            as_doubles(native),
+            self._sizes(native, exact),
+        )
+        error = self._errors(native, exact)
+        own = error if ideal is exact else self._errors(native, ideal)
+        is_own = (own > 0) & (2 * own >= error) & is_float(aval)
+        return self._losses.record(
+            step,
+            operands,
+            Pair(native, exact, origin),
+            size=self._sizes(native, exact),
+            error=error,
+            is_own=is_own & (step.name not in ("cond", "while")),
+            ideal=engine.to_numpy(ideal) if is_float(aval) else ideal,
+        )
+
+    def _sizes(self, native: Any, exact: Any) -> Array:
+        return self._replay.engine.sizes(exact) if is_float(native) else np.ones(native.shape)
+
+    def _errors(self, native: Any, exact: Any) -> Array:
+        if is_float(native):
+            return distances(self._replay.engine, self._replay.constant(native), exact)
+        # An index or a truth value is either right or wholly wrong.
+        return np.zeros(native.shape) if is_opaque(native) else np.asarray(native != exact, float)
+
+    def _skimmed(self, loop: Step, operands: list[Pair]) -> list[Pair | None] | None:
+        """Make a pass without following trails, unless it turns out to deserve an audit."""
+        self._native.choices.clear()
+        computed = self._native.iterate(loop, [operand.native for operand in operands])
+        exact = self._exactly(partial(self._replay.iterate, loop), [x.exact for x in operands])
+        results: list[Pair | None] = []
+        for last, native, value in zip(self._last_followed[loop], computed, exact, strict=True):
+            if last is not None:
+                origin = last.origin.copy()
+                origin["size"], origin["error"] = (
+                    self._sizes(native, value),
+                    self._errors(native, value),
+                )
+                if provenance.is_worse(origin, last.origin):
+                    return None
+                last = Pair(native, value, origin, last.maker, last.source)
+            results.append(last)
+        return results
+
+
+def _moved_origins(step: Step, operands: list[Pair]) -> Sequence[Array] | None:
+    """Move the trails as the entries move, unless an index or a condition is itself wrong."""
+    steering = primitives.STEERING.get(step.name, ())
+    if any(x.origin["error"].any() for place, x in enumerate(operands) if place in steering):
+        return None
+    arrays = (x.native if place in steering else x.origin for place, x in enumerate(operands))
+    return as_list(primitives.MOVES[step.name](step, *arrays))

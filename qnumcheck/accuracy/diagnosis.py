@@ -1,0 +1,178 @@
+"""What ``check`` returns, and how that reads."""
+
+import linecache
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from qnumcheck.accuracy.blame.lines import Blame
+from qnumcheck.core.measurement import Measurement, Result
+from qnumcheck.core.wording import printable
+from qnumcheck.exact.engine import Array
+from qnumcheck.program.types import finfo, is_float
+
+Verdict = Literal["accurate", "ill-conditioned", "unstable", "non-finite", "unchecked"]
+
+MEANINGS: dict[Verdict, str] = {
+    "accurate": "every output is within its tolerance",
+    "ill-conditioned": "the problem itself is this sensitive; only a wider dtype helps",
+    "unstable": "digits are lost that the problem does not lose",
+    "non-finite": "the result holds NaN or infinity",
+    "unchecked": "the exact result is not known",
+}
+
+_HEADINGS: tuple[str, ...] = (
+    "output",
+    "value",
+    "exact",
+    "correct digits",
+    "error",
+    "tolerance",
+    "",
+)
+_MOST_OUTPUTS = 12
+_UNSEEN = "Work done in NumPy or Python before tracing is not checked."
+
+
+@dataclass(frozen=True)
+class Output(Measurement):
+    """One array of the result. ``error`` is the largest ``|value - exact|``, found at ``index``.
+
+    ``scale`` is what the error is judged against: the largest exact entry, or, where all are zero,
+    the largest term summed into them.
+    """
+
+    name: str
+    verdict: Verdict
+    value: Array
+    exact: Array
+    error: float
+    index: tuple[int, ...]
+    scale: float
+    tolerance: float
+
+    @property
+    def digits(self) -> float:
+        """The decimal digits that are correct, up to all that the dtype has."""
+        most = -math.log10(finfo(self.value.dtype).epsneg) if is_float(self.value) else 16
+        if not self.error:
+            return most
+        return min(math.log10(max(self.scale / self.error, 1)), most)
+
+    @property
+    def excess(self) -> float:
+        """The error as a multiple of the tolerance."""
+        return self.ratio
+
+    @property
+    def limit(self) -> float:
+        return self.tolerance
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "accurate"
+
+    def cells(self) -> tuple[str, ...]:
+        index = f"[{', '.join(map(str, self.index))}]" if self.index else ""
+        figures = 17 if self.value.dtype in (np.float64, np.complex128) else 8
+        return (
+            printable(self.name) + index,
+            *(f"{x[self.index].item():.{figures}g}" for x in (self.value, self.exact)),
+            f"{self.digits:.1f}",
+            f"{self.error:.1e}",
+            f"{self.tolerance:.1e}",
+            self.verdict,
+        )
+
+
+@dataclass(frozen=True)
+class Diagnosis(Result):
+    """A verdict on a function, with the evidence. It is true only if the verdict is ``accurate``.
+
+    After a search, ``arguments`` is the worst input found, and everything else is about that.
+    """
+
+    verdict: Verdict
+    function: str
+    arguments: tuple[Any, ...] = field(repr=False)
+    target: str
+    emulated: bool
+    outputs: list[Output] = field(default_factory=list, repr=False)
+    blame: list[Blame] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list, repr=False)
+    examples: int = 1
+    seed: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "accurate"
+
+    @property
+    def limit(self) -> float:
+        return self.tolerance
+
+    @property
+    def worst(self) -> Output | None:
+        """The output that earns the verdict, and is furthest from its tolerance."""
+        return max(self.outputs, key=self._badness, default=None)
+
+    @property
+    def error(self) -> float:
+        """The largest absolute error of the worst output; NaN if nothing could be compared."""
+        return self.worst.error if self.worst else math.nan
+
+    @property
+    def tolerance(self) -> float:
+        return self.worst.tolerance if self.worst else math.nan
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _badness(self, output: Output) -> tuple[bool, float]:
+        return output.verdict == self.verdict, output.excess
+
+    def _lines(self) -> Iterator[str]:
+        device = f"{self.target} (emulated)" if self.emulated else self.target
+        yield f"{printable(self.function)} is {self.verdict} on {device}: {MEANINGS[self.verdict]}"
+        if self.seed is not None and self.arguments:
+            yield f"  the worst input of {self.examples} tried (seed={self.seed}):"
+            for argument in self.arguments:
+                yield from (f"    {printable(line)}" for line in repr(argument).splitlines())
+        if self.outputs:
+            yield ""
+            yield from self._table()
+        for blame in self.blame:
+            yield ""
+            yield from _blame_lines(blame)
+        yield ""
+        yield from (f"  {printable(note)}" for note in (*self.notes, _UNSEEN))
+
+    def _table(self) -> Iterator[str]:
+        shown = self.outputs
+        if len(shown) > _MOST_OUTPUTS:
+            shown = sorted(shown, key=self._badness, reverse=True)[:_MOST_OUTPUTS]
+        rows = [_HEADINGS, *(output.cells() for output in shown)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            yield ("  " + "  ".join(map(str.ljust, row, widths))).rstrip()
+        if hidden := len(self.outputs) - len(shown):
+            yield f"  and {hidden} outputs that do no worse"
+
+
+def _blame_lines(blame: Blame) -> Iterator[str]:
+    roles = ["the error arises here"] if blame.arose else []
+    if blame.digits >= 0.5:
+        count = round(blame.digits + 1e-9)
+        roles.append(f"{count} digit{'s are' if count > 1 else ' is'} lost here")
+    place = f"  {printable(blame.file)}:{blame.line}"
+    yield f"{place}: {' and '.join(roles)}" if roles else place
+    if source := linecache.getline(blame.file, blame.line).strip():
+        yield f"    | {printable(source[:200])}"
+    yield f"    {printable(blame.cause)}"
+    if blame.inside:
+        yield f"    inside {printable(blame.inside)}"
+    if blame.rule:
+        yield f"    see {blame.rule} (qnumcheck explain {blame.rule.split()[0]})"

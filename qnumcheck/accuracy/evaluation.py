@@ -1,0 +1,51 @@
+"""``evaluate``: the exact result of any JAX function."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qnumcheck.accuracy.replay import adaptive_precision
+from qnumcheck.accuracy.replay.call import CheckedCall
+from qnumcheck.accuracy.worst_input import has_strategies
+from qnumcheck.core import progress
+from qnumcheck.core.arguments import whole_number
+from qnumcheck.core.errors import UsageError
+from qnumcheck.exact import Exact
+from qnumcheck.exact.multiprecision import MpmathEngine, Stored
+from qnumcheck.exact.precision import bits_for
+from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
+from qnumcheck.frontends.jax.tracing import Traced, Tracer, refuse_bad_call
+from qnumcheck.meter import PATIENCE, meter
+from qnumcheck.program.types import is_float
+
+MOST_DIGITS = 1000
+
+
+def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
+    """Return what ``fn(*args)`` would be if JAX's arithmetic never rounded.
+
+    The result has the function's own structure, with an ``Exact`` for each floating-point array.
+    Arguments and stored constants are taken as JAX holds them, so after rounding to its dtype.
+    """
+    digits = whole_number("digits", digits, most=MOST_DIGITS)
+    refuse_bad_call(fn, args)
+    if has_strategies(args):
+        raise UsageError("evaluate takes values; it is check that searches a strategy")
+    with meter(PATIENCE) as shown, progress.listening(shown), np.errstate(all="ignore"):
+        return despite_stale_constants(lambda: _evaluated(*Tracer(fn)(args), digits))
+
+
+def _evaluated(traced: Traced, arrays: list[Any], digits: int) -> Any:
+    depths = [adaptive_precision.depth(np.float64)] * len(traced.results)
+    exact, _ = adaptive_precision.in_mpmath(
+        CheckedCall(traced, arrays), bits_for(digits + 1), depths
+    )
+    if exact.truncation:
+        digits = max(min(digits, int(-math.log10(exact.truncation))), 1)
+    assert isinstance(exact.engine, MpmathEngine)
+    return traced.structure.unflatten(
+        Exact(Stored(exact.engine, output), digits) if is_float(aval) else output
+        for output, aval in zip(exact.outputs, traced.results, strict=True)
+    )

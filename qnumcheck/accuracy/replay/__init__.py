@@ -1,0 +1,1 @@
+"""Runs a program again: as its framework does, and exactly."""

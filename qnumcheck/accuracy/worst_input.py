@@ -1,0 +1,95 @@
+"""The search through Hypothesis strategies for the input that a function does worst on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from hypothesis import strategies as st
+
+from qnumcheck.accuracy.verdict import Judgement
+from qnumcheck.core import progress
+from qnumcheck.program.types import finfo, is_float
+from qnumcheck.search import search
+
+Arguments = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Trial:
+    arguments: Arguments
+    judgement: Judgement
+
+    @property
+    def fails(self) -> bool:
+        """An ill-conditioned input is no fault of the code, so the hunt goes on past it."""
+        return self.judgement.verdict not in ("accurate", "ill-conditioned")
+
+    @property
+    def excess(self) -> float:
+        return max((output.excess for output in self.judgement.outputs), default=math.inf)
+
+
+@dataclass
+class WorstInput:
+    """``worst`` is the shrunk failure, or else the example nearest to one."""
+
+    worst: Trial | None = None
+    tried: int = 0
+    set_aside: int = 0
+
+    def keep(self, example: Trial) -> None:
+        self.tried += 1
+        worst = self.worst
+        if worst is None or example.fails or (not worst.fails and example.excess > worst.excess):
+            self.worst = example
+
+
+def has_strategies(arguments: Arguments) -> bool:
+    return any(isinstance(leaf, st.SearchStrategy) for leaf in jax.tree.leaves(arguments))
+
+
+def worst_input(
+    examine: Callable[[Arguments], Judgement], arguments: Arguments, examples: int, seed: int
+) -> WorstInput:
+    """Draw from the strategies among the arguments, wherever in a pytree they are."""
+    leaves, structure = jax.tree.flatten(arguments)
+    strategies = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, st.SearchStrategy)}
+    found = WorstInput()
+
+    def attempt(drawn: dict[int, Any]) -> tuple[bool, float]:
+        number = found.tried + found.set_aside + 1
+        progress.heading(
+            f"example {number} of {examples}: " if number <= examples else "shrinking: "
+        )
+        if all(map(_is_ordinary, jax.tree.leaves(drawn))):
+            given = jax.tree.unflatten(structure, map(drawn.get, range(len(leaves)), leaves))
+            example = Trial(given, examine(given))
+            if not example.judgement.only_underflows:
+                found.keep(example)
+                return example.fails, math.log10(example.excess + 1e-30)
+        found.set_aside += 1
+        return False, -math.inf
+
+    search(
+        st.tuples(*strategies.values()).map(lambda x: dict(zip(strategies, x, strict=True))),
+        attempt,
+        failed=lambda result: result[0],
+        score=lambda result: result[1],
+        examples=examples,
+        seed=seed,
+    )
+    return found
+
+
+def _is_ordinary(leaf: Any) -> bool:
+    """Tell whether a value, as JAX holds it, is free of NaN, infinities and subnormal numbers."""
+    if not (isinstance(leaf, float | complex) or is_float(leaf)):
+        return True
+    array = np.asarray(jnp.asarray(leaf))
+    sizes = np.abs([array.real, array.imag])
+    is_normal = np.isfinite(sizes) & (sizes >= finfo(array.dtype).tiny)
+    return bool((is_normal | (sizes == 0)).all())

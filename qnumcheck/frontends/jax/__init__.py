@@ -1,0 +1,1 @@
+"""The front end for JAX, which traces the function."""

@@ -1,0 +1,150 @@
+"""From a function and its arguments to a program and the arrays that it takes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qnumcheck import jax_internals
+from qnumcheck.core.errors import Error, UsageError
+from qnumcheck.program.steps import Program, prepare
+from qnumcheck.program.types import is_float, on_host
+
+_NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
+_HINTS = {
+    jax.errors.TracerBoolConversionError: (
+        "A Python `if` or `while` cannot test an argument: use jnp.where, jax.lax.cond or "
+        "jax.lax.while_loop."
+    ),
+    jax.errors.TracerArrayConversionError: (
+        "NumPy and SciPy cannot take an argument: use jax.numpy and jax.scipy."
+    ),
+    jax.errors.NonConcreteBooleanIndexError: "Mask with jnp.where, which keeps the shape.",
+    jax.errors.ConcretizationTypeError: (
+        "float() and the math module cannot take an argument: use jax.numpy."
+    ),
+    Exception: "The function must work under jax.jit.",
+}
+_OUR_WRAPPER = re.compile(rf"flat at {re.escape(__file__)}:\d+")
+_BIND_HINT = "Bind any argument that is a mere setting with functools.partial."
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A traced function. ``names`` says where each output lies in the result's pytree."""
+
+    jaxpr: Any
+    program: Program
+    structure: Any
+    names: list[str]
+
+    @property
+    def operands(self) -> list[Any]:
+        return list(self.jaxpr.in_avals)
+
+    @property
+    def results(self) -> list[Any]:
+        return list(self.jaxpr.out_avals)
+
+
+class Tracer:
+    """Traces one function, once for each kind of arguments that it is given."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._known: dict[Any, Traced] = {}
+        # Python's integers and booleans are traced, until the function proves to need their values.
+        self._traced_types: tuple[type, ...] = (*_NUMBERS, int)
+
+    def __call__(self, arguments: Sequence[Any]) -> tuple[Traced, list[Any]]:
+        """Return the program for these arguments, and the arrays to run it on."""
+        leaves, structure = jax.tree.flatten(tuple(arguments))
+        try:
+            return self._trace(leaves, structure)
+        except Error:
+            raise
+        except Exception as error:
+            if int not in self._traced_types or not any(isinstance(x, int) for x in leaves):
+                raise self._refusal(error) from error
+        self._traced_types = _NUMBERS
+        return self(arguments)
+
+    def _refusal(self, error: Exception) -> UsageError:
+        hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
+        reason = name_of(self._function).join(_OUR_WRAPPER.split(str(error)))
+        return UsageError(
+            f"JAX cannot trace the function. {type(error).__name__}: {reason}\n"
+            f"Hint: {hint} {_BIND_HINT}"
+        )
+
+    def _trace(self, leaves: list[Any], structure: Any) -> tuple[Traced, list[Any]]:
+        arrays = {
+            place: jnp.asarray(leaf)
+            for place, leaf in enumerate(leaves)
+            if isinstance(leaf, self._traced_types) and not isinstance(leaf, str)
+        }
+
+        def flat(*values: Any) -> Any:
+            given = dict(zip(arrays, values, strict=True))
+            return self._function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+
+        kinds = (jax.typeof(arrays[i]) if i in arrays else _Same(x) for i, x in enumerate(leaves))
+        key = (structure, *kinds)
+        if key not in self._known:
+            # JAX's own functions, such as expm, are known by the jits that hold them.
+            with jax.disable_jit(False):
+                jaxpr, shapes = jax.make_jaxpr(flat, return_shape=True)(*arrays.values())
+            self._known[key] = _traced(jaxpr, shapes)
+        traced = self._known[key]
+        return traced, list(map(on_host, arrays.values(), traced.operands))
+
+
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """Any object as part of a key, equal only to itself."""
+
+    value: object
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+
+def _traced(jaxpr: Any, shapes: Any) -> Traced:
+    leaves, structure = jax.tree.flatten_with_path(shapes)
+    if not any(is_float(aval) and aval.size for aval in jaxpr.out_avals):
+        returned = ", ".join(aval.str_short() for aval in jaxpr.out_avals) or "no array"
+        raise UsageError(f"the function has no floating-point output: it returns {returned}")
+    names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
+    return Traced(jaxpr, prepare(jaxpr), structure, names)
+
+
+def name_of(function: Any) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def refuse_bad_call(function: Any, arguments: Sequence[Any]) -> None:
+    if not callable(function):
+        raise UsageError(f"the first argument must be a function, not {type(function).__name__}")
+    if jax_internals.is_tracing():
+        raise UsageError(
+            "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "
+            "Pass the transformed function, as in check(jax.grad(f), x)."
+        )
+    for place, argument in enumerate(arguments, 1):
+        for path, leaf in jax.tree.leaves_with_path(argument):
+            is_number = isinstance(leaf, float | complex) or is_float(leaf)
+            if is_number and np.isnan(leaf).any():
+                raise UsageError(
+                    f"argument {place}{jax.tree_util.keystr(path)} holds NaN, so there is no exact "
+                    "result. Check the code that made it."
+                )

@@ -1,0 +1,1 @@
+"""A user's call as plain steps, whatever framework it came from."""
