@@ -1,8 +1,9 @@
-"""What is read from JAX through its private names: source lines, and whether it is tracing."""
+"""What is read from JAX through its private names, for emulation and for the front end."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from inspect import currentframe
 from pathlib import Path
@@ -12,15 +13,17 @@ from typing import Any
 import jax
 
 from qnumcheck.core.errors import UnsupportedError
-from qnumcheck.core.frames import Frame, is_user_file
+from qnumcheck.core.frames import Frame, frame_at, is_user_file
 
 _JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
+#: The jitted helpers of JAX's matrix functions, with the names that a program knows them by.
+HELPERS = {"_calc_P_Q": "expm approximant", "_squaring": "expm squaring", "_sqrtm": "sqrtm"}
 
 
 def moved(detail: object) -> UnsupportedError:
     """Return the error for a JAX whose private parts are not as this file expects."""
     return UnsupportedError(
-        f"emulation does not work with JAX {jax.__version__}, whose internals have changed "
+        f"qnumcheck does not work with JAX {jax.__version__}, whose internals have changed "
         f"({detail}). Upgrade qnumcheck, or install a JAX from 0.10 to 0.12."
     )
 
@@ -63,11 +66,24 @@ def _outside_jax(traceback: Any) -> Iterator[Frame]:
     with private_names():
         for code, offset in zip(*traceback.raw_frames(), strict=True):
             if not code.co_filename.startswith(_JAX_FOLDER):
-                line = traceback.code_addr2line(code, offset)
-                yield Frame(code.co_filename, line, code.co_qualname)
+                yield frame_at(code, offset)
 
 
 def is_tracing() -> bool:
     """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
     with private_names():
         return not private_module("core").trace_state_clean()
+
+
+def scan_sizes(params: Mapping[str, Any]) -> tuple[int, int]:
+    """Return how many of a scan's operands are constants, and how many are carried."""
+    if "ft_in" in params:
+        constants, carried, _ = params["ft_in"].unpack()
+        return len(constants), len(carried)
+    return params["num_consts"], params["num_carry"]
+
+
+def expanded(equation: Any) -> Any:
+    """Return the jaxpr that a ``call_hi_primitive`` stands for."""
+    expand = partial(equation.primitive.to_lojax, **equation.params)
+    return jax.make_jaxpr(expand)(*(atom.aval for atom in equation.invars))

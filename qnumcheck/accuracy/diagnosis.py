@@ -9,10 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from qnumcheck.accuracy.blame.lines import Blame
+from qnumcheck.core.formats import format_of
 from qnumcheck.core.measurement import Measurement, Result
 from qnumcheck.core.wording import printable
 from qnumcheck.exact.engine import Array
-from qnumcheck.program.types import finfo, is_float
+from qnumcheck.program.types import is_float
 
 Verdict = Literal["accurate", "ill-conditioned", "unstable", "non-finite", "unchecked"]
 
@@ -57,7 +58,7 @@ class Output(Measurement):
     @property
     def digits(self) -> float:
         """The decimal digits that are correct, up to all that the dtype has."""
-        most = -math.log10(finfo(self.value.dtype).epsneg) if is_float(self.value) else 16
+        most = format_of(self.value.dtype).digits if is_float(self.value) else 16
         if not self.error:
             return most
         return min(math.log10(max(self.scale / self.error, 1)), most)
@@ -174,5 +175,7 @@ def _blame_lines(blame: Blame) -> Iterator[str]:
     yield f"    {printable(blame.cause)}"
     if blame.inside:
         yield f"    inside {printable(blame.inside)}"
+    if blame.cure:
+        yield f"    cure: {blame.cure}"
     if blame.rule:
         yield f"    see {blame.rule} (qnumcheck explain {blame.rule.split()[0]})"

@@ -12,11 +12,13 @@ from qnumcheck.accuracy.worst_input import has_strategies
 from qnumcheck.core import progress
 from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.formats import FLOAT64
 from qnumcheck.exact import Exact
 from qnumcheck.exact.multiprecision import MpmathEngine, Stored
 from qnumcheck.exact.precision import bits_for
+from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
-from qnumcheck.frontends.jax.tracing import Traced, Tracer, refuse_bad_call
+from qnumcheck.frontends.jax.tracing import Tracer, refuse_bad_call
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.program.types import is_float
 
@@ -37,15 +39,15 @@ def evaluate(fn: Callable[..., Any], /, *args: Any, digits: int = 25) -> Any:
         return despite_stale_constants(lambda: _evaluated(*Tracer(fn)(args), digits))
 
 
-def _evaluated(traced: Traced, arrays: list[Any], digits: int) -> Any:
-    depths = [adaptive_precision.depth(np.float64)] * len(traced.results)
+def _evaluated(capture: Capture, arrays: list[Any], digits: int) -> Any:
+    depths = [FLOAT64.subnormal_bits] * len(capture.results)
     exact, _ = adaptive_precision.in_mpmath(
-        CheckedCall(traced, arrays), bits_for(digits + 1), depths
+        CheckedCall(capture, arrays), bits_for(digits + 1), depths
     )
     if exact.truncation:
         digits = max(min(digits, int(-math.log10(exact.truncation))), 1)
     assert isinstance(exact.engine, MpmathEngine)
-    return traced.structure.unflatten(
+    return capture.structure.unflatten(
         Exact(Stored(exact.engine, output), digits) if is_float(aval) else output
-        for output, aval in zip(exact.outputs, traced.results, strict=True)
+        for output, aval in zip(exact.outputs, capture.results, strict=True)
     )

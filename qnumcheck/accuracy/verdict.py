@@ -13,9 +13,10 @@ from qnumcheck.accuracy.replay import adaptive_precision, sensitivity
 from qnumcheck.accuracy.replay.adaptive_precision import Unsettled, distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.accuracy.replay.exact import Unreplayable
+from qnumcheck.core.formats import FLOAT64, format_of
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
-from qnumcheck.program.types import eps, finfo, is_float, is_opaque
+from qnumcheck.program.types import is_float, is_opaque
 from qnumcheck.targets import Target
 
 #: An error up to this many times the change that rounding the arguments causes is the problem's.
@@ -31,7 +32,7 @@ _COSTLY, _STEADY_ENOUGH = 3e8, 2.0**-4
 # What is left of an exact zero, beside its terms, where a Padé approximant took part.
 _RESIDUE = 1e-25
 # Errors and changes below float64's range are all reported as this, and cannot be compared.
-_TINY = np.finfo(np.float64).tiny
+_TINY = FLOAT64.tiny
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,10 @@ class Judgement:
     def __init__(self, call: CheckedCall, asked: Tolerance) -> None:
         self._call = call
         self._asked = asked
-        floats = filter(is_float, (*call.traced.operands, *call.traced.results))
-        self._dtype = finfo(max((aval.dtype for aval in floats), key=eps)).dtype
-        self._rtol = eps(self._dtype) ** (2 / 3) if asked.rtol is None else asked.rtol
-        self._changes = [0.0] * len(call.traced.results)
+        floats = filter(is_float, (*call.capture.operands, *call.capture.results))
+        self._format = max((format_of(aval.dtype) for aval in floats), key=lambda each: each.eps)
+        self._rtol = self._format.tolerance if asked.rtol is None else asked.rtol
+        self._changes = [0.0] * len(call.capture.results)
         self._outputs: dict[int, Output] = {}
         # The reason and the blame are kept, and not the exception, whose frames hold the jaxpr.
         self._obstacle: tuple[str, list[Blame]] | None = None
@@ -80,7 +81,7 @@ class Judgement:
     def only_underflows(self) -> bool:
         """Whether all that is wrong is too small for the dtype to hold."""
         return bool(self._failing()) and all(
-            is_float(output.value) and output.error <= finfo(output.value.dtype).tiny
+            is_float(output.value) and output.error <= format_of(output.value.dtype).tiny
             for output in self._failing().values()
         )
 
@@ -88,18 +89,18 @@ class Judgement:
         if self._obstacle:
             yield f"No exact result: {self._obstacle[0]}."
         elif self.only_underflows:
-            yield f"The result is too small for {self._dtype}: rescale it, or take logarithms."
+            yield f"The result is too small for {self._format}: rescale it, or take logarithms."
         is_users_tolerance = self._asked.rtol is not None
         for place, output in self._failing().items():
-            unavoidable = max(self._changes[place], eps(self._dtype) * output.scale / 2)
+            unavoidable = max(self._changes[place], self._format.eps * output.scale / 2)
             if not np.isfinite(output.exact).all():
                 yield f"Exact arithmetic gives no finite double for {output.name}."
             elif output.tolerance < unavoidable and (
                 is_users_tolerance or output.verdict == "ill-conditioned"
             ):
                 yield (
-                    f"Rounding to {self._dtype} alone moves {output.name} by {unavoidable:.1e}: "
-                    f"no {self._dtype} device can be expected to meet a tolerance of "
+                    f"Rounding to {self._format} alone moves {output.name} by {unavoidable:.1e}: "
+                    f"no {self._format} device can be expected to meet a tolerance of "
                     f"{output.tolerance:.1e}."
                 )
 
@@ -117,29 +118,29 @@ class Judgement:
         call = self._call
         self._exact, engine = self._settle()
         self._attribution = Attribution(
-            call, self._exact, engine, self._asked.target, eps(self._dtype)
+            call, self._exact, engine, self._asked.target, self._format.eps
         )
-        for place, aval in enumerate(call.traced.results):
+        for place, aval in enumerate(call.capture.results):
             if not is_opaque(aval) and aval.size and (is_float(aval) or aval.dtype.kind in "biu"):
                 self._outputs[place] = self._compare(place)
         if any(map(_is_undefined, self.outputs)) and call.split_degenerate_levels():
             self._judge()
         elif self.verdict == "unstable":
             self._excuse_the_ill_conditioned(engine)
-        elif self.verdict == "accurate" and self._exact.truncation > eps(self._dtype):
+        elif self.verdict == "accurate" and self._exact.truncation > self._format.eps:
             raise Unsettled("expm is at its max_squarings, which leaves none to check it with")
         elif self.verdict == "accurate" and call.computes_nothing:
             raise Unsettled("the result was computed before tracing; pass its inputs as arguments")
 
     def _settle(self) -> tuple[Replayed, Engine]:
         """Return the exact result, and a cheaper engine that is good enough to study it with."""
-        call, results = self._call, self._call.traced.results
-        finest = min(eps(aval.dtype) for aval in results if is_float(aval))
-        if finest > eps(np.float64) and (
+        call, results = self._call, self._call.capture.results
+        finest = min(format_of(aval.dtype).eps for aval in results if is_float(aval))
+        if finest > FLOAT64.eps and (
             plain := adaptive_precision.in_float64(call, self._allowed_change)
         ):
             return plain, Float64Engine()
-        depths = [adaptive_precision.depth(aval.dtype) if is_float(aval) else 0 for aval in results]
+        depths = [format_of(aval.dtype).subnormal_bits if is_float(aval) else 0 for aval in results]
         return adaptive_precision.in_mpmath(call, _EXTRA_BITS - int(np.log2(finest)), depths)
 
     def _allowed_change(self, place: int, exact: Array) -> float:
@@ -148,7 +149,7 @@ class Judgement:
         if (np.isfinite(value) & ~np.isfinite(exact)).any():
             return -np.inf
         allowed = min(_STEADY * size, self._tolerance(size))
-        if self._call.work.cost(2 * engine.bits) > _COSTLY:
+        if self._call.cost(2 * engine.bits) > _COSTLY:
             error = distances(engine, value, exact).max(initial=0)
             allowed = max(allowed, _STEADY_ENOUGH * min(error, size))
         return allowed
@@ -171,7 +172,7 @@ class Judgement:
             scale = self._terms_of_a_zero(place, scale, error) or scale
         verdict: Verdict = "accurate" if error <= self._tolerance(scale) else "unstable"
         return Output(
-            name=self._call.traced.names[place],
+            name=self._call.capture.names[place],
             verdict=verdict if np.isfinite(value).all() else "non-finite",
             value=value,
             exact=exact,
@@ -184,7 +185,7 @@ class Judgement:
     def _terms_of_a_zero(self, place: int, size: float, error: float) -> float:
         """Return the largest term summed into an output, if that is exactly zero, or else 0."""
         residue = _RESIDUE if self._exact.truncation else 0.0
-        if size > residue * error / eps(np.float64):
+        if size > residue * error / FLOAT64.eps:
             return 0.0
         terms = self._attribution.terms(place)
         return terms if size <= residue * terms else 0.0

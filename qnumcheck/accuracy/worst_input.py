@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core import progress
-from qnumcheck.program.types import finfo, is_float
+from qnumcheck.core.formats import format_of
+from qnumcheck.program.types import is_float
 from qnumcheck.search import search
 
 Arguments = tuple[Any, ...]
@@ -91,5 +92,5 @@ def _is_ordinary(leaf: Any) -> bool:
         return True
     array = np.asarray(jnp.asarray(leaf))
     sizes = np.abs([array.real, array.imag])
-    is_normal = np.isfinite(sizes) & (sizes >= finfo(array.dtype).tiny)
+    is_normal = np.isfinite(sizes) & (sizes >= format_of(array.dtype).tiny)
     return bool((is_normal | (sizes == 0)).all())

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ FORMATS = {
 }
 
 
+@cache
 def format_of(dtype: object) -> Format:
     """Return the format of a real or complex dtype of NumPy, JAX or torch, or of its name."""
     return FORMATS[str(dtype).removeprefix("torch.")]

@@ -4,8 +4,10 @@ import os
 import sysconfig
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path, PurePath
+from types import CodeType
 
 _QNUMCHECK = f"{Path(__file__).parents[1]}{os.sep}"
 _PYTHON = (*(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")), "<frozen ")
@@ -13,14 +15,33 @@ _PYTHON = (*(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts")
 
 @dataclass(frozen=True)
 class Frame:
-    """A line of source code, and the function that holds it."""
+    """A place in source code, and the function that holds it.
+
+    The expression runs from ``column`` of ``line`` to ``end_column`` of ``end_line``, where that
+    is known. As in ``ast``, columns count UTF-8 bytes from 0.
+    """
 
     file: str
     line: int
     function: str
+    end_line: int | None = None
+    column: int | None = None
+    end_column: int | None = None
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def frame_at(code: CodeType, offset: int) -> Frame:
+    """Return the place of the instruction at an offset in bytes, such as ``f_lasti``."""
+    # Code objects from different files can be equal.
+    return _frame_at(code, code.co_filename, offset)
+
+
+@lru_cache(maxsize=1 << 14)
+def _frame_at(code: CodeType, file: str, offset: int) -> Frame:
+    line, *span = next(islice(code.co_positions(), max(offset, 0) // 2, None))
+    return Frame(file, line or code.co_firstlineno, code.co_qualname, *span)
 
 
 @cache

@@ -78,14 +78,14 @@ class Scalars:
         return self.denoised(difference.real, terms) or self.denoised(difference.imag, terms)
 
     def _divide(self, x: Any, y: Any) -> Any:
-        return x / y if y else self._in_doubles("div", self._mp.sign(x), y)
+        return x / y if y else self._in_float64("div", self._mp.sign(x), y)
 
     def _snapped(self, x: Any) -> Any:
         """Return the nearest integer other than 0 if only noise parts x from it, or else x."""
         whole = self._mp.nint(x.real)
         return x if not whole or self.denoised(x - whole, magnitude(x)) else type(x)(whole)
 
-    def _in_doubles(self, name: str, *operands: Any) -> Any:
+    def _in_float64(self, name: str, *operands: Any) -> Any:
         plain = [np.array(complex(x) if hasattr(x, "_mpc_") else float(x)) for x in operands]
         return self._mp.convert(np.asarray(float64.FUNCTIONS[name](*plain)).item())
 
@@ -96,11 +96,11 @@ class Scalars:
             is_complex = hasattr(operands[0], "_mpc_")
             huge = max(map(magnitude, operands)) > _HUGE
             if huge and not (name in _ANY_SIZE and not is_complex):
-                return self._in_doubles(name, *operands)
+                return self._in_float64(name, *operands)
             try:
                 result = function(*operands)
             except (ValueError, ZeroDivisionError, OverflowError):
-                return self._in_doubles(name, *operands)
+                return self._in_float64(name, *operands)
             if is_complex:
                 return self._mp.mpc(result)
             return self._mp.nan if result.imag else self._mp.mpf(result.real)

@@ -1,9 +1,5 @@
-"""The exact rule for each JAX primitive, in tables by family.
+"""The primitives that a program is made of: one ``Primitive`` each, in a file for each family."""
 
-A rule takes an engine, the step and its operands, and returns an array or a list of arrays.
-"""
-
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,77 +13,66 @@ from qnumcheck.primitives import (
     movement,
     reductions,
     spectra,
+    without_rules,
 )
+from qnumcheck.primitives.spec import ExactRule, Primitive, Trait
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import is_float, is_opaque, is_reference
+from qnumcheck.program.types import is_float, is_opaque
 
-Rule = Callable[..., Any]
-
-#: Rules that compute nothing. They take no engine, and serve arrays of any dtype.
-MOVES: dict[str, Rule] = movement.MOVES | indexing.MOVES
-#: The operands of a move that say where the entries of the others go.
-STEERING = {
-    "dynamic_slice": range(1, 100),
-    "dynamic_update_slice": range(2, 100),
-    "gather": range(1, 2),
-    "scatter": range(1, 2),
-    "select_n": range(1),
-}
-RULES: dict[str, Rule] = (
-    elementwise.RULES
-    | reductions.RULES
-    | indexing.RULES
-    | contractions.RULES
-    | factorisations.RULES
-    | spectra.RULES
+PRIMITIVES = (
+    movement.PRIMITIVES
+    | elementwise.PRIMITIVES
+    | reductions.PRIMITIVES
+    | indexing.PRIMITIVES
+    | contractions.PRIMITIVES
+    | factorisations.PRIMITIVES
+    | spectra.PRIMITIVES
+    | without_rules.PRIMITIVES
 )
-
-# These make floats out of nothing, out of bits or at random, so there is nothing more exact.
-_NATIVE = frozenset(
-    {
-        "bitcast_convert_type",
-        "iota",
-        "nextafter",
-        "random_gamma",
-        "random_poisson",
-        "rng_uniform",
-    }
-)
-_FOREIGN = frozenset({"call_exported", "ffi_call", "io_callback", "pallas_call", "pure_callback"})
+_UNKNOWN = Primitive()
 
 
-def is_foreign(step: Step) -> bool:
-    return step.name in _FOREIGN
+def of(step: Step) -> Primitive:
+    if step.function and matrix_functions.replaces(step):
+        return matrix_functions.FUNCTIONS[step.function]
+    return PRIMITIVES.get(step.name, _UNKNOWN)
 
 
-def is_move(step: Step) -> bool:
-    # A scatter with a jaxpr applies it, as ``x.at[i].apply(f)`` does.
-    return (
-        step.name in MOVES
-        and step.params.get("update_jaxpr") is None
-        and not any(map(is_opaque, step.operands))
-    )
+def has(step: Step, traits: Trait) -> bool:
+    """Tell whether a step has any of some traits."""
+    return bool(of(step).traits & traits)
+
+
+def move_of(step: Step) -> ExactRule | None:
+    """Return the rule of a step that only moves entries."""
+    move = of(step).move
+    return move if move and not any(map(is_opaque, step.operands)) else None
+
+
+def has_free_choice(step: Step) -> bool:
+    """Tell whether a step makes a free choice that the program goes on to use."""
+    free = of(step).free_results
+    if free is None or step.params.get("pivoting"):
+        return False
+    return any(output is not None for output in step.outputs[free])
 
 
 def runs_natively(step: Step) -> bool:
-    avals = [*step.operands, *step.results]
-    return step.name in _NATIVE or not any(is_float(x) or is_reference(x) for x in avals)
+    kinds = [*step.operands, *step.results]
+    return has(step, Trait.NATIVE) or not any(is_float(x) or x.is_mutable for x in kinds)
 
 
-def rule_for(step: Step) -> Rule | None:
-    if matrix_functions.replaces(step):
-        return matrix_functions.RULES[step.params["name"]]
-    if is_move(step):
-        return partial(_move, [place for place, aval in enumerate(step.operands) if is_float(aval)])
+def rule_for(step: Step) -> ExactRule | None:
+    if move := move_of(step):
+        return partial(_moved, move, [i for i, x in enumerate(step.operands) if is_float(x)])
     if any(map(is_opaque, step.operands)):
         return None
-    if any(map(is_float, [*step.operands, *step.results])):
-        return RULES.get(step.name)
-    return elementwise.INTEGER_RULES.get(step.name)
+    has_floats = any(map(is_float, [*step.operands, *step.results]))
+    return of(step).exact if has_floats else of(step).on_integers
 
 
-def _move(floats: list[int], engine: Engine, step: Step, *operands: Any) -> Any:
+def _moved(move: ExactRule, floats: list[int], engine: Engine, step: Step, *operands: Any) -> Any:
     if len(floats) < 2:
-        return MOVES[step.name](step, *operands)
+        return move(step, *operands)
     joined = dict(zip(floats, engine.alike(*(operands[place] for place in floats)), strict=True))
-    return MOVES[step.name](step, *(joined.get(place, x) for place, x in enumerate(operands)))
+    return move(step, *(joined.get(place, x) for place, x in enumerate(operands)))

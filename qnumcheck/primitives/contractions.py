@@ -1,8 +1,6 @@
 """Sums of products: matrix products, convolutions and Fourier transforms."""
 
-from collections.abc import Callable
 from math import isqrt, prod
-from typing import Any
 
 import numpy as np
 from jax import lax
@@ -11,6 +9,7 @@ from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.primitives.elementwise import as_numbers
 from qnumcheck.primitives.indexing import take
 from qnumcheck.primitives.reductions import windows
+from qnumcheck.primitives.spec import Primitive, Trait, Work
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
@@ -95,8 +94,26 @@ def _transform(engine: Engine, x: Array, sign: int) -> Array:
     return _transform(engine, twisted.mT, sign).mT.reshape(x.shape)
 
 
-RULES: dict[str, Callable[..., Any]] = {
-    "conv_general_dilated": _convolution,
-    "dot_general": _dot_general,
-    "fft": _fft,
+def _product_work(step: Step, entries: int) -> Work:
+    terms = prod(step.operands[0].shape[axis] for axis in step.params["dimension_numbers"][0][0])
+    return Work(1, entries, entries * terms)
+
+
+def _convolution_work(step: Step, entries: int) -> Work:
+    kernels = step.operands[1].shape[step.params["dimension_numbers"].rhs_spec[0]]
+    gathered = entries * step.operands[1].size // max(kernels, 1) ** 2
+    return Work(1, entries + gathered, gathered * kernels)
+
+
+PRIMITIVES = {
+    "conv_general_dilated": Primitive(
+        _convolution, Trait.LONG_SUM, work=_convolution_work, unmodelled="convolution"
+    ),
+    "dot_general": Primitive(_dot_general, Trait.LONG_SUM, work=_product_work),
+    "fft": Primitive(
+        _fft,
+        Trait.LONG_SUM,
+        work=lambda step, entries: Work(1, entries * entries.bit_length()),
+        unmodelled="Fourier transform",
+    ),
 }

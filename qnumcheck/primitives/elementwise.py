@@ -1,16 +1,19 @@
 """Primitives that act on each entry alone."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import FUNCTIONS
+from qnumcheck.primitives.spec import Primitive, Trait
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import iinfo, is_float
+from qnumcheck.program.types import is_float
 
 
 def _direct(function: str, engine: Engine, step: Step, *operands: Array) -> Array:
@@ -98,7 +101,7 @@ def _convert(engine: Engine, step: Step, x: Array) -> Array:
     if result.dtype == bool:
         return np.asarray(~engine("eq", x, 0.0))
     whole = np.nan_to_num(engine.to_numpy(engine("trunc", engine("real", x))))
-    limits = iinfo(result.dtype)
+    limits: Any = jnp.iinfo(result.dtype)  # type: ignore[no-untyped-call, unused-ignore]
     inside = np.maximum(whole, limits.min).astype(result.dtype)
     return np.where(whole >= limits.max, np.array(limits.max, result.dtype), inside)
 
@@ -124,7 +127,7 @@ def _empty(engine: Engine, step: Step) -> Array:
     return engine.lift(np.zeros(step.results[0].shape, step.results[0].dtype))
 
 
-RULES: dict[str, Callable[..., Any]] = {
+_RULES: dict[str, Callable[..., Any]] = {
     **{name: partial(_direct, name) for name in FUNCTIONS},
     **{name: partial(_by_formula, formula) for name, formula in _FORMULAS.items()},
     "convert_element_type": _convert,
@@ -156,4 +159,28 @@ _IN_NUMPY: dict[str, Callable[..., Any]] = {
     "or": np.bitwise_or,
     "sub": np.subtract,
 }
-INTEGER_RULES = {name: partial(_in_numpy, function) for name, function in _IN_NUMPY.items()}
+_ADDITIVE = Trait.ABSOLUTE | Trait.KEEPS_TERMS
+_TRAITS = {
+    Trait.SUM | _ADDITIVE: "add add_any rem sub",
+    _ADDITIVE: "clamp complex eq ge gt le lt max min ne",
+    Trait.KEEPS_TERMS: "abs conj convert_element_type imag neg real",
+    Trait.EDGED: "acos acosh asin atanh erf_inv log log1p log2 rsqrt sqrt",
+    Trait.POLES: "digamma div integer_pow lgamma pow rem",
+    Trait.JUMPS: "ceil floor round sign",
+}
+# No device has a published bound on the error of these.
+_UNBOUNDED = """acospi asinpi atan2pi atanpi bessel_i0e bessel_i1e cospi digamma exp2m1 igamma
+    igammac lgamma log2 log2p1 polygamma pow regularized_incomplete_beta sinpi tanpi zeta"""
+
+
+def _primitive(name: str) -> Primitive:
+    traits = (trait for trait, names in _TRAITS.items() if name in names.split())
+    return Primitive(
+        _RULES.get(name),
+        reduce(or_, traits, Trait.ELEMENTWISE),
+        on_integers=partial(_in_numpy, _IN_NUMPY[name]) if name in _IN_NUMPY else None,
+        unmodelled="function with no error bound" if name in _UNBOUNDED.split() else None,
+    )
+
+
+PRIMITIVES = {name: _primitive(name) for name in _RULES | _IN_NUMPY}

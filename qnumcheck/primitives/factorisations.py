@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.exact.engine import Array, Engine
+from qnumcheck.primitives.spec import Primitive, Trait, Work
 from qnumcheck.program.steps import Step
 
 
@@ -122,9 +123,18 @@ def _batched(compute: Callable[..., list[Array]]) -> Callable[..., list[Array]]:
     return rule
 
 
-RULES: dict[str, Callable[..., Any]] = {
-    "cholesky": _batched(_cholesky),
-    "lu": _batched(_lu),
-    "triangular_solve": _triangular_solve,
-    "tridiagonal_solve": _batched(_tridiagonal_solve),
+def cubic_work(step: Step, entries: int, sweeps: int = 1) -> Work:
+    side = max(step.operands[0].shape[-2:])
+    return Work(side, entries * side * sweeps)
+
+
+def _factorisation(rule: Callable[..., Any], kind: str, traits: Trait = Trait.NONE) -> Primitive:
+    return Primitive(rule, Trait.FACTORISATION | traits, work=cubic_work, unmodelled=kind)
+
+
+PRIMITIVES = {
+    "cholesky": _factorisation(_batched(_cholesky), "factorisation", Trait.EDGED),
+    "lu": _factorisation(_batched(_lu), "factorisation"),
+    "triangular_solve": _factorisation(_triangular_solve, "solver", Trait.POLES),
+    "tridiagonal_solve": _factorisation(_batched(_tridiagonal_solve), "solver", Trait.POLES),
 }

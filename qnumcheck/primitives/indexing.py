@@ -1,6 +1,5 @@
 """Gathers, scatters and sorts. JAX moves arrays of positions, and the entries follow them."""
 
-from collections.abc import Callable
 from functools import cmp_to_key, partial
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from jax import lax
 
 from qnumcheck.exact.engine import Array, Engine
+from qnumcheck.primitives.spec import Primitive, Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
@@ -25,7 +25,7 @@ def take(x: Array, places: Array) -> Array:
 
 def _gather(step: Step, x: Array, indices: Array) -> Array:
     params = {**step.params, "fill_value": _NOWHERE}
-    places = np.asarray(step.equation.primitive.bind(positions(x.shape), indices, **params))
+    places = np.asarray(lax.gather_p.bind(positions(x.shape), indices, **params))
     gathered = take(x, places)
     if (places == _NOWHERE).any():
         gathered[places == _NOWHERE] = _filler(step, gathered)
@@ -42,7 +42,7 @@ def _filler(step: Step, like: Array) -> Any:
 
 def _scatter(step: Step, x: Array, indices: Array, updates: Array) -> Array:
     old, new = positions(x.shape), positions(updates.shape, x.size)
-    places = np.asarray(step.equation.primitive.bind(old, indices, new, **step.params))
+    places = np.asarray(lax.scatter_p.bind(old, indices, new, **step.params))
     return take(np.concatenate([x.reshape(-1), updates.reshape(-1)]), places)
 
 
@@ -121,13 +121,14 @@ def _top_k(engine: Engine, step: Step, x: Array) -> list[Array]:
     return [np.take_along_axis(x, order, axis), order.astype(step.results[1].dtype)]
 
 
-MOVES: dict[str, Callable[..., Any]] = {"gather": _gather, "scatter": _scatter}
-
-RULES: dict[str, Callable[..., Any]] = {
+PRIMITIVES = {
+    "gather": Primitive(move=_gather, steering=(1,)),
+    "scatter": Primitive(move=_scatter, steering=(1,)),
+    "scatter-add": Primitive(partial(_combining_scatter, "add"), Trait.LONG_SUM),
     **{
-        f"scatter-{function}": partial(_combining_scatter, function)
-        for function in ("add", "max", "min", "mul", "sub")
+        f"scatter-{function}": Primitive(partial(_combining_scatter, function))
+        for function in ("max", "min", "mul", "sub")
     },
-    "sort": _sort,
-    "top_k": _top_k,
+    "sort": Primitive(_sort),
+    "top_k": Primitive(_top_k),
 }

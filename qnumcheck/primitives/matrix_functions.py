@@ -5,15 +5,14 @@ replayed as it stands, but with so many squarings that its Padé approximant err
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.primitives.factorisations import working_copy
+from qnumcheck.primitives.spec import Primitive, Trait, Work
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import eps
 
 _DEFAULT_SQUARINGS = 16
 # The bits that one more squaring gains at the lowest degree of approximant, 3, and at 7 or more,
@@ -23,8 +22,7 @@ _LEAST_GAIN, _USUAL_GAIN = 6, 14
 
 def replaces(step: Step) -> bool:
     return (
-        step.params.get("name") in RULES
-        and step.function is not None
+        step.function in FUNCTIONS
         and [aval.ndim for aval in (*step.operands, *step.results)] == [2, 2]
         and step.operands[0].shape == step.results[0].shape
     )
@@ -32,13 +30,19 @@ def replaces(step: Step) -> bool:
 
 def counts_squarings(step: Step) -> bool:
     """Tell whether this is the ``max(0, ...)`` that decides how often ``expm`` squares."""
-    return step.name == "max" and step.caller is not None and step.caller.function == "_calc_P_Q"
+    return (
+        step.name == "max"
+        and step.caller is not None
+        and step.caller.function == "expm approximant"
+    )
 
 
 def more_squarings(engine: Engine, step: Step, *operands: Array) -> tuple[Array, float]:
     """Return raised counts of squarings, and a bound on the relative error that they leave."""
     expm = next(caller for caller in step.callers() if caller.function == "expm")
-    loops = (inner for call in expm.walk() if call.function == "_squaring" for inner in call.walk())
+    loops = (
+        inner for call in expm.walk() if call.function == "expm squaring" for inner in call.walk()
+    )
     most = next(
         (loop.params["length"] for loop in loops if loop.name == "scan"), _DEFAULT_SQUARINGS
     )
@@ -47,7 +51,9 @@ def more_squarings(engine: Engine, step: Step, *operands: Array) -> tuple[Array,
     extra = counts - usual
     # JAX's own count is one short of that which would meet the dtype's eps.
     gained = np.where(usual > 0, _USUAL_GAIN * (extra - 1) - usual, _LEAST_GAIN * extra)
-    return engine.lift(counts), eps(step.results[0].dtype) * 2.0 ** -np.nan_to_num(gained).min()
+    return engine.lift(counts), format_of(step.results[0].dtype).eps * 2.0 ** -np.nan_to_num(
+        gained
+    ).min()
 
 
 def _expm(engine: Engine, step: Step, matrix: Array) -> Array:
@@ -87,4 +93,11 @@ def _sqrtm(engine: Engine, step: Step, matrix: Array) -> Array:
     return engine.matmul(engine.matmul(unitary, root), engine.adjoint(unitary))
 
 
-RULES: dict[str, Callable[..., Any]] = {"expm": _expm, "_sqrtm": _sqrtm}
+def _work(step: Step, entries: int) -> Work:
+    return Work(20, 40 * entries, 20 * entries * step.results[0].shape[0])
+
+
+FUNCTIONS = {
+    "expm": Primitive(_expm, work=_work),
+    "sqrtm": Primitive(_sqrtm, Trait.FACTORISATION | Trait.POLES, work=_work),
+}

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from types import EllipsisType
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.exact.engine import Array
+from qnumcheck.primitives.spec import Primitive
 from qnumcheck.program.steps import Step
 
 _Region = tuple[slice | EllipsisType, ...]
@@ -80,6 +83,12 @@ def _unstack(step: Step, x: Array) -> list[Array]:
     return [rows[index, ...] for index in range(len(rows))]
 
 
+def keep_going(going: Any, new: Any, old: Any) -> Any:
+    """Advance those members of a batched ``while`` loop whose condition still holds."""
+    library = jnp if isinstance(new, jax.Array) else np
+    return library.where(going.reshape(going.shape + (1,) * (new.ndim - going.ndim)), new, old)
+
+
 IDENTITIES = (
     "copy",
     "device_put",
@@ -93,7 +102,7 @@ IDENTITIES = (
     "stop_gradient",
 )
 
-MOVES: dict[str, Callable[..., Any]] = {
+_MOVES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(IDENTITIES, lambda step, *xs: xs),
     "broadcast_in_dim": _broadcast_in_dim,
     "concatenate": lambda step, *xs: np.concatenate(xs, step.params["dimension"]),
@@ -110,4 +119,12 @@ MOVES: dict[str, Callable[..., Any]] = {
     "tile": lambda step, x: np.tile(x, step.params["reps"]),
     "transpose": lambda step, x: x.transpose(step.params["permutation"]),
     "unstack": _unstack,
+}
+_STEERING = {
+    "dynamic_slice": range(1, 100),
+    "dynamic_update_slice": range(2, 100),
+    "select_n": range(1),
+}
+PRIMITIVES = {
+    name: Primitive(move=move, steering=_STEERING.get(name, ())) for name, move in _MOVES.items()
 }

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.primitives.indexing import combine_at, positions, ranks, take
 from qnumcheck.primitives.movement import pad
+from qnumcheck.primitives.spec import Primitive, Trait
 from qnumcheck.program.steps import Step
 
 _FUNCTIONS = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
@@ -105,13 +106,19 @@ def _select_and_scatter_add(engine: Engine, step: Step, source: Array, x: Array)
     return combine_at(engine, "add", zeros, _selected(engine, step, x).reshape(-1), source)
 
 
-RULES: dict[str, Callable[..., Any]] = {
+_RULES: dict[str, Callable[..., Any]] = {
     **{f"reduce_{name}": partial(_reduce, f) for name, f in _FUNCTIONS.items()},
     **{f"cum{name}": partial(_cumulative, f) for name, f in _FUNCTIONS.items()},
     **{f"reduce_window_{n}": partial(_reduce_window, _FUNCTIONS[n]) for n in ("sum", "max", "min")},
     "argmax": partial(_position_of_extreme, 1),
     "argmin": partial(_position_of_extreme, -1),
-    "cumlogsumexp": partial(_cumulative, "logaddexp"),
     "select_and_gather_add": lambda e, step, tangents, x: take(tangents, _selected(e, step, x)),
     "select_and_scatter_add": _select_and_scatter_add,
 }
+PRIMITIVES = {
+    name: Primitive(rule, Trait.LONG_SUM if name in ("cumsum", "reduce_sum") else Trait.NONE)
+    for name, rule in _RULES.items()
+}
+PRIMITIVES["cumlogsumexp"] = Primitive(
+    partial(_cumulative, "logaddexp"), unmodelled="function with no error bound"
+)

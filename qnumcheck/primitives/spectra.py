@@ -6,29 +6,23 @@ takes a *guide*, the results that JAX got, and returns the exact answer that lie
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.primitives.factorisations import (
+    cubic_work,
     each_matrix,
     householder_qr,
     triangle,
     working_copy,
 )
+from qnumcheck.primitives.spec import Primitive, Trait
 from qnumcheck.program.steps import Step
 
-_VECTORS = {"eigh": slice(1), "svd": slice(1, None), "eig": slice(None), "qr": slice(None)}
+# Operations of an iterative decomposition, for each n**3.
+_SWEEPS = 8
 _LEVELS = {"eigh": 1, "svd": 0}
-
-
-def has_gauge(step: Step) -> bool:
-    """Tell whether a step makes a free choice that the program goes on to use."""
-    if step.name not in _VECTORS or step.params.get("pivoting"):
-        return False
-    return any(output is not None for output in step.outputs[_VECTORS[step.name]])
 
 
 def split_levels(engine: Engine, step: Step, results: list[Array]) -> list[Array]:
@@ -131,6 +125,8 @@ def _matching(engine: Engine, values: Array, guide: Sequence[Array]) -> Array:
     """Return the order that puts each value beside the nearest of the guide's."""
     if not guide:
         return np.arange(len(values))
+    from scipy.optimize import linear_sum_assignment  # It takes long to import.
+
     distances = np.abs(np.nan_to_num(guide[0])[:, None] - engine.to_numpy(values))
     return np.asarray(linear_sum_assignment(distances)[1])
 
@@ -162,9 +158,21 @@ def _rule(
     return each_matrix(engine, one, matrices, *guide)
 
 
-RULES: dict[str, Callable[..., Any]] = {
-    "eig": partial(_rule, _eig),
-    "eigh": partial(_rule, _eigh),
-    "qr": partial(_rule, _qr),
-    "svd": partial(_rule, _svd),
+def _decomposition(
+    decompose: Callable[..., list[Array]], free: slice, traits: Trait = Trait.SPECTRUM
+) -> Primitive:
+    return Primitive(
+        partial(_rule, decompose),
+        Trait.FACTORISATION | traits,
+        work=partial(cubic_work, sweeps=_SWEEPS),
+        free_results=free,
+        unmodelled="factorisation",
+    )
+
+
+PRIMITIVES = {
+    "eig": _decomposition(_eig, slice(None)),
+    "eigh": _decomposition(_eigh, slice(1)),
+    "qr": _decomposition(_qr, slice(None), Trait.NONE),
+    "svd": _decomposition(_svd, slice(1, None)),
 }

@@ -1,40 +1,41 @@
-"""The kinds of value that a jaxpr holds. Each test takes an array or its abstract value."""
+"""The kinds of value that a program holds. Each test takes an array or an ``ArrayType``."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
+from math import prod
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-#: As ``numpy.finfo``, for bfloat16 and the other narrow dtypes too.
-finfo: Callable[[Any], Any] = jnp.finfo
-iinfo: Callable[[Any], Any] = jnp.iinfo
-
-_is_of_kind = cache(jnp.issubdtype)
+from qnumcheck.core.formats import FORMATS
 
 
-def eps(dtype: Any) -> float:
-    """Return the gap between 1 and the next number of a real or complex dtype."""
-    return float(finfo(dtype).eps)
+@dataclass(frozen=True)
+class ArrayType:
+    """The dtype is NumPy's, or ``None`` for what only the framework can handle, such as a key."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+    is_mutable: bool = False
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
 
 
-def is_float(aval: Any) -> bool:
+@cache
+def _is_floating(dtype: Any) -> bool:
+    return str(dtype) in FORMATS
+
+
+def is_float(value: Any) -> bool:
     """Tell whether a value is real or complex floating-point."""
-    return hasattr(aval, "dtype") and _is_of_kind(aval.dtype, jnp.inexact)
+    return _is_floating(getattr(value, "dtype", None))
 
 
-def is_opaque(aval: Any) -> bool:
-    """Tell whether a value is one that only JAX can handle, such as a random key."""
-    return not hasattr(aval, "dtype") or _is_of_kind(aval.dtype, jax.dtypes.extended)
-
-
-def is_reference(aval: Any) -> bool:
-    """Tell whether a value is a mutable array."""
-    return hasattr(aval, "inner_aval")
-
-
-def on_host(value: Any, aval: Any) -> Any:
-    """Return a JAX value as a NumPy array, unless it is opaque."""
-    return value if is_opaque(aval) or is_reference(aval) else np.asarray(value, aval.dtype)
+def is_opaque(value: Any) -> bool:
+    return not isinstance(getattr(value, "dtype", None), np.dtype)

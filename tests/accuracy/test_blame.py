@@ -9,7 +9,6 @@ from jax.experimental.ode import odeint
 from jax.scipy.linalg import expm
 
 import qnumcheck as qn
-from qnumcheck.accuracy.blame.causes import LINT_RULES
 
 CASES = []
 
@@ -204,7 +203,10 @@ def test_both_the_origin_and_the_amplifier_are_named(blamed):
     assert [blame.arose for blame in diagnosis.blame] == [False, True]
 
 
-def test_the_lint_rules_that_are_named_exist():
+def test_check_and_the_linter_name_the_same_hazard_with_the_same_cure():
     from qnumcheck.rules import RULES
 
-    assert LINT_RULES.items() <= {rule.code: rule.name for rule in RULES}.items()
+    [blame, *_] = qn.check(lambda angle: 1 - jnp.cos(angle / 2) ** 2, 1e-4).blame
+    [rule] = (rule for rule in RULES if rule.code == "QNC603")
+    assert blame.rule == f"{rule.code} {rule.name}"
+    assert rule.message.endswith(blame.cure)

@@ -16,8 +16,8 @@ from qnumcheck import primitives
 from qnumcheck.accuracy.replay.call import CheckedCall
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.exact.multiprecision import MpmathEngine
+from qnumcheck.frontends.jax.conversion import CALLS
 from qnumcheck.frontends.jax.tracing import Tracer
-from qnumcheck.program.steps import CALLS
 from qnumcheck.program.types import is_float
 
 
@@ -368,7 +368,7 @@ def test_rules_agree_with_jax(name, seed):
     call = CheckedCall(*trace(name, seed))
     for engine in (Float64Engine(), Float64Engine(perturbation=1), MpmathEngine(128)):
         outputs = call.replay(engine).outputs
-        for place, value, exact in zip(call.traced.names, call.values, outputs, strict=True):
+        for place, value, exact in zip(call.capture.names, call.values, outputs, strict=True):
             exact = engine.to_numpy(exact) if is_float(value) else exact
             where = f"{place} with {engine.bits} bits"
             assert exact.shape == value.shape, where
@@ -379,6 +379,8 @@ def test_rules_agree_with_jax(name, seed):
 def test_the_cases_reach_every_rule_for_a_primitive_of_lax():
     programs = (trace(name, 0)[0].program for name in CASES)
     reached = {step.name for program in programs for step in program.walk()}
-    ruled = {*primitives.RULES, *primitives.MOVES, *CALLS}
+    ruled = {name for name, row in primitives.PRIMITIVES.items() if row.exact or row.move} | {
+        *CALLS
+    }
     public = {value.name for value in vars(lax).values() if isinstance(value, type(lax.add_p))}
     assert (ruled & public) - reached <= set(primitives.movement.IDENTITIES)

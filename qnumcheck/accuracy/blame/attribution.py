@@ -1,7 +1,7 @@
 """Finds the lines to blame for a call's wrong outputs, and tests each accusation.
 
 A large error can drop out later, as one in a global phase does, and it can hide a smaller one.
-So the audit is run again with the chief suspect's results taken as right. What then leaves the
+So the lockstep is run again with the chief suspect's results taken as right. What then leaves the
 output's error was that line's doing, and what remains has another cause.
 """
 
@@ -21,14 +21,14 @@ from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.core import progress
 from qnumcheck.exact.engine import Engine
-from qnumcheck.primitives import is_move
+from qnumcheck.primitives import move_of
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import Target
 
 _MOST_ROUNDS, _MOST_LINES = 3, 5
 # A line is cleared if it accounts for less than this share of an error, and less than a tolerance.
 _SHARE = 0.1
-# Past this much work, the first audit's word is taken.
+# Past this much work, the first lockstep's word is taken.
 _MOST_WORK = 2e8
 
 Failing = Mapping[int, Output]
@@ -41,7 +41,7 @@ class _LockstepRun:
 
 
 class Attribution:
-    """``engine`` serves the audits, and ``eps`` is the error that costs no digit."""
+    """``engine`` serves the lockstep runs, and ``eps`` is the error that costs no digit."""
 
     def __init__(
         self, call: CheckedCall, exact: Replayed, engine: Engine, target: Target, eps: float
@@ -77,19 +77,20 @@ class Attribution:
 
     def _lockstep(self, excused: set[Line]) -> _LockstepRun:
         call, losses = self._call, LossSites(self._target)
-        progress.report("finding the lines to blame", 0, call.work.equations)
-        steps = call.traced.program.walk() if excused else ()
+        progress.report("finding the lines to blame", 0, call.work.steps)
+        steps = call.capture.program.walk() if excused else ()
         lockstep = Lockstep(
+            call.capture,
             call.new_replay(self._engine, extra_squarings=False),
             losses,
             excused={step for step in steps if lines.line_of(step) in excused},
         )
         arguments = list(map(lockstep.constant, call.arguments))
-        return _LockstepRun(losses, lockstep.run(call.traced.program, arguments))
+        return _LockstepRun(losses, lockstep.run(call.capture.program, arguments))
 
     def _confirmed(self, failing: Failing) -> Iterator[list[Blame]]:
         is_finite = all(np.isfinite(output.error) for output in failing.values())
-        can_test = is_finite and self._call.work.cost(self._engine.bits) <= _MOST_WORK
+        can_test = is_finite and self._call.cost(self._engine.bits) <= _MOST_WORK
         before, excused = self._first, set[Line]()
         for turn in range(_MOST_ROUNDS):
             suspects = self._suspects(before, failing, lenient=not turn)
@@ -110,11 +111,11 @@ class Attribution:
 
     @cached_property
     def _computing_lines(self) -> set[Line]:
-        steps = self._call.traced.program.walk()
-        return {lines.line_of(step) for step in steps if not (step.bodies or is_move(step))}
+        steps = self._call.capture.program.walk()
+        return {lines.line_of(step) for step in steps if not (step.bodies or move_of(step))}
 
     def _suspects(self, run: _LockstepRun, failing: Failing, *, lenient: bool) -> list[Blame]:
-        """Read the trails of the wrong entries.
+        """Read the provenance of the wrong entries.
 
         Step by step, JAX does not round exactly as it did in the run that was judged, so a
         ``lenient`` reading also takes entries that come somewhat short of that error.
@@ -130,7 +131,7 @@ class Attribution:
         return lines.assign(np.concatenate(wrong), run.losses, self._eps)
 
     def _expm(self, failing: Failing) -> list[Blame]:
-        """Blame a differentiated ``expm``, which the audit leaves with its approximation."""
+        """Blame a differentiated ``expm``, which the lockstep leaves with its approximation."""
         for place, output in failing.items() if self._exact.undersquared_expm else ():
             gap = self._gap(place, self._exact.outputs[place], self._first.outputs[place].exact)
             if gap >= _SHARE * output.error:
@@ -141,13 +142,13 @@ class Attribution:
         return []
 
     def _gap(self, place: int, a: Any, b: Any) -> float:
-        if not is_float(self._call.traced.results[place]):
+        if not is_float(self._call.capture.results[place]):
             return 0.0 if np.array_equal(a, b) else np.inf
         return float(distances(self._exact.engine, a, b).max())
 
     def _unexplained(self, place: int) -> list[Blame]:
         """Name the step behind an output that no step is seen to have harmed."""
-        program = self._call.traced.program
+        program = self._call.capture.program
         cause = "the compiler rearranged or fused arithmetic that is accurate as written"
         if (self._first.outputs[place].origin["level"] > provenance.ALL_LOST).any():
             cause = "an infinity or NaN among the arguments or constants"

@@ -1,86 +1,18 @@
-"""Says in words why a step lost digits, and which lint rule covers that."""
+"""Says in words why a step lost digits, and which hazard that is."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import jax.numpy as jnp
-
 from qnumcheck import primitives
-from qnumcheck.accuracy.blame.provenance import LONG_SUMS, SUMS
+from qnumcheck.core.formats import FLOAT32, format_of
+from qnumcheck.core.hazards import HAZARDS, Cause, shown_by
+from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import finfo, is_float
+from qnumcheck.program.types import is_float
 from qnumcheck.targets import Target, product_arithmetic
 from qnumcheck.targets.table import FUNCTIONS
 
-LINT_RULES = {
-    "QNC105": "narrowing-cast",
-    "QNC201": "matmul-precision-default",
-    "QNC202": "half-precision-circuit",
-    "QNC203": "matmul-precision-lowered",
-    "QNC301": "sqrt-of-difference",
-    "QNC302": "eigenvalue-domain",
-    "QNC303": "arccos-domain",
-    "QNC304": "x-log-x",
-    "QNC306": "exp-overflow",
-    "QNC307": "product-overflow",
-    "QNC402": "norm-at-zero",
-    "QNC404": "eigh-gradient",
-    "QNC601": "exp-minus-one",
-    "QNC602": "variance-by-moments",
-    "QNC603": "one-minus-overlap",
-    "QNC605": "one-minus-cos",
-    "QNC606": "log-one-plus",
-    "QNC607": "one-minus-power",
-    "QNC608": "one-plus-erf",
-    "QNC803": "jax-expm-rotation",
-}
-
-# The rule for 1 - f(x), by the step that f ends with.
-_ONE_MINUS = {
-    "abs": "QNC603",
-    "cos": "QNC605",
-    "erf": "QNC608",
-    "exp": "QNC601",
-    "overlap": "QNC603",
-    "pow": "QNC607",
-}
-# The rule for a function at the edge of its domain, by the function and its argument's maker.
-_AT_THE_EDGE = {
-    ("div", "sqrt"): "QNC402",
-    ("log", "add"): "QNC606",
-    ("log", "eigh"): "QNC302",
-    ("log", "reduce_prod"): "QNC307",
-    ("log", "sub"): "QNC606",
-    ("mul", "log"): "QNC304",
-    ("pow", "eigh"): "QNC302",
-    ("sqrt", "eigh"): "QNC302",
-    ("sqrt", "sub"): "QNC301",
-}
-_OVERFLOWS = {"exp": "QNC306", "reduce_prod": "QNC307"}
-
-_EDGED = frozenset(
-    {
-        "acos",
-        "acosh",
-        "asin",
-        "atanh",
-        "cholesky",
-        "erf_inv",
-        "log",
-        "log1p",
-        "log2",
-        "rsqrt",
-        "sqrt",
-    }
-)
-_POLES = frozenset(
-    {"digamma", "div", "integer_pow", "lgamma", "pow", "rem", "sqrtm", "triangular_solve"}
-)
-_JUMPS = frozenset({"ceil", "cond", "floor", "round", "sign", "while"})
-_FACTORISATIONS = frozenset(
-    {"cholesky", "eig", "eigh", "lu", "qr", "sqrtm", "svd", "triangular_solve"}
-)
 # A function that may err by more ULPs than this is worth calling approximate.
 _FAITHFUL_ULPS = 10
 # An addend this much smaller than the sum loses two digits of its own.
@@ -89,16 +21,19 @@ _ABSORBED = 1e-2
 _GAIN = 3
 
 
-@dataclass(frozen=True)
-class Cause:
-    words: str
-    rule: str | None = None
+def _cause(hazard: str, seen: str, *signs: str) -> Cause:
+    """Name the hazard that one of some signs shows, or else the general one given."""
+    return next(filter(None, map(shown_by, signs)), HAZARDS[hazard]).cause(seen)
 
 
-ADDING_UP = Cause("rounding errors that add up")
-CANCELLATION = Cause("cancellation: nearly equal numbers are subtracted")
-EXPM = Cause("expm's own error, which is large once the norm of the matrix passes 4", "QNC803")
-OPPOSED_SLOPES = Cause("cancellation: this line's share of a derivative cancels against another")
+CANCELLATION = "cancellation: nearly equal numbers are subtracted"
+ADDING_UP = _cause("rounding", "rounding errors that add up")
+EXPM = _cause(
+    "jax-expm-rotation", "expm's own error, which is large once the norm of the matrix passes 4"
+)
+OPPOSED_SLOPES = _cause(
+    "cancellation", "cancellation: this line's share of a derivative cancels against another"
+)
 
 
 @dataclass(frozen=True)
@@ -122,7 +57,10 @@ class Incident:
 
     @property
     def name(self) -> str:
-        return (self.step.function or self.step.name).lstrip("_")
+        return self.step.function or self.step.name
+
+    def has(self, traits: Trait) -> bool:
+        return primitives.has(self.step, traits)
 
     @property
     def dtype(self) -> Any:
@@ -130,11 +68,11 @@ class Incident:
 
 
 def maker(step: Step, makers: list[str]) -> str:
-    """Name the step that made a value, as the tables of lint rules know it."""
+    """Name the step that made a value, as the signs of hazards know it."""
     if step.name in ("convert_element_type", "neg", "real"):
         return makers[0]
     if step.name == "square" or (step.name == "integer_pow" and step.params["y"] == 2):
-        return "overlap" if makers[0] == "abs" else "square"
+        return "square"
     return "pow" if step.name == "integer_pow" else step.name
 
 
@@ -152,34 +90,37 @@ def _non_finite(it: Incident) -> Cause | None:
         return None
     made = "NaN" if it.native != it.native else "infinity"
     if not it.was_finite:
-        return Cause(f"domain edge: {it.name} turns an infinity into {made}", _edge_rule(it))
-    if it.name in _EDGED or (it.name in _POLES and not abs(it.ideal) < float("inf")):
-        given = f" of {' and '.join(map(_rough, it.operands))}" if _is_elementwise(it) else ""
-        return Cause(f"domain edge: {it.name}{given} gives {made}", _edge_rule(it))
-    if primitives.is_move(it.step) or it.name in _JUMPS:
+        return _at_an_edge(it, f"domain edge: {it.name} turns an infinity into {made}")
+    if it.has(Trait.EDGED) or (it.has(Trait.POLES) and not abs(it.ideal) < float("inf")):
+        operands = " and ".join(map(_rough, it.operands))
+        given = f" of {operands}" if it.has(Trait.ELEMENTWISE) else ""
+        return _at_an_edge(it, f"domain edge: {it.name}{given} gives {made}")
+    if primitives.move_of(it.step) or it.has(Trait.JUMPS):
         return None
-    return Cause(f"overflow: {it.name} leaves the range of {it.dtype}", _OVERFLOWS.get(it.name))
+    return _out_of_range(it, f"overflow: {it.name} leaves the range of {it.dtype}")
 
 
 def _branch(it: Incident) -> Cause | None:
+    is_cut = it.name == "atan2" or (
+        (it.has(Trait.EDGED) or it.name == "pow") and it.dtype.kind == "c"
+    )
     if it.name == "while":
-        return Cause("a branch went the other way: rounding changed how often this loop ran")
-    is_cut = it.name == "atan2" or (it.name in _EDGED | {"pow"} and it.dtype.kind == "c")
-    if is_cut and it.is_own and abs(it.native - it.ideal) > abs(it.ideal) / 10:
-        return Cause(f"a branch went the other way: {it.name} is on its cut, at a signed zero")
-    if it.name in _JUMPS or primitives.is_move(it.step) or not is_float(it.step.results[0]):
-        return Cause(f"a branch went the other way: rounding changed the outcome of {it.name}")
-    return None
+        how = "rounding changed how often this loop ran"
+    elif is_cut and it.is_own and abs(it.native - it.ideal) > abs(it.ideal) / 10:
+        how = f"{it.name} is on its cut, at a signed zero"
+    elif it.has(Trait.JUMPS) or primitives.move_of(it.step) or not is_float(it.step.results[0]):
+        how = f"rounding changed the outcome of {it.name}"
+    else:
+        return None
+    return _cause("rounded-branch", f"a branch went the other way: {how}")
 
 
 def _underflow(it: Incident) -> Cause | None:
-    tiny = float(finfo(it.dtype).tiny)
-    if it.is_own and max(abs(it.native), abs(it.ideal)) < tiny and it.name not in LONG_SUMS:
-        return Cause(
-            f"underflow: {it.name} falls below the range of {it.dtype}", _OVERFLOWS.get(it.name)
-        )
+    tiny = format_of(it.dtype).tiny
+    if it.is_own and max(abs(it.native), abs(it.ideal)) < tiny and not it.has(Trait.LONG_SUM):
+        return _out_of_range(it, f"underflow: {it.name} falls below the range of {it.dtype}")
     if it.is_own and any(0 < abs(operand) < tiny for operand in it.operands):
-        return Cause(f"underflow: {it.name} takes a subnormal {it.dtype} for zero")
+        return _cause("out-of-range", f"underflow: {it.name} takes a subnormal {it.dtype} for zero")
     return None
 
 
@@ -189,76 +130,80 @@ def _coarse_product(it: Incident) -> Cause | None:
     left, right = it.step.operands
     arithmetic = product_arithmetic(it.target, left, right, it.step.params)
     if arithmetic is None:
-        return Cause("rounding in a product that names its own algorithm")
+        return _cause("rounding", "rounding in a product that names its own algorithm")
     if not arithmetic.reduced:
         return None
     if min(left.dtype.itemsize, right.dtype.itemsize) < 4:
-        return Cause(f"a {arithmetic} product", "QNC202")
+        return _cause("half-precision-circuit", f"a {arithmetic} product")
     kind = "bfloat16" if arithmetic.pieces else arithmetic.name
-    return Cause(
-        f"a {kind} product: {it.target} multiplies these matrices in {arithmetic}, "
-        'unless given precision="highest"',
-        "QNC201" if it.step.params["precision"] is None else "QNC203",
+    is_default = it.step.params["precision"] is None
+    return _cause(
+        "matmul-precision-default" if is_default else "matmul-precision-lowered",
+        f"a {kind} product: {it.target} multiplies these matrices in {arithmetic}",
     )
 
 
 def _device_function(it: Incident) -> Cause | None:
     name = "reciprocal" if it.name == "integer_pow" and it.step.params["y"] == -1 else it.name
-    is_listed = name in FUNCTIONS and it.dtype in (jnp.float32, jnp.complex64)
+    is_listed = name in FUNCTIONS and format_of(it.dtype) is FLOAT32
     if it.is_own and is_listed and (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
-        return Cause(f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}")
+        seen = f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}"
+        return _cause("approximate-function", seen)
     return None
 
 
 def _cast(it: Incident) -> Cause | None:
     if it.name != "convert_element_type" or not it.is_own:
         return None
-    rule = "QNC202" if it.dtype.itemsize < 4 else "QNC105"
-    return Cause(
-        f"rounding in a cast to {it.dtype}", rule if is_float(it.step.operands[0]) else None
-    )
+    hazard = "half-precision-circuit" if it.dtype.itemsize < 4 else "narrowing-cast"
+    is_narrowing = is_float(it.step.operands[0])
+    return _cause(hazard if is_narrowing else "rounding", f"rounding in a cast to {it.dtype}")
 
 
 def _cancellation(it: Incident) -> Cause | None:
-    if it.name in LONG_SUMS:
+    if it.has(Trait.LONG_SUM):
         cancels = it.terms > 10 * abs(it.ideal) if it.is_own else it.gain >= _GAIN
-        return Cause(f"cancellation among the terms of {it.name}") if cancels else None
+        seen = f"cancellation among the terms of {it.name}"
+        return _cause("cancellation", seen) if cancels else None
     if it.is_own or not it.gain >= _GAIN:
         return None
     if it.name in ("convert_element_type", "imag", "real"):
-        return Cause("cancellation: the part that is kept is small beside the complex number")
-    if it.name not in SUMS:
+        seen = "cancellation: the part that is kept is small beside the complex number"
+        return _cause("cancellation", seen)
+    if not it.has(Trait.SUM):
         return None
-    rule = "QNC602" if it.name == "sub" and it.makers[1] == "square" else None
     if "" in it.makers and abs(it.operands[it.makers.index("")]) == 1:
-        rule = _ONE_MINUS.get(max(it.makers))
-    return Cause(CANCELLATION.words, rule)
+        return _cause("cancellation", CANCELLATION, f"1 - {max(it.makers)}")
+    is_moments = it.name == "sub" and it.makers[1] == "square"
+    return _cause("variance-by-moments" if is_moments else "cancellation", CANCELLATION)
 
 
 def _absorption(it: Incident) -> Cause | None:
-    if it.name in SUMS and min(map(abs, it.operands)) < _ABSORBED * abs(it.native):
-        return Cause("absorption: a small term is rounded into a much larger one")
+    if it.has(Trait.SUM) and min(map(abs, it.operands)) < _ABSORBED * abs(it.native):
+        return _cause("absorption", "absorption: a small term is rounded into a much larger one")
     return None
 
 
 def _steep(it: Incident) -> Cause | None:
     if it.is_own or not it.gain >= _GAIN:
         return None
-    if it.name in ("eig", "eigh", "svd"):
-        return Cause(
-            f"cancellation in {it.name}: small levels or gaps carry the error of large entries"
-        )
-    if it.name in _FACTORISATIONS:
-        return Cause(f"amplification: {it.name} meets a nearly singular matrix")
-    near = f" near {_rough(it.operands[0])}" if _is_elementwise(it) else ""
-    kind = "domain edge" if it.name in _EDGED else "amplification"
-    return Cause(f"{kind}: {it.name}{near} magnifies the error of its argument", _edge_rule(it))
+    if it.has(Trait.SPECTRUM):
+        seen = f"cancellation in {it.name}: small levels or gaps carry the error of large entries"
+        return _cause("amplification", seen)
+    if it.has(Trait.FACTORISATION):
+        return _cause("amplification", f"amplification: {it.name} meets a nearly singular matrix")
+    near = f" near {_rough(it.operands[0])}" if it.has(Trait.ELEMENTWISE) else ""
+    seen = f"{it.name}{near} magnifies the error of its argument"
+    if it.has(Trait.EDGED):
+        return _at_an_edge(it, f"domain edge: {seen}")
+    return _at_an_edge(it, f"amplification: {seen}", "amplification")
 
 
 def _rounding(it: Incident) -> Cause:
-    if it.name in _FACTORISATIONS:
-        return Cause(f"rounding in {it.name}, in proportion to the largest entry of the matrix")
-    return Cause(f"rounding in {it.name}") if it.is_own else ADDING_UP
+    if it.has(Trait.FACTORISATION):
+        seen = f"rounding in {it.name}, in proportion to the largest entry of the matrix"
+        return _cause("rounding", seen)
+    return _cause("rounding", f"rounding in {it.name}") if it.is_own else ADDING_UP
 
 
 _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (
@@ -276,22 +221,21 @@ _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (
 )
 
 
-def _edge_rule(it: Incident) -> str | None:
-    if it.name in ("acos", "asin"):
-        return "QNC303"
+def _out_of_range(it: Incident, seen: str) -> Cause:
+    return _cause("out-of-range", seen, f"range of {it.name}")
+
+
+def _at_an_edge(it: Incident, seen: str, general: str = "domain-edge") -> Cause:
     caller = it.step.caller.function if it.step.caller else None
     if it.name in ("div", "integer_pow") and caller in ("eigh", "svd"):
-        return "QNC404"
-    rules = (_AT_THE_EDGE.get((it.name, maker)) for maker in it.makers)
-    rule = next(filter(None, rules), None)
-    # log(1 + x) has a better form only where its argument is near 1.
-    if rule == "QNC606" and abs(it.operands[0] - 1) > 0.5:
-        return None
-    return None if rule == "QNC402" and it.operands[1] != 0 else rule
-
-
-def _is_elementwise(it: Incident) -> bool:
-    return it.step.name in primitives.elementwise.RULES
+        return _cause("eigh-gradient", seen)
+    cause = _cause(general, seen, f"edge of {it.name}", *(f"{it.name} of {m}" for m in it.makers))
+    # log(1 + x) has a better form only near 1, and a norm's gradient is at fault only at 0.
+    if (cause.hazard == "log-one-plus" and abs(it.operands[0] - 1) > 0.5) or (
+        cause.hazard == "norm-at-zero" and it.operands[1] != 0
+    ):
+        return _cause(general, seen)
+    return cause
 
 
 def _rough(number: complex) -> str:

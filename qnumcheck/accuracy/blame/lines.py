@@ -1,4 +1,4 @@
-"""From the trails of the entries that are wrong to the lines that made them so."""
+"""From the provenance of the entries that are wrong to the lines that made them so."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.accuracy.blame import provenance
-from qnumcheck.accuracy.blame.causes import EXPM, LINT_RULES, Cause
+from qnumcheck.accuracy.blame.causes import EXPM
 from qnumcheck.accuracy.blame.loss_sites import LossSites, Site
 from qnumcheck.core.frames import innermost, is_user_file
+from qnumcheck.core.hazards import HAZARDS, Cause
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.steps import Step
 
@@ -32,7 +33,8 @@ class Blame:
 
     ``digits`` is how many it takes. ``arose`` says that the error began here; otherwise the line
     amplified it. ``rule`` is the lint rule that covers the cause, and ``inside`` the line of a
-    library, called from this one, that did the arithmetic.
+    library, called from this one, that did the arithmetic. ``hazard`` names the way of losing
+    digits.
     """
 
     file: str
@@ -42,6 +44,11 @@ class Blame:
     arose: bool = False
     rule: str | None = None
     inside: str | None = None
+    hazard: str | None = None
+
+    @property
+    def cure(self) -> str | None:
+        return self.hazard and HAZARDS[self.hazard].cure
 
 
 def at(step: Step, cause: str) -> Blame:
@@ -54,7 +61,7 @@ def for_expm(step: Step, digits: float) -> Blame:
 
 
 def assign(wrong: Array, losses: LossSites, eps: float) -> list[Blame]:
-    """Return the lines to blame for the trails of some wrong entries, the worst first.
+    """Return the lines to blame for the provenance of some wrong entries, the worst first.
 
     The line where the error arose is always among the first two.
     """
@@ -80,7 +87,7 @@ def assign(wrong: Array, losses: LossSites, eps: float) -> list[Blame]:
 
 
 def _tally(wrong: Array, losses: LossSites, owners: range, weight: int = 1) -> Counter[Site]:
-    """Count the rungs that each site holds, averaged over the entries by their errors."""
+    """Count the levels that each site holds, averaged over the entries by their errors."""
     errors = np.clip(np.nan_to_num(wrong["error"]), 1e-300, 1e300)
     shares = weight * errors[:, None] / errors.sum() * (np.array(owners) < wrong["level"][:, None])
     totals = np.bincount(wrong["owners"][:, owners].ravel(), shares.ravel(), len(losses.sites) + 1)
@@ -100,13 +107,15 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
         shares[site.cause] += share
     first, *others = (cause for cause, _ in shares.most_common(_MOST_CAUSES))
     main = [first, *(cause for cause in others if shares[cause] >= _NOTABLE)]
-    code = next((cause.rule for cause in main if cause.rule), None)
+    hazards = [HAZARDS[cause.hazard] for cause in main if cause.hazard]
+    hazard = next((each for each in hazards if each.code), hazards[0])
     return Blame(
         *line,
-        cause="; ".join(dict.fromkeys(cause.words for cause in main)),
+        cause="; ".join(dict.fromkeys(cause.cause for cause in main)),
         digits=float(digits),
         arose=arose,
-        rule=code and f"{code} {LINT_RULES[code]}",
+        rule=hazard.rule,
+        hazard=hazard.name,
         inside=_library_line(sites.most_common(1)[0][0].step),
     )
 

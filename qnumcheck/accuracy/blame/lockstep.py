@@ -16,11 +16,12 @@ from qnumcheck.accuracy.replay.exact import ExactInterpreter
 from qnumcheck.accuracy.replay.interpreter import Interpreter, as_list
 from qnumcheck.accuracy.replay.native import NativeInterpreter
 from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.capture import Capture
 from qnumcheck.primitives import matrix_functions
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float, is_opaque
 
-# Past this many passes through a loop, only those in which an error doubles are audited.
+# Past this many passes through a loop, only those in which an error doubles are followed.
 _FOLLOWED_PASSES = 50
 
 
@@ -30,11 +31,13 @@ class Lockstep(Interpreter[Pair]):
     What JAX makes of an ``excused`` step is taken as right.
     """
 
-    def __init__(self, replay: ExactInterpreter, losses: LossSites, excused: set[Step]) -> None:
+    def __init__(
+        self, capture: Capture, replay: ExactInterpreter, losses: LossSites, excused: set[Step]
+    ) -> None:
         super().__init__()
         self._excused = excused
         self._losses = losses
-        self._native = NativeInterpreter(replay.choices)
+        self._native = NativeInterpreter(capture, replay.choices)
         self._replay = replay
         self._passes: Counter[Step] = Counter()
         self._last_followed: dict[Step, list[Pair | None]] = {}
@@ -54,7 +57,7 @@ class Lockstep(Interpreter[Pair]):
         return condition.native if np.array_equal(condition.native, condition.exact) else None
 
     def opens(self, step: Step) -> bool:
-        return step.function not in matrix_functions.RULES
+        return step.function not in matrix_functions.FUNCTIONS
 
     def iterate(self, loop: Step, operands: list[Pair]) -> list[Any]:
         self._passes[loop] += 1
@@ -67,14 +70,14 @@ class Lockstep(Interpreter[Pair]):
         natives = [operand.native for operand in operands]
         exacts = [operand.exact for operand in operands]
         self._native.choices.clear()
-        if primitives.is_move(step):
-            computed = as_list(primitives.MOVES[step.name](step, *natives))
+        if move := primitives.move_of(step):
+            computed = as_list(move(step, *natives))
         else:
             computed = self._native.execute(step, natives)
             if step in self._excused:
                 return [None if value is None else self.constant(value) for value in computed]
         exact = self._exactly(partial(self._replay.execute, step), exacts)
-        if primitives.is_move(step) and (moved := _moved_origins(step, operands)):
+        if move and (moved := _moved_origins(move, step, operands)):
             source = next((x for x in operands[::-1] if x.maker), operands[0])
             return [
                 replace(source, native=native, exact=value, origin=origin)
@@ -133,7 +136,7 @@ class Lockstep(Interpreter[Pair]):
         return np.zeros(native.shape) if is_opaque(native) else np.asarray(native != exact, float)
 
     def _skimmed(self, loop: Step, operands: list[Pair]) -> list[Pair | None] | None:
-        """Make a pass without following trails, unless it turns out to deserve an audit."""
+        """Make a pass without following provenance, unless an error turns out to have doubled."""
         self._native.choices.clear()
         computed = self._native.iterate(loop, [operand.native for operand in operands])
         exact = self._exactly(partial(self._replay.iterate, loop), [x.exact for x in operands])
@@ -152,10 +155,12 @@ class Lockstep(Interpreter[Pair]):
         return results
 
 
-def _moved_origins(step: Step, operands: list[Pair]) -> Sequence[Array] | None:
-    """Move the trails as the entries move, unless an index or a condition is itself wrong."""
-    steering = primitives.STEERING.get(step.name, ())
+def _moved_origins(
+    move: Callable[..., Any], step: Step, operands: list[Pair]
+) -> Sequence[Array] | None:
+    """Move the provenance as the entries move, unless an index or a condition is itself wrong."""
+    steering = primitives.of(step).steering
     if any(x.origin["error"].any() for place, x in enumerate(operands) if place in steering):
         return None
     arrays = (x.native if place in steering else x.origin for place, x in enumerate(operands))
-    return as_list(primitives.MOVES[step.name](step, *arrays))
+    return as_list(move(step, *arrays))

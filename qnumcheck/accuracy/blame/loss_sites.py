@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy.blame import causes, provenance
-from qnumcheck.accuracy.blame.causes import Cause, Incident
+from qnumcheck.accuracy.blame.causes import Incident
+from qnumcheck.core.hazards import Cause
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
@@ -37,7 +38,7 @@ class Site:
 
 
 class LossSites:
-    """``sites`` are numbered from 1, as trails know them. ``accomplices`` feed a site's loss."""
+    """``sites`` are numbered from 1 in provenance. ``contributors`` feed a site's loss."""
 
     def __init__(self, target: Target) -> None:
         self.sites: list[Site] = []
@@ -56,9 +57,9 @@ class LossSites:
         is_own: Array,
         ideal: Array,
     ) -> Pair:
-        """Bring a result's inherited trail up to date, charging the step for each rung climbed.
+        """Bring a result's inherited provenance up to date, charging the step for each new level.
 
-        Where the step's error ``is_own``, it outweighs the operands' and takes every rung.
+        Where the step's error ``is_own``, it outweighs the operands' and owns every level.
         """
         origin, native = result.origin, as_doubles(result.native)
         level = provenance.levels(native, error, size)
@@ -106,7 +107,7 @@ class LossSites:
             origins = (entry["owners"][0] for entry in worst if entry["error"])
             return [self.sites[origin - 1] for origin in origins if origin]
         # JAX puts the sum of two derivatives on the line of only one of them.
-        if site.step.name == "add_any" and site.cause == causes.CANCELLATION:
+        if site.step.name == "add_any" and site.cause.cause == causes.CANCELLATION:
             return [Site(x.source, causes.OPPOSED_SLOPES) for x in operands if x.source]
         return []
 

@@ -1,9 +1,9 @@
 """What each entry of an array remembers about its error, and which operand passes that on.
 
-An entry's relative error stands on a ladder with a rung for each decimal digit, and two more for
-infinity and NaN. Each rung remembers the site that last pushed the error past it. A step that
-brings the error down leaves the upper rungs behind, so a loss that does not last is forgotten.
-The lowest rung holds the site where the error arose.
+An entry has a *level* of relative error: one for each decimal digit, and two more for infinity and
+NaN. Each level has an *owner*, the site that last pushed the error past it, and the lowest holds
+the site where the error arose. A step that brings the error down drops the upper levels, so a loss
+that does not last is forgotten. docs/architecture.md has a worked example.
 """
 
 from collections.abc import Sequence
@@ -11,13 +11,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from qnumcheck.exact.engine import Array
-from qnumcheck.primitives import elementwise
+from qnumcheck.primitives import has
 from qnumcheck.primitives.contractions import as_matrices
 from qnumcheck.primitives.reductions import axes_first
+from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
-#: The heights on the ladder: no digit is right; the value is infinite; it is NaN.
+#: The highest levels: no digit is right; the value is infinite; it is NaN.
 ALL_LOST, INFINITE, NAN = 18, 19, 20
 
 PROVENANCE = np.dtype(
@@ -30,20 +31,13 @@ PROVENANCE = np.dtype(
     ]
 )
 
-SUMS = frozenset({"add", "add_any", "sub", "rem"})
-LONG_SUMS = frozenset(
-    {"conv_general_dilated", "cumsum", "dot_general", "fft", "reduce_sum", "scatter-add"}
-)
-# These pass on absolute errors; other elementwise functions pass on relative ones.
-_ABSOLUTE = SUMS | {"clamp", "complex", "eq", "ge", "gt", "le", "lt", "max", "min", "ne"}
-_KEEP_TERMS = _ABSOLUTE | {"abs", "conj", "convert_element_type", "imag", "neg", "real"}
 _POWERS = {"cbrt": 1 / 3, "sqrt": 1 / 2, "square": 2}
 # A product with more terms than this is searched by rows and columns, not term by term.
 _MOST_TERMS = 1 << 21
 
 
 def levels(native: Array, error: Array, size: Array) -> Array:
-    """Return each entry's height: 0 with no error, and ``ALL_LOST`` from a tenth of the value."""
+    """Return each entry's level: 0 with no error, and ``ALL_LOST`` from a tenth of the value."""
     digits = np.ceil(np.log10(error / size)) + ALL_LOST
     finite = np.where(error > 0, np.fmax(np.fmin(digits, ALL_LOST), 1), 0)
     if np.isfinite(native).all():
@@ -56,7 +50,7 @@ def level_of(relative_error: float) -> int:
 
 
 def untouched(values: Array) -> Array:
-    """Return the trail of values that have no error."""
+    """Return the provenance of values that have no error."""
     origin = np.zeros(values.shape, PROVENANCE)
     origin["size"] = origin["terms"] = np.abs(values)
     origin["level"] = levels(values, np.zeros(()), np.ones(()))
@@ -73,7 +67,7 @@ def is_worse(origin: Array, before: Array) -> bool:
 def inherited(
     step: Step, place: int, operands: Sequence[Array], native: Array, size: Array
 ) -> Array:
-    """Return, for each entry of a result, the trail of the operand entry that harms it most.
+    """Return, for each entry of a result, the provenance of the operand entry that harms it most.
 
     Its ``terms`` are those of the result, whose ``native`` value and exact ``size`` are given.
     """
@@ -81,7 +75,7 @@ def inherited(
         operands = list(map(_without_harmless_infinities, operands))
     if not any(operand.size for operand in operands):
         origin, terms = np.zeros((), PROVENANCE), size
-    elif step.name in elementwise.RULES or step.name in elementwise.INTEGER_RULES:
+    elif has(step, Trait.ELEMENTWISE):
         origin, terms = _elementwise(step, operands), _elementwise_terms(step, operands, size)
     elif step.name == "dot_general":
         origin, terms = (x.reshape(size.shape) for x in _product(*as_matrices(step, *operands)))
@@ -116,7 +110,7 @@ def _elementwise(step: Step, operands: Sequence[Array]) -> Array:
     worst, *others = operands
     for other in others:
         first, second = (
-            _harm(x, 1.0 if step.name in _ABSOLUTE else 1 / x["size"]) for x in (worst, other)
+            _harm(x, 1.0 if has(step, Trait.ABSOLUTE) else 1 / x["size"]) for x in (worst, other)
         )
         worst = np.where(second > first, other, worst)
     return worst
@@ -129,7 +123,7 @@ def _scale(origin: Array) -> Array:
 
 def _elementwise_terms(step: Step, operands: Sequence[Array], size: Array) -> Array:
     a, b = operands[0], operands[-1]
-    if step.name in _KEEP_TERMS:
+    if has(step, Trait.KEEPS_TERMS):
         return np.asarray(np.fmax(a["terms"], b["terms"]))
     if step.name == "mul":
         return np.asarray(np.fmax(a["terms"] * _scale(b), _scale(a) * b["terms"]))
@@ -139,10 +133,10 @@ def _elementwise_terms(step: Step, operands: Sequence[Array], size: Array) -> Ar
     return np.where(size > 0, size, a["terms"] ** power)
 
 
-def _reduction(step: Step, trails: Array) -> tuple[Array, Array]:
-    harm = _harm(trails, 1 / trails["size"] if step.name == "reduce_prod" else 1.0)
-    worst = np.take_along_axis(trails, harm.argmax(0, keepdims=True), 0)[0, ...]
-    return worst, np.zeros(()) if step.name == "reduce_prod" else trails["terms"].max(0)
+def _reduction(step: Step, origins: Array) -> tuple[Array, Array]:
+    harm = _harm(origins, 1 / origins["size"] if step.name == "reduce_prod" else 1.0)
+    worst = np.take_along_axis(origins, harm.argmax(0, keepdims=True), 0)[0, ...]
+    return worst, np.zeros(()) if step.name == "reduce_prod" else origins["terms"].max(0)
 
 
 def _anywhere(step: Step, operands: Sequence[Array], size: Array) -> tuple[Array, Array]:
@@ -150,7 +144,7 @@ def _anywhere(step: Step, operands: Sequence[Array], size: Array) -> tuple[Array
     origin, terms = _reduction(step, np.concatenate([x.reshape(-1) for x in operands]))
     if step.name == "conv_general_dilated":
         return origin, operands[0]["terms"].max() * operands[1]["terms"].max()
-    return origin, terms if step.name in LONG_SUMS or not size.any() else size.max()
+    return origin, terms if has(step, Trait.LONG_SUM) or not size.any() else size.max()
 
 
 def _product(left: Array, right: Array) -> tuple[Array, Array]:
@@ -167,9 +161,9 @@ def _product(left: Array, right: Array) -> tuple[Array, Array]:
     return np.where(from_left.max(2) >= from_right.max(2), *worst), terms
 
 
-def _summary(trails: Array) -> Array:
+def _summary(origins: Array) -> Array:
     """Reduce the axis of terms to its worst entry, with the largest size and terms of any."""
-    worst = np.take_along_axis(trails, _harm(trails).argmax(2, keepdims=True), 2)
+    worst = np.take_along_axis(origins, _harm(origins).argmax(2, keepdims=True), 2)
     for name in ("size", "terms"):
-        worst[name] = trails[name].max(2, keepdims=True)
+        worst[name] = origins[name].max(2, keepdims=True)
     return worst

@@ -13,7 +13,7 @@ from qnumcheck.core.errors import LimitError
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.exact.multiprecision import MpmathEngine
-from qnumcheck.program.types import finfo, is_float, is_opaque
+from qnumcheck.program.types import is_float, is_opaque
 
 # Bits that the first replay may lose and still be right.
 _SPARE_BITS = 32
@@ -21,12 +21,6 @@ _SPARE_BITS = 32
 
 class Unsettled(LimitError):
     """More bits do not lead to an exact result."""
-
-
-def depth(dtype: Any) -> int:
-    """Return how many bits below 1 the smallest number of a dtype lies."""
-    info = finfo(dtype)
-    return int(info.nmant - info.minexp)
 
 
 def largest(sizes: Array) -> float:
@@ -49,7 +43,7 @@ def in_float64(call: CheckedCall, allowed: Callable[[int, Array], float]) -> Rep
     plain = call.replay(Float64Engine())
     for perturbation in (1, -1):
         perturbed = call.replay(Float64Engine(perturbation))
-        for place, aval in enumerate(call.traced.results):
+        for place, aval in enumerate(call.capture.results):
             a, b = plain.outputs[place], perturbed.outputs[place]
             if not is_float(aval):
                 if not _equal(a, b, aval):
@@ -79,7 +73,7 @@ def in_mpmath(call: CheckedCall, bits: int, depths: Sequence[int]) -> tuple[Repl
         fine = call.replay(engine)
         outputs = [
             _settled_output(coarse, fine, place, aval, bits, depths[place])
-            for place, aval in enumerate(call.traced.results)
+            for place, aval in enumerate(call.capture.results)
         ]
         is_settled = all(output is not None for output in outputs)
         if is_settled and engine.bits >= _bits_needed(call, fine, bits, depths):
@@ -99,7 +93,7 @@ def _bits_needed(call: CheckedCall, replayed: Replayed, bits: int, depths: Seque
     """
     assert isinstance(replayed.engine, MpmathEngine)
     needs = [2 * min(replayed.engine.reach, max(depths))]
-    for output, aval, least in zip(replayed.outputs, call.traced.results, depths, strict=True):
+    for output, aval, least in zip(replayed.outputs, call.capture.results, depths, strict=True):
         if is_float(aval) and aval.size and not replayed.engine.sizes(output).any():
             needs.append(least)
     return _bits_to_trust(max(needs) + bits)

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from jax.extend import core
-
 from qnumcheck.accuracy.replay import limits
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
 from qnumcheck.accuracy.replay.native import NativeInterpreter, needs_watching
 from qnumcheck.core import progress
 from qnumcheck.exact.engine import Engine
 from qnumcheck.exact.float64 import Float64Engine
-from qnumcheck.frontends.jax.tracing import Traced
-from qnumcheck.primitives import is_move
+from qnumcheck.frontends.capture import Capture
+from qnumcheck.primitives import move_of
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import is_float, on_host
+from qnumcheck.program.types import is_float
 
 
 @dataclass(frozen=True)
@@ -32,34 +30,33 @@ class Replayed:
 class CheckedCall:
     """Work past the limits, and a loop that does not end, are refused as it is made."""
 
-    def __init__(self, traced: Traced, arguments: list[Any]) -> None:
-        self.traced = traced
+    def __init__(self, capture: Capture, arguments: list[Any]) -> None:
+        self.capture = capture
         self.arguments = arguments
-        self.work = limits.measure(traced.program, {})
-        self.work.allow(Float64Engine.bits)
-        self._native = NativeInterpreter({})
+        self.work = limits.measure(capture.program, {})
+        limits.allow(self.work, Float64Engine.bits)
+        self._native = NativeInterpreter(capture, {})
         self._split_degeneracies = False
         self._watched = None
-        if any(map(needs_watching, traced.program.walk())):
+        if any(map(needs_watching, capture.program.walk())):
             progress.report("running in JAX")
-            self._watched = self._native.run(traced.program, arguments)
-            self.work = limits.measure(traced.program, self._native.trips)
+            self._watched = self._native.run(capture.program, arguments)
+            self.work = limits.measure(capture.program, self._native.trips)
 
     @cached_property
     def values(self) -> list[Any]:
-        """What JAX computes: equation by equation, as eager code runs, with each ``jit`` whole."""
+        """What the framework computes."""
         if self._watched is not None and self._native.choices:
             # Another run might choose other eigenvectors than those that the replay follows.
             return self._watched
         progress.report("running in JAX")
-        results = core.jaxpr_as_fun(self.traced.jaxpr)(*self.arguments)
-        return list(map(on_host, results, self.traced.results))
+        return self.capture.run(self.arguments)
 
     @property
     def computes_nothing(self) -> bool:
         """Whether the result is a constant that JAX merely hands on."""
-        steps = self.traced.program.walk()
-        has_work = any(not is_move(step) and step.name != "convert_element_type" for step in steps)
+        steps = self.capture.program.walk()
+        has_work = any(not move_of(step) and step.name != "convert_element_type" for step in steps)
         return not (has_work or any(map(is_float, self.arguments)))
 
     def split_degenerate_levels(self) -> bool:
@@ -72,10 +69,14 @@ class CheckedCall:
         self._split_degeneracies = True
         return changes
 
+    def cost(self, bits: int) -> float:
+        return limits.cost(self.work, bits)
+
     def new_replay(self, engine: Engine, *, extra_squarings: bool = True) -> ExactInterpreter:
         """Return a replay with its own copy of the record of JAX's choices."""
         choices = dict(self._native.choices)
         return ExactInterpreter(
+            self.capture,
             engine,
             choices,
             split_degeneracies=self._split_degeneracies,
@@ -84,10 +85,10 @@ class CheckedCall:
 
     def replay(self, engine: Engine, arguments: Sequence[Any] | None = None) -> Replayed:
         """Replay on the call's own arguments, or on others that the engine holds already."""
-        self.work.allow(engine.bits)
-        progress.report(f"replaying with {engine.bits} bits", 0, self.work.equations)
+        limits.allow(self.work, engine.bits)
+        progress.report(f"replaying with {engine.bits} bits", 0, self.work.steps)
         replay = self.new_replay(engine)
         if arguments is None:
             arguments = list(map(replay.constant, self.arguments))
-        outputs = replay.run(self.traced.program, arguments)
+        outputs = replay.run(self.capture.program, arguments)
         return Replayed(engine, outputs, replay.truncation, list(replay.undersquared_expm))

@@ -12,7 +12,9 @@ from qnumcheck.accuracy.replay import native
 from qnumcheck.accuracy.replay.interpreter import Interpreter, as_list
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.exact.engine import Array, Engine
+from qnumcheck.frontends.capture import Capture
 from qnumcheck.primitives import matrix_functions, spectra
+from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float, is_opaque
 
@@ -21,7 +23,9 @@ class Unreplayable(UnsupportedError):
     """A step has no rule, so the exact result is not known."""
 
     def __init__(self, step: Step) -> None:
-        what = "runs code outside JAX" if primitives.is_foreign(step) else "has no exact rule"
+        what = (
+            "runs code outside JAX" if primitives.has(step, Trait.FOREIGN) else "has no exact rule"
+        )
         super().__init__(f"the primitive {step.name}{step.place} {what}")
         self.step = step
 
@@ -35,6 +39,7 @@ class ExactInterpreter(Interpreter[Any]):
 
     def __init__(
         self,
+        capture: Capture,
         engine: Engine,
         choices: native.Choices,
         *,
@@ -42,6 +47,7 @@ class ExactInterpreter(Interpreter[Any]):
         extra_squarings: bool,
     ) -> None:
         super().__init__()
+        self._capture = capture
         self.engine = engine
         self.choices = choices
         self.visits: Counter[Step] = Counter()
@@ -69,15 +75,15 @@ class ExactInterpreter(Interpreter[Any]):
         return as_list(self._rules[step](*operands))
 
     def _rule(self, step: Step) -> Callable[..., Any]:
-        if primitives.is_foreign(step):
+        if primitives.has(step, Trait.FOREIGN):
             raise Unreplayable(step)
         if not any(is_opaque(aval) or aval.size for aval in step.results):
             return lambda *_: [self.constant(np.zeros(a.shape, a.dtype)) for a in step.results]
-        if spectra.has_gauge(step):
-            return partial(self._follow_choice, step)
         if self._extra_squarings and matrix_functions.counts_squarings(step):
             return partial(self._square_more, step)
         if rule := primitives.rule_for(step):
+            if primitives.has_free_choice(step):
+                return partial(self._follow_choice, rule, step)
             return partial(rule, self.engine, step)
         if primitives.runs_natively(step):
             return partial(self._natively, step)
@@ -88,13 +94,13 @@ class ExactInterpreter(Interpreter[Any]):
             self.engine.to_numpy(operand).astype(aval.dtype) if is_float(aval) else operand
             for operand, aval in zip(operands, step.operands, strict=True)
         ]
-        return list(map(self.constant, native.bind(step, rounded)))
+        return list(map(self.constant, self._capture.compute(step, rounded)))
 
-    def _follow_choice(self, step: Step, matrix: Array) -> Any:
+    def _follow_choice(self, rule: Callable[..., Any], step: Step, matrix: Array) -> Any:
         recorded, visit = self.choices.get(step, []), self.visits[step]
         self.visits[step] += 1
         guide = recorded[visit] if visit < len(recorded) else ()
-        results = spectra.RULES[step.name](self.engine, step, matrix, guide)
+        results = rule(self.engine, step, matrix, guide)
         return (
             spectra.split_levels(self.engine, step, results)
             if self._split_degeneracies

@@ -13,8 +13,9 @@ import numpy as np
 from qnumcheck.accuracy.replay import limits
 from qnumcheck.core import progress
 from qnumcheck.exact.engine import Array
+from qnumcheck.primitives.movement import keep_going
 from qnumcheck.primitives.reductions import axes_first
-from qnumcheck.program.steps import Program, Step, scan_sizes
+from qnumcheck.program.steps import Program, Step
 
 Value = TypeVar("Value")
 
@@ -74,10 +75,8 @@ class Interpreter(ABC, Generic[Value]):
                 return self._while(step, operands)
             case "reduce":
                 return self._reduce(step, operands)
-            case "custom_linear_solve":
-                sizes = step.params["const_lengths"]
-                start = sizes.matvec + sizes.vecmat
-                operands = operands[start : start + sizes.solve] + operands[sum(sizes) :]
+        if "passed" in step.params:
+            operands = [operands[place] for place in step.params["passed"]]
         return self.run(step.bodies[0], operands)
 
     def _cond(self, step: Step, operands: list[Value]) -> Sequence[Any]:
@@ -87,7 +86,7 @@ class Interpreter(ABC, Generic[Value]):
         return self.run(step.bodies[int(index)], operands[1:])
 
     def _scan(self, step: Step, operands: list[Value]) -> Sequence[Any]:
-        fixed, carried = scan_sizes(step)
+        fixed, carried = step.params["fixed"], step.params["carried"]
         constants, carry = operands[:fixed], operands[fixed : fixed + carried]
         length, reverse = step.params["length"], step.params["reverse"]
         rows: dict[int, list[Value]] = {
@@ -125,8 +124,7 @@ class Interpreter(ABC, Generic[Value]):
         return [self.rearrange(lambda *xs: _stack(*xs).reshape(shape), *xs) for xs in stacks]
 
     def _while(self, step: Step, operands: list[Value]) -> Sequence[Any]:
-        tested = step.params["cond_nconsts"]
-        fixed = tested + step.params["body_nconsts"]
+        tested, fixed = step.params["tested"], step.params["fixed"]
         carry = operands[fixed:]
         for _ in range(limits.WHILE_STEPS + 1):
             going = self.decide(self.run(step.bodies[0], operands[:tested] + carry)[0])
@@ -145,12 +143,6 @@ class Interpreter(ABC, Generic[Value]):
 def as_list(results: Any) -> Sequence[Any]:
     """Return a rule's one array or several as a sequence."""
     return results if isinstance(results, list | tuple) else [results]
-
-
-def keep_going(going: Any, new: Any, old: Any) -> Any:
-    """Advance those members of a batched ``while`` loop whose condition still holds."""
-    library = jnp if isinstance(new, jax.Array) else np
-    return library.where(going.reshape(going.shape + (1,) * (new.ndim - going.ndim)), new, old)
 
 
 def _store(slots: list[Any], numbers: Sequence[int | None], values: Sequence[Any]) -> None:

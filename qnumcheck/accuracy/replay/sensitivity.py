@@ -7,8 +7,9 @@ import numpy as np
 
 from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
+from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array, Engine
-from qnumcheck.program.types import eps, is_float
+from qnumcheck.program.types import is_float
 
 # With one draw of signs, x - y stays put half the time. More are tried, as the work allows.
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 8
@@ -20,7 +21,7 @@ def changes(call: CheckedCall, exact: Replayed, engine: Engine, seed: int) -> It
     counts = [2 * argument.size if is_float(argument) else 0 for argument in call.arguments]
     if not any(counts):
         return
-    affordable = int(_WORK_FOR_DRAWS / max(call.work.cost(engine.bits), 1))
+    affordable = int(_WORK_FOR_DRAWS / max(call.cost(engine.bits), 1))
     draws = min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
     for signs in _signs(sum(counts), draws, seed):
         shares = np.split(signs, np.cumsum(counts)[:-1])
@@ -28,7 +29,7 @@ def changes(call: CheckedCall, exact: Replayed, engine: Engine, seed: int) -> It
         outputs = call.replay(engine, moved).outputs
         yield [
             largest(distances(exact.engine, old, new)) if is_float(aval) else _jump(old, new)
-            for old, new, aval in zip(exact.outputs, outputs, call.traced.results, strict=True)
+            for old, new, aval in zip(exact.outputs, outputs, call.capture.results, strict=True)
         ]
 
 
@@ -52,7 +53,7 @@ def _signs(count: int, draws: int, seed: int) -> Iterator[Array]:
 def _moved(engine: Engine, argument: Any, signs: Array) -> Any:
     if not is_float(argument):
         return argument
-    factors = 1 + eps(argument.dtype) * signs.reshape(*argument.shape, 2)
+    factors = 1 + format_of(argument.dtype).eps * signs.reshape(*argument.shape, 2)
     real = engine("mul", engine.lift(argument.real), factors[..., 0])
     if argument.dtype.kind != "c":
         return real

@@ -12,8 +12,9 @@ import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import Error, UsageError
-from qnumcheck.program.steps import Program, prepare
-from qnumcheck.program.types import is_float, on_host
+from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
+from qnumcheck.frontends.jax.execution import JaxCapture
+from qnumcheck.program.types import is_float
 
 _NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
 _HINTS = {
@@ -34,34 +35,16 @@ _OUR_WRAPPER = re.compile(rf"flat at {re.escape(__file__)}:\d+")
 _BIND_HINT = "Bind any argument that is a mere setting with functools.partial."
 
 
-@dataclass(frozen=True)
-class Traced:
-    """A traced function. ``names`` says where each output lies in the result's pytree."""
-
-    jaxpr: Any
-    program: Program
-    structure: Any
-    names: list[str]
-
-    @property
-    def operands(self) -> list[Any]:
-        return list(self.jaxpr.in_avals)
-
-    @property
-    def results(self) -> list[Any]:
-        return list(self.jaxpr.out_avals)
-
-
 class Tracer:
     """Traces one function, once for each kind of arguments that it is given."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._known: dict[Any, Traced] = {}
+        self._known: dict[Any, JaxCapture] = {}
         # Python's integers and booleans are traced, until the function proves to need their values.
         self._traced_types: tuple[type, ...] = (*_NUMBERS, int)
 
-    def __call__(self, arguments: Sequence[Any]) -> tuple[Traced, list[Any]]:
+    def __call__(self, arguments: Sequence[Any]) -> tuple[JaxCapture, list[Any]]:
         """Return the program for these arguments, and the arrays to run it on."""
         leaves, structure = jax.tree.flatten(tuple(arguments))
         try:
@@ -82,7 +65,7 @@ class Tracer:
             f"Hint: {hint} {_BIND_HINT}"
         )
 
-    def _trace(self, leaves: list[Any], structure: Any) -> tuple[Traced, list[Any]]:
+    def _trace(self, leaves: list[Any], structure: Any) -> tuple[JaxCapture, list[Any]]:
         arrays = {
             place: jnp.asarray(leaf)
             for place, leaf in enumerate(leaves)
@@ -117,13 +100,16 @@ class _Same:
         return id(self.value)
 
 
-def _traced(jaxpr: Any, shapes: Any) -> Traced:
+def _traced(jaxpr: Any, shapes: Any) -> JaxCapture:
     leaves, structure = jax.tree.flatten_with_path(shapes)
     if not any(is_float(aval) and aval.size for aval in jaxpr.out_avals):
         returned = ", ".join(aval.str_short() for aval in jaxpr.out_avals) or "no array"
         raise UsageError(f"the function has no floating-point output: it returns {returned}")
     names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
-    return Traced(jaxpr, prepare(jaxpr), structure, names)
+    operands, results = (list(map(array_type, x)) for x in (jaxpr.in_avals, jaxpr.out_avals))
+    conversion = Conversion()
+    program = conversion.program(jaxpr)
+    return JaxCapture(program, operands, results, structure, names, jaxpr, conversion.equations)
 
 
 def name_of(function: Any) -> str:

@@ -1,0 +1,40 @@
+"""What a front end hands to the replay."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qnumcheck.program.steps import Program, Step
+from qnumcheck.program.types import ArrayType
+
+
+@dataclass(frozen=True, eq=False)
+class Capture(ABC):
+    """A function as a program, and the way to have its own framework compute any part of that.
+
+    ``names`` says where each output lies in the result, whose pytree is ``structure``. Values go
+    in and come out as NumPy arrays, unless they are opaque.
+    """
+
+    program: Program
+    operands: list[ArrayType]
+    results: list[ArrayType]
+    structure: Any
+    names: list[str]
+
+    @abstractmethod
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        """Return what the user's own call gives."""
+
+    @abstractmethod
+    def compute(self, step: Step, operands: Sequence[Any]) -> list[Any]:
+        """Compute one step as a whole."""
+
+    def iterate(self, loop: Step, operands: Sequence[Any]) -> list[Any]:
+        """Make one pass through the body of a loop, in a framework that has loops."""
+        raise NotImplementedError
+
+    def repeat(self, loop: Step, operands: Sequence[Any], most: int) -> tuple[int, list[Any]]:
+        """Run a ``while`` loop, but stop after ``most`` passes. Return their count too."""
+        raise NotImplementedError
