@@ -5,6 +5,7 @@ overlap in `qml.math` is flagged without a transform in sight, since callers dif
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import plain
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import is_real, library, seems_complex
@@ -15,6 +16,8 @@ from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
+HAZARD = HAZARDS["abs-squared-hessian"]
+
 
 def check(term: Term) -> Iterator[Hit]:
     modulus = plain(term.args[0])
@@ -23,16 +26,11 @@ def check(term: Term) -> Iterator[Hit]:
     is_overlap = has(z, Tag.OVERLAP)
     is_amplitude = is_overlap or seems_complex(z) or has(z, Tag.STATE)
     if (is_overlap and library(modulus) == "qml") or (is_amplitude and derivative_order(term) >= 2):
-        yield Hit(term, rewrite(term, "{real}({z}) ** 2 + {imag}({z}) ** 2", modulus, z=z))
+        yield Hit(term, rewrite(term, HAZARD.rewrites["abs(z) ** 2"], modulus, z=z))
 
 
 RULE = Rule(
-    code="QNC405",
-    name="abs-squared-hessian",
-    message=(
-        "Autodiff gives abs(z)**2 a wrong second derivative where the complex z is 0. Write"
-        " real(z)**2 + imag(z)**2."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("square",),

@@ -5,6 +5,7 @@ only by rounding, one on each side, then seem a whole turn apart.
 import math
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     bare,
@@ -21,6 +22,7 @@ from qnumcheck.lint.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
 
+HAZARD = HAZARDS["angle-wrap"]
 _ORDERS = ("less", "less_equal")
 _SIZES = ("abs", "square", "norm", *_ORDERS, *CLOSENESS)
 
@@ -33,7 +35,7 @@ def check(term: Term) -> Iterator[Hit]:
     phases = [bare(side) for side in sides if bare(side).op in ("angle", "arctan2")]
     if len(phases) == 2 and (term.op in CLOSENESS or _is_used_as_distance(term)):
         a, b = phases
-        fix = rewrite(term, "{angle}({a} * {conj}({b}))", a, a=a.args[0], b=b.args[0])
+        fix = rewrite(term, HAZARD.rewrites["angle(a) - angle(b)"], a, a=a.args[0], b=b.args[0])
         yield Hit(term, fix if a.op == b.op == "angle" and term.op not in CLOSENESS else None)
 
 
@@ -52,8 +54,7 @@ def _remainder(term: Term) -> Iterator[Hit]:
     met = list(_what_it_meets(term))
     tests_far_end = any(contains(value, _is_turn) or (value.real or 0) > 6 for _, value in met)
     if any(_tests_zero(*pair) for pair in met) and not tests_far_end:
-        template = "abs(({x} + {turn} / 2) % {turn} - {turn} / 2)"
-        yield Hit(term, rewrite(term, template, x=x, turn=turn))
+        yield Hit(term, rewrite(term, HAZARD.rewrites["x % turn"], x=x, turn=turn))
 
 
 def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:
@@ -76,12 +77,7 @@ def _is_turn(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC704",
-    name="angle-wrap",
-    message=(
-        "Angles that differ only by rounding can lie on both sides of the cut, and then seem"
-        " 2π apart. Use angle(a * conj(b)), or abs(math.remainder(x, math.tau))."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add", "mod", *CLOSENESS),

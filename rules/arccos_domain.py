@@ -4,6 +4,7 @@ NaN. Clipping prevents that, but an angle below 1e-8 is lost all the same, since
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, bare
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
@@ -49,12 +50,7 @@ def _is_computed_cosine(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC303",
-    name="arccos-domain",
-    message=(
-        "Rounding can push this argument past ±1, as for equal vectors, and the result is"
-        " then NaN. Use arctan2(sine, cosine), or clip to [-1, 1]."
-    ),
+    hazard=HAZARDS["arccos-domain"],
     reason=__doc__,
     check=check,
     on=("arccos", "arcsin"),

@@ -4,11 +4,14 @@ and it is undefined where `x` is 0.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, plain, unscaled
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["arctan-quotient"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -17,18 +20,13 @@ def check(term: Term) -> Iterator[Hit]:
         return
     y, x = unscaled(quotient).args
     if x.number is None and bounds(x, term).low < 0:
-        template = "{atan2}({y}, {x})" if term.library == "math" else "{arctan2}({y}, {x})"
+        template = HAZARD.rewrites["atan(y / x)" if term.library == "math" else "arctan(y / x)"]
         is_whole = unscaled(quotient) is quotient
         yield Hit(term, rewrite(term, template, y=y, x=x) if is_whole else None)
 
 
 RULE = Rule(
-    code="QNC705",
-    name="arctan-quotient",
-    message=(
-        "arctan(y / x) is off by π for a negative x, and fails at x = 0. Use arctan2(y, x),"
-        " whose range is the whole circle."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("arctan",),

@@ -4,6 +4,7 @@ infinite. Whenever the clip acts, the gradient is zero times infinity: NaN.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, peel, unscaled
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import bounds, clamp_limits
@@ -36,13 +37,7 @@ def _is_clipped_at(term: Term, edge: int) -> bool:
 
 
 RULE = Rule(
-    code="QNC403",
-    name="clipped-singularity",
-    message=(
-        "The clip lands exactly where this function's slope is infinite, so the gradient is"
-        " NaN whenever it acts. Use a smooth form such as arctan2, or a bound strictly inside"
-        " the domain."
-    ),
+    hazard=HAZARDS["clipped-singularity"],
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", "arccos", "arcsin", *LOGS),

@@ -4,6 +4,7 @@ loses its imaginary part, with at most a warning.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import peel
 from qnumcheck.lint.analysis.dtypes import (
     COMPLEX_WORDS,
@@ -29,12 +30,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC102",
-    name="complex-into-real",
-    message=(
-        "This array is real, so the imaginary part of the value stored in it is dropped."
-        " Allocate it with a complex dtype."
-    ),
+    hazard=HAZARDS["complex-into-real"],
     reason=__doc__,
     check=check,
     on=("stored",),

@@ -5,6 +5,7 @@ in the first digit.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rename
 from qnumcheck.lint.naming import Tag
@@ -21,12 +22,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC801",
-    name="eig-for-hermitian",
-    message=(
-        "For a Hermitian matrix, eig gives unsorted complex eigenvalues, and eigenvectors"
-        " that are not orthogonal where levels coincide. Use eigh or eigvalsh."
-    ),
+    hazard=HAZARDS["eig-for-hermitian"],
     reason=__doc__,
     check=check,
     on=("eig", "eigvals"),

@@ -5,6 +5,7 @@ dropping whatever is below `n * eps * max` leaves nothing.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_positive
@@ -43,12 +44,7 @@ def _gives_phases(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC302",
-    name="eigenvalue-domain",
-    message=(
-        "A zero eigenvalue is computed as noise that may be negative, and this is then NaN."
-        " Zero or drop the eigenvalues below n * eps * max first."
-    ),
+    hazard=HAZARDS["eigenvalue-domain"],
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", *LOGS),

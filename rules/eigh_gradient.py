@@ -4,6 +4,7 @@ a degeneracy, which any symmetry brings, it is NaN, even if the final result is 
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.tags import uses_vectors
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
@@ -19,12 +20,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC404",
-    name="eigh-gradient",
-    message=(
-        "The gradient through these vectors is NaN where two eigenvalues or singular values"
-        " coincide. Use eigvalsh, expm or a custom derivative."
-    ),
+    hazard=HAZARDS["eigh-gradient"],
     reason=__doc__,
     check=check,
     on=("eigh", "svd"),

@@ -5,6 +5,7 @@ precision, and 1e-40 is below its smallest normal number, which accelerators flu
 import math
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, number_or_default, plain
 from qnumcheck.lint.analysis.dtypes import (
     DOUBLE,
@@ -56,12 +57,7 @@ def _rounds_to_one(term: Term, width: int) -> bool:
 
 
 RULE = Rule(
-    code="QNC702",
-    name="epsilon-below-resolution",
-    message=(
-        "This epsilon is too small for the precision in use, so it guards nothing. Use"
-        " finfo(dtype).eps beside 1, and finfo(dtype).tiny beside 0."
-    ),
+    hazard=HAZARDS["epsilon-below-resolution"],
     reason=__doc__,
     check=check,
     on=tuple(SIGNATURES),

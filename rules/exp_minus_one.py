@@ -4,6 +4,7 @@ only its last few digits.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import seems_complex
@@ -11,20 +12,20 @@ from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
+HAZARD = HAZARDS["exp-minus-one"]
+
 
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
     if not gap or not (x := operand(gap.value, "exp")):
         return
     if not (is_literal(x) or is_zero(x) or seems_complex(gap.value) or is_test_data(term)):
-        template = "-{expm1}({x})" if gap.one_first else "{expm1}({x})"
+        template = HAZARD.rewrites["1 - exp(x)" if gap.one_first else "exp(x) - 1"]
         yield Hit(term, restate(term, template, gap.value, x))
 
 
 RULE = Rule(
-    code="QNC601",
-    name="exp-minus-one",
-    message="exp(x) and 1 cancel when x is small, and most digits are lost. Use expm1(x).",
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add"),

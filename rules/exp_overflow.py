@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     addends,
     bare,
@@ -26,13 +27,14 @@ from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
+HAZARD = HAZARDS["exp-overflow"]
+
 
 def check(term: Term) -> Iterator[Hit]:
     inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
     if term.op != "div" and inner and _may_overflow(exp := plain(inner)):
-        is_natural = term.op in ("log", "log1p")
-        fix = rewrite(term, "{logaddexp}(0, {x})", x=exp.args[0]) if is_natural else None
-        yield Hit(term, fix)
+        fix = rewrite(term, HAZARD.rewrites["log(1 + exp(x))"], x=exp.args[0])
+        yield Hit(term, fix if term.op in ("log", "log1p") else None)
         return
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
         if exps := [exp for exp in _summed(bare(total)) if _may_overflow(exp)]:
@@ -81,13 +83,7 @@ def _is_gaussian(exponent: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC306",
-    name="exp-overflow",
-    message=(
-        "This exp overflows or vanishes for large arguments, and the result is then NaN or"
-        " infinite. Subtract the largest exponent first, or use softmax, logsumexp or"
-        " logaddexp."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("div", "log1p", *LOGS),

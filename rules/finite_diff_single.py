@@ -4,6 +4,7 @@ a step of 1e-4, and everything for a step of 1e-7.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     bare,
     difference,
@@ -46,12 +47,7 @@ def _is_shifted_by(point: Term, divisor: float) -> bool:
 
 
 RULE = Rule(
-    code="QNC604",
-    name="finite-diff-single",
-    message=(
-        "In single precision a step this small leaves a difference that is mostly rounding"
-        " error. Use autodiff or the parameter-shift rule."
-    ),
+    hazard=HAZARDS["finite-diff-single"],
     reason=__doc__,
     check=check,
     on=("div", "mul"),

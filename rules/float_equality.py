@@ -4,6 +4,7 @@ input, the order of a sum and the machine.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import bare, both_orders, is_zero, peel
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, is_order_one
 from qnumcheck.lint.analysis.dtypes import is_integer
@@ -20,12 +21,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC504",
-    name="float-equality",
-    message=(
-        "This value is rounded, so it can differ from the exact one in its last bit. Compare"
-        " with an explicit tolerance."
-    ),
+    hazard=HAZARDS["float-equality"],
     reason=__doc__,
     check=check,
     on=("equal", "not_equal"),

@@ -5,6 +5,7 @@ there unasked.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import HALF, asked_dtype
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.naming import Tag
@@ -41,12 +42,7 @@ def _is_circuit(callee: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC202",
-    name="half-precision-circuit",
-    message=(
-        "Here a circuit's angles, gates or states are in 16 bits, which keep about 3 digits."
-        " Run the circuit in float32, outside autocast."
-    ),
+    hazard=HAZARDS["half-precision-circuit"],
     reason=__doc__,
     check=check,
     on=("cast", "call"),

@@ -5,6 +5,7 @@ Beside it a tight `atol` has no effect on values near 1, so the check is far loo
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_zero
 from qnumcheck.lint.analysis.closeness import closeness
 from qnumcheck.lint.edits import add_argument
@@ -24,12 +25,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC501",
-    name="hidden-rtol",
-    message=(
-        "The default rtol is at least 100 times this atol, so for values near 1 the check is"
-        " much looser than it reads. State rtol, such as rtol=0."
-    ),
+    hazard=HAZARDS["hidden-rtol"],
     reason=__doc__,
     check=check,
     on=CLOSENESS,

@@ -5,6 +5,7 @@ fall just short of it. `int` then cuts off a whole unit: a shot, or a time step.
 from collections.abc import Iterator
 from fractions import Fraction
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import Product, bare, factors, number_or_default, peel
 from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
 from qnumcheck.lint.analysis.tags import has
@@ -12,6 +13,8 @@ from qnumcheck.lint.edits import Fix, rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["int-truncation"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -45,17 +48,12 @@ def _is_inexact_decimal(term: Term) -> bool:
 def _rounded(cast: Term) -> Fix | None:
     [x] = cast.args
     if cast.library == "python":
-        return rewrite(cast, "round({x})", x=x)
+        return rewrite(cast, HAZARD.rewrites["int(x)"], x=x)
     return rewrite(x, "{x}.round()", x=x) if library(x) or not cast.library else None
 
 
 RULE = Rule(
-    code="QNC701",
-    name="int-truncation",
-    message=(
-        "Rounding can leave this just below a whole number, and the conversion then loses 1:"
-        " int(100 * 0.29) is 28. Round it first."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("cast",),

@@ -6,6 +6,7 @@ third digit at an angle of 16, and in the first at 1,000.
 import math
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors, plain
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -22,12 +23,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC803",
-    name="jax-expm-rotation",
-    message=(
-        "JAX's expm loses digits once the angle or time passes about 8. For a Pauli generator"
-        " P use cos(a / 2) * I - 1j * sin(a / 2) * P; else use eigh."
-    ),
+    hazard=HAZARDS["jax-expm-rotation"],
     reason=__doc__,
     check=check,
     on=("expm",),

@@ -4,11 +4,14 @@ logarithm sees them.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus, plain
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
+
+HAZARD = HAZARDS["log-one-plus"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -19,7 +22,8 @@ def check(term: Term) -> Iterator[Hit]:
         return
     # A sum that is used in several more places is a quantity of its own, not a step to the log.
     if len(total.uses) <= 2 and not _is_added_to_a_constant(term):
-        yield Hit(term, restate(term, "{log1p}(-{x})" if taken else "{log1p}({x})", term, x))
+        template = HAZARD.rewrites["log(1 - x)" if taken else "log(1 + x)"]
+        yield Hit(term, restate(term, template, term, x))
 
 
 def _is_added_to_a_constant(log: Term) -> bool:
@@ -34,11 +38,7 @@ def _is_added_to_a_constant(log: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC606",
-    name="log-one-plus",
-    message=(
-        "1 ± x rounds away the digits of a small x before the logarithm is taken. Use log1p(±x)."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("log",),

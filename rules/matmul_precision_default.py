@@ -5,6 +5,7 @@ accurate on a CPU. A matrix times a vector is not flagged, even if `vmap` batche
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.products import (
     is_matrix_matrix,
     quantum_product_library,
@@ -15,6 +16,8 @@ from qnumcheck.lint.edits import Fix, add_argument, rewrite
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["matmul-precision-default"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -32,17 +35,12 @@ def _with_highest_precision(product: Term) -> Fix | None:
         return None
     if product.library == "jax":
         return add_argument(product, 'precision="highest"')
-    left, right = product.args[:2]
-    return rewrite(product, f'{{{product.op}}}({{a}}, {{b}}, precision="highest")', a=left, b=right)
+    template = HAZARD.rewrites.get(f"{product.op}(a, b)")
+    return rewrite(product, template, a=product.args[0], b=product.args[1]) if template else None
 
 
 RULE = Rule(
-    code="QNC201",
-    name="matmul-precision-default",
-    message=(
-        "On a TPU or GPU this product of gates or states is rounded to bfloat16 or TF32. Pass"
-        ' precision="highest", or set jax_default_matmul_precision.'
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=PRODUCTS,

@@ -5,6 +5,7 @@ product of gates or states somewhere in the project.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.products import quantum_product_library, runs_unread_code
 from qnumcheck.lint.analysis.switches import (
     MATMUL_WORDS,
@@ -42,12 +43,7 @@ def _reaches_products(term: Term, setting: Switch) -> bool:
 
 
 RULE = Rule(
-    code="QNC203",
-    name="matmul-precision-lowered",
-    message=(
-        "This precision rounds the operands of gate and state products to fewer bits than"
-        ' float32 on a GPU or TPU. Use "highest".'
-    ),
+    hazard=HAZARDS["matmul-precision-lowered"],
     reason=__doc__,
     check=check,
     on=(*PRODUCTS, "call", "stored", "assign"),

@@ -4,6 +4,7 @@ it again later brings none of them back.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import DOUBLE, SINGLE, asked_dtype, precision
 from qnumcheck.lint.analysis.tags import QUANTUM_WORDS, has
 from qnumcheck.lint.naming import Tag
@@ -20,9 +21,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC105",
-    name="narrowing-cast",
-    message="This cast rounds a double-precision state or gate to 7 digits. Keep its dtype.",
+    hazard=HAZARDS["narrowing-cast"],
     reason=__doc__,
     check=check,
     on=("cast",),

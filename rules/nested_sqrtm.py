@@ -5,6 +5,7 @@ outer root lifts them to 1e-8, so half of the fidelity's digits are lost. The si
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import bare, contains
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -18,13 +19,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC802",
-    name="nested-sqrtm",
-    message=(
-        "A root of a product of roots loses half the digits for pure or low-rank states. Sum"
-        " the singular values of sqrt(rho) @ sqrt(sigma), with eigenvalues below n * eps * max"
-        " set to 0 in each root."
-    ),
+    hazard=HAZARDS["nested-sqrtm"],
     reason=__doc__,
     check=check,
     on=("sqrtm",),

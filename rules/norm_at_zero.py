@@ -5,6 +5,7 @@ start. torch's own `norm` handles the point.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     addends,
@@ -70,12 +71,7 @@ def _normalises(norm: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC402",
-    name="norm-at-zero",
-    message=(
-        "The gradient of this norm is NaN where the vector is zero. Use the sum of squares,"
-        " or add a small offset under the root."
-    ),
+    hazard=HAZARDS["norm-at-zero"],
     reason=__doc__,
     check=check,
     on=("norm", "sqrt"),

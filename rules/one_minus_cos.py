@@ -5,11 +5,14 @@ error that a small over-rotation causes then comes out as zero.
 import math
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors, gap_to_one, is_literal, is_on_grid, operand
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["one-minus-cos"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -18,18 +21,14 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if is_on_grid(x) and any(factor.number == math.pi for factor in factors(x).above):
         return  # Equal parts of a turn, as in a window function.
-    sign = "" if gap.one_first else "-"
-    fix = restate(term, sign + "2 * {sin}({x} / 2) ** 2", gap.value, x)
+    template = HAZARD.rewrites["1 - cos(x)" if gap.one_first else "cos(x) - 1"]
+    fix = restate(term, template, gap.value, x)
     is_list = x.op in ("sequence", "each")  # A list has a cosine, but no half.
     yield Hit(term, None if is_list else fix)
 
 
 RULE = Rule(
-    code="QNC605",
-    name="one-minus-cos",
-    message=(
-        "cos(x) and 1 cancel when x is small, and most digits are lost. Use 2 * sin(x / 2) ** 2."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add"),

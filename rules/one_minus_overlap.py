@@ -5,6 +5,7 @@ part of one state that is orthogonal to the other has no such floor.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     contains,
     number_or_default,
@@ -63,12 +64,7 @@ def _threshold(use: Term) -> float:
 
 
 RULE = Rule(
-    code="QNC603",
-    name="one-minus-overlap",
-    message=(
-        "1 and the overlap cancel for nearly equal states, so an infidelity near eps is"
-        " noise. For unit vectors use norm(psi - vdot(phi, psi) * phi) ** 2."
-    ),
+    hazard=HAZARDS["one-minus-overlap"],
     reason=__doc__,
     check=check,
     on=("sub", "add"),

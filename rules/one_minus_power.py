@@ -4,10 +4,13 @@
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus, plain
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["one-minus-power"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -16,15 +19,11 @@ def check(term: Term) -> Iterator[Hit]:
         return
     base, n = plain(power).args
     if (p := one_minus(plain(base))) and not is_literal(p) and (n.real is None or n.real > 4):
-        yield Hit(term, rewrite(term, "-{expm1}({n} * {log1p}(-{p}))", power, n=n, p=p))
+        yield Hit(term, rewrite(term, HAZARD.rewrites["1 - (1 - p) ** n"], power, n=n, p=p))
 
 
 RULE = Rule(
-    code="QNC607",
-    name="one-minus-power",
-    message=(
-        "1 - (1 - p) ** n loses the digits of a small p. For p < 1, use -expm1(n * log1p(-p))."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add"),

@@ -4,11 +4,14 @@ subtracting 1 then gives zero.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, one_plus, operand
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["one-plus-erf"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -18,18 +21,14 @@ def check(term: Term) -> Iterator[Hit]:
         return
     low, high = bounds(x, term)
     if gap and high > 0:
-        yield Hit(term, restate(term, "{erfc}({x})" if gap.one_first else "-{erfc}({x})", erf, x))
+        template = HAZARD.rewrites["1 - erf(x)" if gap.one_first else "erf(x) - 1"]
+        yield Hit(term, restate(term, template, erf, x))
     elif not gap and low < 0:
-        yield Hit(term, restate(term, "{erfc}(-{x})", erf, x))
+        yield Hit(term, restate(term, HAZARD.rewrites["1 + erf(x)"], erf, x))
 
 
 RULE = Rule(
-    code="QNC608",
-    name="one-plus-erf",
-    message=(
-        "erf(x) and 1 cancel in the tail, and all digits are lost. Use erfc(x) for 1 -"
-        " erf(x), and erfc(-x) for 1 + erf(x)."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add"),

@@ -4,6 +4,7 @@ operand loses its imaginary part, on a CPU too.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.analysis.switches import MATMUL_WORDS, enclosing_precision, is_preset
 from qnumcheck.lint.analysis.tags import PRODUCT_WORDS, multiplicands
@@ -22,12 +23,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC204",
-    name="preset-on-complex",
-    message=(
-        "A DotAlgorithmPreset converts complex operands to real, which drops their imaginary"
-        ' parts. Use precision="highest".'
-    ),
+    hazard=HAZARDS["preset-on-complex"],
     reason=__doc__,
     check=check,
     on=PRODUCTS,

@@ -6,6 +6,7 @@ moderate.
 import re
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     factors,
     first_formed,
@@ -20,6 +21,7 @@ from qnumcheck.lint.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
+HAZARD = HAZARDS["product-overflow"]
 # 20! is the largest factorial in 64 bits, and 20 ordinary factors stay in range.
 _SMALL = 20
 
@@ -31,7 +33,7 @@ def check(term: Term) -> Iterator[Hit]:
         return
     product = peel(term.args[0], ("abs", "real", "cast", "copy"))
     if product.op in ("prod", "det") and not _is_small(x := product.args[0]):
-        template = "{slogdet}({x})[1]" if product.op == "det" else "{log}(abs({x})).sum()"
+        template = HAZARD.rewrites[f"log(abs({product.op}(x)))"]
         is_simple = term.op == "log" and not product.keywords and not seems_complex(term.args[0])
         yield Hit(term, rewrite(term, template, product, x=x) if is_simple else None)
 
@@ -63,12 +65,7 @@ def _is_small(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC307",
-    name="product-overflow",
-    message=(
-        "With many factors this product overflows or vanishes, though the result is moderate."
-        " Add logarithms instead: a sum of logs, slogdet or gammaln."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=(*LOGS, "div", "mul"),

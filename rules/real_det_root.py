@@ -4,6 +4,7 @@ of a negative number is NaN, so code that removes a global phase fails on the co
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power, peel
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
@@ -26,12 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC305",
-    name="real-det-root",
-    message=(
-        "The determinant of a real matrix such as Pauli X is a negative float, and its root"
-        " is NaN. Make it complex first: complex(det(u)) ** (1 / n)."
-    ),
+    hazard=HAZARDS["real-det-root"],
     reason=__doc__,
     check=check,
     on=("sqrt", "pow"),

@@ -4,12 +4,15 @@ tolerance. Those of a single-precision state, or of a long circuit, are off by m
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, peel, squared_modulus
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
+
+HAZARD = HAZARDS["sample-unnormalised"]
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -19,17 +22,11 @@ def check(term: Term) -> Iterator[Hit]:
     source = peel(given, (*(REARRANGING - {"diag", "diagonal"}), "cast", "real", "abs"))
     is_diagonal = source.op in ("diag", "diagonal") and has(source.args[0], Tag.DENSITY)
     if is_diagonal or squared_modulus(source):
-        in_double = "abs({p}).astype(float)"
-        yield Hit(term, rewrite(given, f"{in_double} / {in_double}.sum()", p=given))
+        yield Hit(term, rewrite(given, HAZARD.rewrites["p"], p=given))
 
 
 RULE = Rule(
-    code="QNC308",
-    name="sample-unnormalised",
-    message=(
-        "These probabilities add up to 1 only within rounding, and NumPy then raises"
-        " ValueError. Cast them to double, clip at 0 and divide by their sum."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("choice", "multinomial"),

@@ -4,6 +4,7 @@ branch has an infinite slope, the product is NaN: the value is right and the gra
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import fractional_power, same
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import is_positive, tested_values
@@ -53,13 +54,7 @@ def _vanishes_with(value: Term, x: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC401",
-    name="single-where",
-    message=(
-        "The branch that where() discards is still differentiated, so the gradient is NaN at"
-        " the very point that the test guards. First replace x by a safe value with an inner"
-        " where()."
-    ),
+    hazard=HAZARDS["single-where"],
     reason=__doc__,
     check=check,
     on=("where",),

@@ -4,6 +4,7 @@ float32. Unsigned integers wrap around, so that `1 - 2 * bits` is 255 where it s
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, gap_to_one, one_plus
 from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.edits import rewrite
@@ -34,12 +35,7 @@ def _bits_to_signs(term: Term) -> Term | None:
 
 
 RULE = Rule(
-    code="QNC104",
-    name="small-int-math",
-    message=(
-        "Small integers make this wrap around, or run in 16 or 32 bits. Widen them first,"
-        " with astype(float) or astype(int)."
-    ),
+    hazard=HAZARDS["small-int-math"],
     reason=__doc__,
     check=check,
     on=(*ELEMENTARY, "sub", "add"),

@@ -5,6 +5,7 @@ A clamp prevents the NaN, but still leaves an error of the root of eps.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     difference,
     is_literal,
@@ -46,12 +47,7 @@ def _sides(term: Term) -> tuple[Term, Term] | None:
 
 
 RULE = Rule(
-    code="QNC301",
-    name="sqrt-of-difference",
-    message=(
-        "Rounding can make this difference negative where it should be zero, and the root is"
-        " then NaN. Compute the small quantity directly, or clamp it at 0."
-    ),
+    hazard=HAZARDS["sqrt-of-difference"],
     reason=__doc__,
     check=check,
     on=("sqrt",),

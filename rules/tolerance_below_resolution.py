@@ -4,6 +4,7 @@ asks for equality to the last bit, which holds or fails by luck and changes with
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_zero, plain
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
 from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, SINGLE_WORDS, common_precision
@@ -26,12 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC502",
-    name="tolerance-below-resolution",
-    message=(
-        "This tolerance is below the spacing of floats near 1 in this precision, so a correct"
-        " result fails. Use a multiple of finfo(dtype).eps."
-    ),
+    hazard=HAZARDS["tolerance-below-resolution"],
     reason=__doc__,
     check=check,
     on=(*CLOSENESS, "less", "less_equal"),

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal
 from qnumcheck.lint.analysis.closeness import is_loose_comparison, is_test_data
 from qnumcheck.lint.edits import rewrite
@@ -55,12 +56,7 @@ def _is_data(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC703",
-    name="truncated-constant",
-    message=(
-        "This is a mathematical constant cut short, so results are wrong in that digit"
-        " whatever the dtype. Compute it: pi, sqrt(0.5)."
-    ),
+    hazard=HAZARDS["truncated-constant"],
     reason=__doc__,
     check=check,
     on=("literal",),

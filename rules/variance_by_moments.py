@@ -4,6 +4,7 @@ moments agree in most of their digits. Their difference is then noise, and can b
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand, plain, same
 from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.edits import rewrite
@@ -12,6 +13,7 @@ from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
+HAZARD = HAZARDS["variance-by-moments"]
 _AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)
 _TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "cast", "copy", "each")
 
@@ -26,7 +28,7 @@ def check(term: Term) -> Iterator[Hit]:
     quantity = _extra_factor(_ingredients(second), _ingredients(first))
     if quantity and not is_literal(quantity) and not _is_centred(quantity):
         are_means = first.op == second.op == "mean" and not first.keywords
-        template = "{mean}(abs({x} - {mean}({x})) ** 2)"
+        template = HAZARD.rewrites["mean(x ** 2) - mean(x) ** 2"]
         yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
 
 
@@ -66,12 +68,7 @@ def _is_centred(quantity: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC602",
-    name="variance-by-moments",
-    message=(
-        "The two moments cancel when the spread is small beside the mean, and the variance"
-        " can even be negative. Subtract the mean first, then square."
-    ),
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("sub", "add"),

@@ -5,6 +5,7 @@ makes this rule quiet.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import DOUBLE, asked_dtype, library, named_dtype
 from qnumcheck.lint.edits import run_first
 from qnumcheck.lint.operations import EVERY_OPERATION
@@ -34,12 +35,7 @@ def _is_checked(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC101",
-    name="x64-not-enabled",
-    message=(
-        "JAX turns this 64-bit dtype into 32 bits, since x64 is enabled nowhere in the"
-        ' project. Call jax.config.update("jax_enable_x64", True) at start-up.'
-    ),
+    hazard=HAZARDS["x64-not-enabled"],
     reason=__doc__,
     check=check,
     on=EVERY_OPERATION,

@@ -4,6 +4,7 @@ carry their rounding into every later result. JAX reads `JAX_ENABLE_X64` only wh
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import is_integer, library
 from qnumcheck.lint.analysis.switches import X64, X64_WORDS, switch
 from qnumcheck.lint.edits import move_first
@@ -36,12 +37,7 @@ def _makes_float_array(term: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC103",
-    name="x64-too-late",
-    message=(
-        "x64 is switched on too late: JAX has already been imported or made an array in"
-        " single precision. Move the switch to the start of the program."
-    ),
+    hazard=HAZARDS["x64-too-late"],
     reason=__doc__,
     check=check,
     on=("call", "stored", "assign"),

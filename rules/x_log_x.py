@@ -5,6 +5,7 @@ Most states of interest have outcomes of probability zero.
 import itertools
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, factors, plain, same
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import is_integer
@@ -14,13 +15,15 @@ from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
 
+HAZARD = HAZARDS["x-log-x"]
+
 
 def check(term: Term) -> Iterator[Hit]:
     for weight, logged in both_orders(term, term.op):
         for p, log in itertools.product(factors(weight).variable, factors(logged).above):
             if _is_log_of(plain(log), p) and not _is_safe(p, plain(log), term):
                 is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
-                fix = rewrite(term, "{xlogy}({p}, {q})", log, p=p, q=log.args[0])
+                fix = rewrite(term, HAZARD.rewrites["p * log(q)"], log, p=p, q=log.args[0])
                 yield Hit(term, fix if is_plain else None)
 
 
@@ -40,9 +43,7 @@ def _is_safe(p: Term, log: Term, product: Term) -> bool:
 
 
 RULE = Rule(
-    code="QNC304",
-    name="x-log-x",
-    message="p * log(p) is NaN where p is 0. Use xlogy(p, p), or keep only the positive p.",
+    hazard=HAZARD,
     reason=__doc__,
     check=check,
     on=("mul", "dot", "matmul", "inner", "vdot"),

@@ -4,6 +4,7 @@ that is no tolerance at all, so any rounding error fails.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_zero
 from qnumcheck.lint.analysis.closeness import closeness
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -17,12 +18,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 RULE = Rule(
-    code="QNC503",
-    name="zero-without-atol",
-    message=(
-        "Against zero a relative tolerance accepts nothing but zero itself. Give an absolute"
-        " one: atol or abs_tol."
-    ),
+    hazard=HAZARDS["zero-without-atol"],
     reason=__doc__,
     check=check,
     on=("isclose", "assert_allclose"),

@@ -92,6 +92,10 @@ _ROWS = (
         'Pass precision="highest", or call jax.config.update("jax_default_matmul_precision", '
         '"highest").',
         "QNC201",
+        rewrites={
+            "matmul(a, b)": '{matmul}({a}, {b}, precision="highest")',
+            "dot(a, b)": '{dot}({a}, {b}, precision="highest")',
+        },
     ),
     Hazard(
         "half-precision-circuit",
@@ -176,6 +180,7 @@ _ROWS = (
         "These probabilities add up to 1 only within rounding, and NumPy then raises ValueError.",
         "Cast them to double, clip at 0 and divide by their sum.",
         "QNC308",
+        rewrites={"p": "abs({p}).astype(float) / abs({p}).astype(float).sum()"},
     ),
     Hazard(
         "single-where",
@@ -312,6 +317,7 @@ _ROWS = (
         "int(100 * 0.29) is 28.",
         "Round it first.",
         "QNC701",
+        rewrites={"int(x)": "round({x})"},
     ),
     Hazard(
         "epsilon-below-resolution",

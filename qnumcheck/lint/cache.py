@@ -68,9 +68,9 @@ class Cache:
 @cache
 def _version(rule_files: frozenset[str]) -> bytes:
     """Identify the linter by its own files, so that any upgrade or edit starts afresh."""
-    files = sorted(
-        {*Path(__file__).parent.rglob("*.py"), *map(Path, rule_files), Path(libcst.__file__)}
-    )
+    own = Path(__file__).parent
+    shared = (own.parent / "core").glob("*.py")  # Messages, fixes and formats come from there.
+    files = sorted({*own.rglob("*.py"), *shared, *map(Path, rule_files), Path(libcst.__file__)})
     stamps = [
         (file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()
     ]

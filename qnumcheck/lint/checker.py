@@ -114,7 +114,7 @@ def _finding(source: Source, match: _Match) -> Finding:
         column=start + 1,
         end_line=shown_first + last - first,
         end_column=end + 1,
-        message=rule.message,
+        message=rule.hazard.message,
         cell=cell,
         excerpt=(line[max(0, start - _CONTEXT) : start], line[start:stop], line[stop:][:_CONTEXT]),
         expression=re.sub(r"#.*|\s+|,(?=\s*[)\]])", "", scope.text_of(match.term.node))[:200],

@@ -30,8 +30,8 @@ def page(rule: Rule) -> str:
     status = "On by default." if rule.default else f"Opt-in: `--extend-select {rule.code}`."
     values = f"risky = {witness.risky}\nbetter = {witness.better}\nexact = {witness.exact}"
     paragraphs = [
-        f"## {rule.code} {rule.name}",
-        textwrap.fill(rule.message, 100),
+        f"## {rule.hazard.rule}",
+        textwrap.fill(rule.hazard.message, 100),
         cleandoc(rule.reason),
         textwrap.fill(f"{status} {_FIXES[rule.fix]}", 100),
         "Flagged:",

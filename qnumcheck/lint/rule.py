@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.hazards import Hazard
 from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.edits import Fix
 from qnumcheck.lint.terms import Term
@@ -40,16 +41,14 @@ class Witness:
 
 @dataclass(frozen=True)
 class Rule:
-    """One kind of mistake.
+    """How one hazard shows in source code. Its code, name and words are the hazard's.
 
     ``check`` is shown each term whose operation is in ``on``. ``needs`` is for the screen: each
     string lists words, and code without a word of every string is never parsed for this rule.
     A word is an operation, a tag or an identifier.
     """
 
-    code: str
-    name: str
-    message: str
+    hazard: Hazard
     reason: str
     check: Callable[[Term], Iterator[Hit]]
     on: Sequence[str]
@@ -61,6 +60,15 @@ class Rule:
     default: bool = True
     # The codes of rules that stay quiet about an expression which this rule has flagged.
     beats: Sequence[str] = ()
+
+    @cached_property
+    def code(self) -> str:
+        assert self.hazard.code, f"the hazard {self.name} has no lint code"
+        return self.hazard.code
+
+    @property
+    def name(self) -> str:
+        return self.hazard.name
 
     @cached_property
     def screen(self) -> tuple[frozenset[str], ...]:

@@ -13,15 +13,16 @@ import pytest
 import scipy
 
 from qnumcheck.cli import main
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.rules import RULES
 
 each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 
 
-def test_there_are_42_rules_of_which_8_are_opt_in():
-    assert len({rule.code for rule in RULES}) == len({rule.name for rule in RULES}) == 42
-    opt_in = [rule.code[3:] for rule in RULES if not rule.default]
-    assert opt_in == ["105", "308", "404", "503", "504", "607", "705", "803"]
+def test_each_hazard_with_a_code_has_exactly_one_rule():
+    coded = sorted((h for h in HAZARDS.values() if h.code), key=lambda hazard: hazard.code)
+    assert [rule.hazard for rule in RULES] == coded
+    assert len({hazard.code for hazard in coded}) == len(coded)
 
 
 @each_rule

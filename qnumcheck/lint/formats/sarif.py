@@ -35,9 +35,9 @@ def _rule(rule: Rule) -> dict[str, Any]:
     return {
         "id": rule.code,
         "name": rule.name,
-        "shortDescription": {"text": rule.message},
+        "shortDescription": {"text": rule.hazard.message},
         "fullDescription": {"text": " ".join(rule.reason.split())},
-        "help": {"text": rule.message, "markdown": page(rule)},
+        "help": {"text": rule.hazard.message, "markdown": page(rule)},
         "defaultConfiguration": {"level": "warning", "enabled": rule.default},
     }
 
