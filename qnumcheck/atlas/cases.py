@@ -152,7 +152,7 @@ class Fidelity(Case):
         return oracle.fidelity(self.circuit, self.other)
 
     def computed(self, run: Runner) -> Any:
-        return run.library("fidelity")(*self._densities(run))
+        return run.simulator.own("fidelity")(*self._densities(run))
 
     def rewritten(self, run: Runner) -> Any:
         return formulas.fidelity_from_roots(*(m.astype(run.dtype) for m in self._densities(run)))
@@ -169,7 +169,7 @@ class Exponential(Case):
 
     def computed(self, run: Runner) -> Any:
         theta, pauli = self._parts(run)
-        return run.stored(run.library("expm")(-0.5j * theta * pauli))[:, 0]
+        return run.stored(run.simulator.own("expm")(-0.5j * theta * pauli))[:, 0]
 
     def rewritten(self, run: Runner) -> Any:
         return run.stored(formulas.pauli_rotation(*self._parts(run)))[:, 0]

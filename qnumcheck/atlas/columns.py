@@ -5,16 +5,9 @@ from dataclasses import dataclass
 
 from qnumcheck.atlas.setups import DOUBLE, EMULATED, HALVES, SINGLE, Setup
 from qnumcheck.core.wording import printable
-from qnumcheck.simulators import BUILT_IN, load_simulator
+from qnumcheck.simulators import SIMULATORS, Simulator, load_simulator
 
 REFERENCE = "jax"
-_TITLES = {
-    "jax": "JAX",
-    "pennylane": "PennyLane",
-    "lightning": "Lightning",
-    "cirq": "Cirq",
-    "aer": "Aer",
-}
 
 
 @dataclass(frozen=True)
@@ -25,9 +18,13 @@ class Column:
     setup: Setup
 
     @property
+    def spec(self) -> Simulator:
+        """What is known of the simulator without loading it."""
+        return SIMULATORS.get(self.simulator) or Simulator(self.simulator, self.simulator)
+
+    @property
     def title(self) -> str:
-        """The simulator's name as it is shown."""
-        return _TITLES.get(self.simulator) or printable(self.simulator)
+        return printable(self.spec.title or self.simulator)
 
     @property
     def name(self) -> str:
@@ -36,7 +33,7 @@ class Column:
 
 def columns(simulators: Sequence[str] = (), quick: bool = False) -> tuple[Column, ...]:
     """Return the columns of the simulators named, beside JAX on the CPU; by default, of all."""
-    chosen = dict.fromkeys([REFERENCE, *(simulators or BUILT_IN)])
+    chosen = dict.fromkeys([REFERENCE, *(simulators or SIMULATORS)])
     return tuple(
         Column(name, setup) for name in chosen for setup in _setups(name, simulators, quick)
     )
@@ -52,4 +49,4 @@ def _setups(name: str, named: Sequence[str], quick: bool) -> Iterator[Setup]:
 
 def _may_use_jax(name: str) -> bool:
     # Loading a user's simulator here also refuses a wrong name before any work.
-    return BUILT_IN[name].uses_jax if name in BUILT_IN else load_simulator(name).may_use_jax
+    return (SIMULATORS.get(name) or load_simulator(name)).may_use_jax

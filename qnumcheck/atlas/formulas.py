@@ -49,12 +49,6 @@ def fidelity_from_roots(rho: jax.Array, sigma: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def textbook_fidelity(rho: jax.Array, sigma: jax.Array) -> jax.Array:
-    root = square_root(rho)
-    return jnp.sqrt(jnp.maximum(jnp.linalg.eigvalsh(root @ sigma @ root), 0)).sum() ** 2
-
-
-@jax.jit
 def pauli_rotation(theta: jax.Array, pauli: jax.Array) -> jax.Array:
     identity = jnp.eye(len(pauli), dtype=pauli.dtype)
     return jnp.cos(theta / 2) * identity - 1j * jnp.sin(theta / 2) * pauli

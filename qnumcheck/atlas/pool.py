@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from typing import IO, TypeAlias
 
 from qnumcheck.atlas.worker import Gap, Task, Values
+from qnumcheck.core.files import cores
 
 Reply: TypeAlias = tuple[Task, Values | Gap]
 
@@ -28,8 +29,7 @@ _COMMAND = (sys.executable, "-P", "-c", "from qnumcheck.atlas.worker import main
 
 def computed(jobs: Sequence[Sequence[Task]], quick: bool = False) -> Generator[Reply, None, None]:
     """Yield a reply to every task, as they come. Each job has a process to itself."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(cores) as threads:
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(cores()) as threads:
         crew = _Crew(_environment(cache, quick))
         try:
             for job in jobs:
@@ -96,7 +96,10 @@ class _Crew:
         if self._dismissed:
             return "interrupted"
         with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as errors:
-            pickle.dump(tasks, request)
+            try:
+                pickle.dump(([column.spec for _, column in tasks], tasks), request)
+            except (pickle.PicklingError, AttributeError, TypeError) as error:
+                return f"the simulator cannot be passed to another process: {error}"
             request.seek(0)
             with self._started(request, errors) as process:
                 with suppress(EOFError, pickle.UnpicklingError):

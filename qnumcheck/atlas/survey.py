@@ -7,10 +7,8 @@ from contextlib import closing, suppress
 from functools import cache
 from importlib import metadata
 from itertools import groupby
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnumcheck import __version__
 from qnumcheck.atlas import pool, specimens
@@ -22,23 +20,14 @@ from qnumcheck.atlas.runner import Runner
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.atlas.worker import Gap, Task, Values
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core.progress import Progress
+from qnumcheck.core import progress
 from qnumcheck.exact import Exact
-from qnumcheck.simulators import BUILT_IN, load_simulator
-
-_DISTRIBUTIONS = {
-    "jax": "jax",
-    "pennylane": "pennylane",
-    "lightning": "pennylane-lightning",
-    "cirq": "cirq-core",
-    "aer": "qiskit-aer",
-}
+from qnumcheck.simulators import load_simulator
+from qnumcheck.verification.values import distance
 
 
-def survey(
-    rows: Sequence[Row], columns: Sequence[Column], quick: bool, progress: Progress
-) -> Atlas:
-    """Measure each row in each column. ``progress(column, done, total)`` follows the cells."""
+def survey(rows: Sequence[Row], columns: Sequence[Column], quick: bool) -> Atlas:
+    """Measure each row in each column."""
     by_key = {row.key: row for row in rows}
     exact = cache(lambda key: [case.exact() for case in by_key[key].cases])
     cells: dict[tuple[str, Column], Cell] = {}
@@ -49,14 +38,14 @@ def survey(
                 if isinstance(reply, Gap)
                 else judged(row, column, reply, exact(row.key))
             )
-            progress(column.name, len(cells), len(rows) * len(columns))
+            progress.report(column.name, len(cells), len(rows) * len(columns))
     shown = [c for c in columns if any(cells[row.key, c].status != "unsupported" for row in rows)]
     zero_below = {setup.dtype: vanishing_angle(setup) for setup in (SINGLE, DOUBLE)}
     return Atlas(tuple(rows), tuple(shown), cells, zero_below, quick, _versions(columns))
 
 
 def judged(row: Row, column: Column, values: Values, exact: Sequence[Exact]) -> Cell:
-    """Hold a cell's values against the exact ones."""
+    """Compare a cell's values with the exact ones."""
     samples = []
     rewritten = values.rewritten or [None] * len(exact)
     for case, truth, value, other in zip(row.cases, exact, values.computed, rewritten, strict=True):
@@ -71,11 +60,11 @@ def judged(row: Row, column: Column, values: Values, exact: Sequence[Exact]) -> 
             Sample(
                 case.label,
                 case.x,
-                _distance(value, truth) / size,
+                distance(value, truth) / size,
                 None if budget is None else budget / size,
                 None
                 if other is None or other.size != value.size
-                else _distance(other, truth) / size,
+                else distance(other, truth) / size,
             )
         )
     return Cell(row, column, tuple(samples))
@@ -93,27 +82,17 @@ def vanishing_angle(setup: Setup) -> float:
     return zero
 
 
-def _distance(value: NDArray[Any], truth: Exact) -> float:
-    with np.errstate(all="ignore"):
-        error = float(np.linalg.norm(truth.error_of(value.astype(complex).reshape(truth.shape))))
-    return math.inf if math.isnan(error) else error
-
-
 def _jobs(rows: Sequence[Row], columns: Sequence[Column]) -> list[list[Task]]:
     """Keep together the columns that share an import and compiled code; start the slow first."""
     groups = [list(g) for _, g in groupby(columns, lambda c: (c.simulator, c.setup.target))]
-
-    def speed(group: list[Column]) -> tuple[bool, bool]:
-        name = group[0].simulator
-        return name in BUILT_IN and not BUILT_IN[name].uses_jax, name == REFERENCE
-
-    groups.sort(key=speed)
+    groups.sort(key=lambda group: (not group[0].spec.may_use_jax, group[0].simulator == REFERENCE))
     return [[(row, column) for column in group for row in rows] for group in groups]
 
 
 def _versions(columns: Iterable[Column]) -> dict[str, str]:
     versions = {"qnumcheck": __version__, "Python": platform.python_version()}
     for column in columns:
-        with suppress(KeyError, metadata.PackageNotFoundError):
-            versions[column.title] = metadata.version(_DISTRIBUTIONS[column.simulator])
+        if distribution := column.spec.distribution:
+            with suppress(metadata.PackageNotFoundError):
+                versions[column.title] = metadata.version(distribution)
     return versions

@@ -1,6 +1,6 @@
 """Computes cells in a process of its own, so that a framework's crash ends only that.
 
-It reads one pickled list of cells to do from standard input, and pickles a reply to each.
+It reads pickled simulators and cells from standard input, and pickles a reply to each cell.
 """
 
 import os
@@ -20,8 +20,8 @@ from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.runner import Runner
 from qnumcheck.core.errors import Error, UnsupportedError
-from qnumcheck.simulators import BUILT_IN, load_simulator
-from qnumcheck.simulators.loading import described_exception
+from qnumcheck.core.loading import described_exception
+from qnumcheck.simulators import load_simulator, register
 
 Task: TypeAlias = tuple[Row, Column]
 Absence: TypeAlias = Literal["missing", "unsupported", "skipped", "crashed"]
@@ -94,7 +94,7 @@ def _runner(column: Column) -> Runner | Gap:
         with column.setup.in_force():  # A module's constants are made when it is imported.
             return Runner(load_simulator(column.simulator), column.setup)
     except UnsupportedError as error:
-        return Gap("missing" if column.simulator in BUILT_IN else "crashed", str(error))
+        return Gap("missing" if column.spec.package else "crashed", str(error))
     except (Exception, SystemExit) as error:
         return Gap("crashed", described_exception(error))
 
@@ -104,6 +104,9 @@ def main() -> None:
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     warnings.simplefilter("ignore")
-    for reply in replies(pickle.load(sys.stdin.buffer)):
+    simulators, tasks = pickle.load(sys.stdin.buffer)
+    for simulator in simulators:
+        register(simulator)
+    for reply in replies(tasks):
         pickle.dump(reply, pipe)
         pipe.flush()

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.files import write_atomically
+from qnumcheck.core.progress import listening
 from qnumcheck.core.wording import printable
+from qnumcheck.simulators import SIMULATORS
 
 _STANDARD_OUTPUT = "-"
 
@@ -29,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--simulator",
         action="append",
         default=[],
-        help="measure only this one, beside JAX on the CPU: jax, pennylane, lightning, cirq, aer, "
-        "file.py:function or module:function. May be repeated; by default, all five built-in ones",
+        help=f"measure only this one, beside JAX on the CPU: {', '.join(SIMULATORS)}, "
+        "file.py:function or module:function. May be repeated; by default, all the named ones",
     )
     add("--quick", action="store_true", help="fewer gates, depth to 1,000 and width to 8")
 
@@ -55,8 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
     # What a user's simulator prints when it is imported must not end up inside the result.
     with redirect_stdout(sys.stderr):
         chosen, measured = columns(arguments.simulator, arguments.quick), rows(arguments.quick)
-    with meter() as progress:
-        atlas = survey(measured, chosen, arguments.quick, progress)
+    with meter() as listener, listening(listener):
+        atlas = survey(measured, chosen, arguments.quick)
 
     renderers = [(page, report.as_html), (data, report.as_json)]
     documents = {path: render(atlas) for path, render in renderers if path is not None}

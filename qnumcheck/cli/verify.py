@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.files import cache_folder
+from qnumcheck.simulators import SIMULATORS
 
 _GENERATED_ONLY = ("gates", "qubits", "max_depth", "noise")
 
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--simulator",
         default="jax",
-        help="jax (default), pennylane, lightning, cirq, aer, file.py:function or module:function",
+        help=f"{', '.join(SIMULATORS)}, file.py:function or module:function (default jax)",
     )
     add(
         "--dtype",

@@ -1,5 +1,9 @@
-"""The code under test: the built-in simulators, one to a file, and the loading of a user's."""
+"""The code under test. Importing this loads no framework, nor even NumPy."""
 
-from qnumcheck.simulators.loading import BUILT_IN, Simulator, SimulatorLike, load_simulator
+from qnumcheck.simulators.built_in import BUILT_IN
+from qnumcheck.simulators.spec import SIMULATORS, Simulator, SimulatorLike, load_simulator, register
 
-__all__ = ["BUILT_IN", "Simulator", "SimulatorLike", "load_simulator"]
+__all__ = ["SIMULATORS", "Simulator", "SimulatorLike", "load_simulator", "register"]
+
+for _simulator in BUILT_IN:
+    register(_simulator)

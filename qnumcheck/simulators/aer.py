@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import MCXGate, UnitaryGate, get_standard_gate_name_mapping
-from qiskit.quantum_info import Kraus, SparsePauliOp
+from qiskit.circuit.library import (
+    HamiltonianGate,
+    MCXGate,
+    UnitaryGate,
+    get_standard_gate_name_mapping,
+)
+from qiskit.quantum_info import Kraus, SparsePauliOp, state_fidelity
 from qiskit_aer import AerSimulator
 from scipy.special import entr
 
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, rewritten
-from qnumcheck.simulators.request import lacks, native_dtype
 
 _STANDARD = get_standard_gate_name_mapping()
 
@@ -29,9 +33,7 @@ def run(
     wires: Sequence[int] = (),
 ) -> Any:
     """Compute a quantity of a circuit. Aer returns double precision whatever it computed in."""
-    if quantity == "gradient":
-        raise lacks("aer", "gradients", "jax, pennylane or lightning")
-    precision = "single" if native_dtype("aer", dtype) is np.complex64 else "double"
+    precision = "single" if dtype == np.complex64 else "double"
     backend, native = _backend("density_matrix" if circuit.is_noisy else "statevector", precision)
     program = QuantumCircuit(circuit.qubits)
     # Wire 0 goes on the last qubit, which is Qiskit's most significant.
@@ -54,6 +56,14 @@ def run(
         return np.asarray(result)
     # Qiskit's own entropy() refuses a single-precision state, whose trace is not 1 within 1e-8.
     return entr(np.maximum(np.linalg.eigvalsh(result), 0)).sum() / np.log(2)
+
+
+def fidelity(rho: Any, sigma: Any) -> Any:
+    return state_fidelity(rho, sigma, validate=False)
+
+
+def expm(exponent: Any) -> Any:
+    return HamiltonianGate(1j * exponent, 1).to_matrix()
 
 
 @cache

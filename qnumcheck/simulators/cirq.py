@@ -14,7 +14,6 @@ from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.modifiers import bare
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, rewritten
-from qnumcheck.simulators.request import lacks, native_dtype
 
 
 def _phase(angle: float) -> Any:
@@ -68,12 +67,10 @@ def run(
     wires: Sequence[int] = (),
 ) -> Any:
     """Compute a quantity of a circuit."""
-    if quantity == "gradient":
-        raise lacks("cirq", "gradients", "jax, pennylane or lightning")
     qubits = cirq.LineQubit.range(circuit.qubits)
     program = cirq.Circuit(expanded(rewritten(circuit.operations, _operations)))
     engine = cirq.DensityMatrixSimulator if circuit.is_noisy else cirq.Simulator
-    result = engine(dtype=native_dtype("cirq", dtype)).simulate(program, qubit_order=qubits)
+    result = engine(dtype=np.dtype(dtype).type).simulate(program, qubit_order=qubits)
     final = result.final_density_matrix if circuit.is_noisy else result.final_state_vector
     if quantity == "state":
         return final
@@ -91,6 +88,10 @@ def run(
     if quantity == "entropy":
         return cirq.von_neumann_entropy(density, validate=False)
     return density.diagonal().real if quantity == "probabilities" else density
+
+
+def fidelity(rho: Any, sigma: Any) -> Any:
+    return cirq.fidelity(rho, sigma, qid_shape=(len(rho),), validate=False)
 
 
 def _operations(gate: Gate) -> list[Any]:

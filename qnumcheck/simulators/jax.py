@@ -51,6 +51,14 @@ def run(
     return jnp.asarray(_entropy(result)) if quantity == "entropy" else result
 
 
+@jax.jit
+def fidelity(rho: jax.Array, sigma: jax.Array) -> jax.Array:
+    """Compute the textbook formula, (tr √(√ρ σ √ρ))²."""
+    values, vectors = jnp.linalg.eigh(rho)
+    root = vectors * jnp.sqrt(jnp.maximum(values, 0)) @ vectors.conj().T
+    return jnp.sqrt(jnp.maximum(jnp.linalg.eigvalsh(root @ sigma @ root), 0)).sum() ** 2
+
+
 def _final(
     circuit: Circuit, dtype: SimulationDtype, angles: Sequence[Any] | None = None
 ) -> jax.Array:

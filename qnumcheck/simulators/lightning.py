@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.simulators.pennylane import qnode, written_angles
-from qnumcheck.simulators.request import lacks, native_dtype
 
 
 def run(
@@ -22,10 +21,7 @@ def run(
     wires: Sequence[int] = (),
 ) -> Any:
     """Compute a quantity of a circuit. Gradients are by the adjoint method."""
-    if circuit.is_noisy:
-        raise lacks("lightning", "noise channels", "jax, pennylane, cirq or aer")
-    precision = native_dtype("lightning", dtype)
-    device = qml.device("lightning.qubit", wires=circuit.qubits, c_dtype=precision)
+    device = qml.device("lightning.qubit", wires=circuit.qubits, c_dtype=np.dtype(dtype).type)
     angles = written_angles(circuit)
     if quantity != "gradient":
         return qnode(circuit, device, quantity, observable, wires, diff_method=None)(angles)

@@ -16,7 +16,6 @@ from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.modifiers import bare
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, written
-from qnumcheck.simulators.request import native_dtype
 
 _CLASSES = {ours: getattr(qml, theirs) for theirs, ours in NAMES.items()} | {"u": qml.U3}
 _ADJOINTS = {"sdg": qml.S, "tdg": qml.T, "sxdg": qml.SX}
@@ -34,7 +33,7 @@ def run(
     device = qml.device(
         "default.mixed" if circuit.is_noisy else "default.qubit", wires=circuit.qubits
     )
-    real = np.finfo(native_dtype("pennylane", dtype)).dtype
+    real = np.finfo(np.dtype(dtype)).dtype
     angles = [jnp.asarray(np.array(angle, real)) for angle in written_angles(circuit)]
     node = qnode(
         circuit, device, quantity, observable, wires, interface="jax", diff_method="backprop"
@@ -43,6 +42,14 @@ def run(
         # PennyLane asks JAX for complex128 throughout, and without x64 is given complex64.
         warnings.filterwarnings("ignore", "Explicitly requested dtype")
         return jnp.array(jax.grad(node)(angles)) if quantity == "gradient" else node(angles)
+
+
+def fidelity(rho: Any, sigma: Any) -> Any:
+    return qml.math.fidelity(jnp.asarray(rho), jnp.asarray(sigma))
+
+
+def expm(exponent: Any) -> Any:
+    return qml.math.expm(jnp.asarray(exponent))
 
 
 def written_angles(circuit: Circuit) -> list[float]:

@@ -8,10 +8,10 @@ from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.loading import described_exception
 from qnumcheck.emulation import ReducedProduct, arithmetic, emulate
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
-from qnumcheck.simulators.loading import described_exception
 from qnumcheck.targets import is_emulated
 from qnumcheck.verification.comparison import Comparison, Outcome
 

@@ -25,7 +25,7 @@ def survey_here():
     def run(rows, columns):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(pool, "computed", computed)
-            return survey(rows, columns, True, lambda *_: None)
+            return survey(rows, columns, True)
 
     return run
 

@@ -1,0 +1,60 @@
+"""The simulators that come with qnumcheck. The code of each is in the file of its name."""
+
+from qnumcheck.simulators.spec import Simulator
+
+BUILT_IN = (
+    Simulator(
+        "jax",
+        "qnumcheck.simulators.jax:run",
+        title="JAX",
+        distribution="jax",
+        fidelity="qnumcheck.simulators.jax:fidelity",
+        expm="jax.scipy.linalg:expm",
+    ),
+    Simulator(
+        "pennylane",
+        "qnumcheck.simulators.pennylane:run",
+        title="PennyLane",
+        package="pennylane",
+        extra="pennylane",
+        distribution="pennylane",
+        lacks=("half precision",),
+        fidelity="qnumcheck.simulators.pennylane:fidelity",
+        expm="qnumcheck.simulators.pennylane:expm",
+    ),
+    Simulator(
+        "lightning",
+        "qnumcheck.simulators.lightning:run",
+        title="Lightning",
+        package="pennylane_lightning",
+        extra="pennylane",
+        distribution="pennylane-lightning",
+        may_use_jax=False,
+        lacks=("noise channels", "half precision"),
+        fidelity="pennylane.math:fidelity",
+        expm="pennylane.math:expm",
+    ),
+    Simulator(
+        "cirq",
+        "qnumcheck.simulators.cirq:run",
+        title="Cirq",
+        package="cirq",
+        extra="cirq",
+        distribution="cirq-core",
+        may_use_jax=False,
+        lacks=("gradients", "half precision"),
+        fidelity="qnumcheck.simulators.cirq:fidelity",
+    ),
+    Simulator(
+        "aer",
+        "qnumcheck.simulators.aer:run",
+        title="Aer",
+        package="qiskit_aer",
+        extra="qiskit",
+        distribution="qiskit-aer",
+        may_use_jax=False,
+        lacks=("gradients", "half precision"),
+        fidelity="qnumcheck.simulators.aer:fidelity",
+        expm="qnumcheck.simulators.aer:expm",
+    ),
+)

@@ -1,0 +1,121 @@
+"""All that is known of a simulator, as one object, and how a name leads to it."""
+
+import importlib.util
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.loading import load_function
+from qnumcheck.core.wording import did_you_mean, listed
+
+if TYPE_CHECKING:
+    from qnumcheck.circuits import Circuit
+    from qnumcheck.circuits.quantity import Quantity
+
+#: A function, or its ``module:function`` or ``file.py:function``, which is imported on first use.
+LazyFunction: TypeAlias = str | Callable[..., Any]
+SimulatorLike: TypeAlias = "Simulator | LazyFunction"
+Feature: TypeAlias = Literal["gradients", "noise channels", "half precision"]
+
+SIMULATORS: "dict[str, Simulator]" = {}
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """``run`` takes a circuit, and whichever of dtype, quantity, observable and wires it names."""
+
+    name: str
+    run: LazyFunction
+    _: KW_ONLY
+    title: str | None = None
+    package: str | None = None
+    """What must be importable. ``extra`` is the extra of qnumcheck that installs it."""
+    extra: str | None = None
+    distribution: str | None = None
+    """Whose version the atlas records."""
+    may_use_jax: bool = True
+    lacks: tuple[Feature, ...] = ()
+    fidelity: LazyFunction | None = None
+    """What its users would call for two density matrices, as ``expm`` is for an exponential."""
+    expm: LazyFunction | None = None
+
+    def __call__(self, circuit: "Circuit", quantity: "Quantity", dtype: str | None) -> Any:
+        import numpy as np
+
+        from qnumcheck.circuits.quantity import QUANTITIES
+
+        is_half = bool(dtype and DTYPES[dtype].is_half)
+        self._refuse("gradients", quantity.name == "gradient", "gradients of its own")
+        self._refuse("noise channels", circuit.is_noisy, "noise channels of its own")
+        self._refuse("half precision", is_half, dtype)
+        offered: dict[str, Any] = {"quantity": quantity.name}
+        if dtype:
+            offered["dtype"] = dtype if is_half else np.dtype(dtype)
+        if QUANTITIES[quantity.name] == "observable":
+            offered["observable"] = quantity.written_observable(circuit)
+        if QUANTITIES[quantity.name] == "wires":
+            offered["wires"] = quantity.wires(circuit)
+        return self.own("run")(circuit, **{key: offered[key] for key in self.options & {*offered}})
+
+    @cached_property
+    def options(self) -> frozenset[str]:
+        """The arguments after the circuit that ``run`` names."""
+        function = self.own("run")
+        try:
+            _, *rest = inspect.signature(function).parameters.values()
+        except ValueError:
+            return frozenset()
+        return frozenset(
+            p.name for p in rest if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+        )
+
+    def own(self, name: Literal["run", "fidelity", "expm"]) -> Callable[..., Any]:
+        """Return one of its functions, importing it if need be."""
+        function: LazyFunction | None = getattr(self, name)
+        if function is None:
+            raise UnsupportedError(f"the simulator has no {name} of its own")
+        if (
+            self.package
+            and isinstance(function, str)
+            and not importlib.util.find_spec(self.package)
+        ):
+            install = self.extra and (
+                f'. Install the extra qnumcheck[{self.extra}]: pip install ".[{self.extra}]" in a '
+                "clone of qnumcheck"
+            )
+            raise UnsupportedError(
+                f"the simulator {self.name} needs {self.package}, which is not installed"
+                f"{install or ''}"
+            )
+        return load_function(function, "simulator") if isinstance(function, str) else function
+
+    def _refuse(self, feature: Feature, is_needed: bool, words: str | None) -> None:
+        if is_needed and feature in self.lacks:
+            others = listed((s.name for s in SIMULATORS.values() if feature not in s.lacks), "or")
+            raise UnsupportedError(f"the simulator {self.name} has no {words}; use {others}")
+
+
+def register(simulator: Simulator) -> None:
+    """Make a simulator known by its name to ``verify``, the command line and the atlas."""
+    if SIMULATORS.setdefault(simulator.name, simulator) != simulator:
+        raise UsageError(f"there is already a simulator named {simulator.name!r}")
+
+
+def load_simulator(given: SimulatorLike) -> Simulator:
+    """Find a simulator, and import the code that it runs."""
+    if isinstance(given, str):
+        if given not in SIMULATORS and not all(given.rpartition(":")):
+            raise UsageError(
+                f"unknown simulator {given!r}.{did_you_mean(given, SIMULATORS)} "
+                f"Give one of {', '.join(SIMULATORS)}, or file.py:function, or module:function."
+            )
+        given = SIMULATORS.get(given) or Simulator(given, given)
+    if isinstance(given, Simulator):
+        return replace(given, run=given.own("run"))
+    if not callable(given):
+        raise UsageError(f"a simulator is a name or a function, not {type(given).__name__}")
+    return Simulator(getattr(given, "__name__", type(given).__name__), given)
