@@ -5,9 +5,7 @@ docs/budgets.md derives each term. The constants here are in units of the unit r
 
 import math
 from collections.abc import Callable, Iterable
-from numbers import Real
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit, Gate, as_circuit
@@ -15,12 +13,11 @@ from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally, written
-from qnumcheck.core.errors import UnsupportedError, UsageError
-from qnumcheck.core.formats import DTYPES, SimulationDtype
-from qnumcheck.dtypes import dtype_name, in_force
+from qnumcheck.core.errors import UnsupportedError
+from qnumcheck.core.formats import DTYPES, FORMATS, SimulationDtype
+from qnumcheck.dtypes import in_force
 from qnumcheck.targets import Target, resolve_target
 
-ROUNDOFF = {"complex64": 2.0**-24, "complex128": 2.0**-53}
 # Past this fraction of a quantity's range, staying within the budget shows nothing.
 CONCLUSIVE = 0.1
 
@@ -52,11 +49,6 @@ def budget(
     return bound(converted, asked, name, resolve_target(target))
 
 
-def complex_dtype(dtype: DTypeLike) -> str:
-    """Return the name of the complex dtype that a dtype computes in."""
-    return DTYPES[dtype_name(dtype)].computed_in
-
-
 def check_dtype(dtype: str, target: Target) -> None:
     if dtype == "complex128" and not target.has_float64:
         raise UnsupportedError(
@@ -64,16 +56,11 @@ def check_dtype(dtype: str, target: Target) -> None:
         )
 
 
-def check_atol(atol: float | None) -> None:
-    if atol is not None and not (isinstance(atol, Real | np.floating) and 0 <= atol < math.inf):
-        raise UsageError(f"atol must be a finite number from 0 up, not {atol!r}")
-
-
 def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:
     """``budget``, for arguments that are already checked."""
     check_dtype(dtype, target)
     row = DTYPES[dtype]
-    roundoff = ROUNDOFF[row.computed_in]
+    roundoff = FORMATS[row.computed_in].roundoff
     error = roundoff
     for gate, times in tally(circuit.operations).items():
         if times:
@@ -105,9 +92,8 @@ def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
     if half := dtype.storage:
         terms = 1 << len(gate.wires) if gate.name == UNITARY else 2
         parts = 2 << circuit.qubits * (2 if circuit.is_noisy else 1)
-        return (1 + math.sqrt(terms)) * half.roundoff + (
-            2 * terms + math.sqrt(parts)
-        ) * half.underflow
+        underflows = (2 * terms + math.sqrt(parts)) * half.underflow
+        return (1 + math.sqrt(terms)) * half.roundoff + underflows
     return 0.0
 
 
@@ -132,7 +118,8 @@ def _sum(qubits: int) -> float:
 def _quadratic(error: float, traced: int, dtype: str) -> float:
     """Bound products of two amplitudes, summed over ``traced`` qubits."""
     # A square taken as abs(z)**2 doubles the ULP of the hypotenuse, and rounds once more.
-    return 2 * error + error * error + (4 * _LIBRARY_ULPS + 1 + _sum(traced)) * ROUNDOFF[dtype]
+    roundings = 4 * _LIBRARY_ULPS + 1 + _sum(traced)
+    return 2 * error + error * error + roundings * FORMATS[dtype].roundoff
 
 
 def _state(circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target) -> float:
@@ -151,8 +138,8 @@ def _expectation(
     observable = quantity.observable(circuit)
     # A letter X or Y may be measured by turning its wire to Z first.
     turned = max(paulis.count("X") + paulis.count("Y") for _, paulis in observable.terms)
-    error += turned * product_cost(2, target) * ROUNDOFF[dtype]
-    weighing = (1 + len(observable.terms)) * ROUNDOFF[dtype]
+    error += turned * product_cost(2, target) * FORMATS[dtype].roundoff
+    weighing = (1 + len(observable.terms)) * FORMATS[dtype].roundoff
     return observable.weight * (_quadratic(error, circuit.qubits, dtype) + weighing)
 
 
@@ -172,11 +159,11 @@ def _entropy(
     qubits = len(quantity.wires(circuit))
     size = 1 << qubits
     shift = _marginal(circuit, quantity, error, dtype, target)
-    shift += _EIGENSOLVER * size * ROUNDOFF[dtype]
+    shift += _EIGENSOLVER * size * FORMATS[dtype].roundoff
     # Fannes's inequality, which holds up to a shift of 1/e.
     fannes = shift * math.log2(size / min(shift, 1 / math.e))
     logarithm = 2 * (target.ulps("log") if dtype == "complex64" else _LIBRARY_ULPS)
-    return fannes + qubits * (logarithm + 2 + _sum(qubits)) * ROUNDOFF[dtype]
+    return fannes + qubits * (logarithm + 2 + _sum(qubits)) * FORMATS[dtype].roundoff
 
 
 _BOUNDS: dict[str, Callable[[Circuit, Quantity, float, str, Target], float]] = {

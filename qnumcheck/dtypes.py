@@ -20,6 +20,11 @@ def dtype_name(dtype: DTypeLike) -> str:
     return choice("dtype", name, DTYPES)
 
 
+def complex_dtype(dtype: DTypeLike) -> str:
+    """Return the name of the complex dtype that a dtype computes in."""
+    return DTYPES[dtype_name(dtype)].computed_in
+
+
 def in_force(dtype: DTypeLike | None) -> str | None:
     """Return the name of the dtype given, else of the pytest marker's, if there is one."""
     given = context.current().dtype if dtype is None else dtype

@@ -4,18 +4,17 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import numpy as np
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
-from qnumcheck.budgets import complex_dtype
+from qnumcheck.core.arguments import choice
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.wording import did_you_mean
+from qnumcheck.core.formats import FLOAT32, FLOAT64, FORMATS, Format
+from qnumcheck.dtypes import complex_dtype
 from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
 
 ORDINARY_LIMIT = 2 * math.pi
 _LARGEST = 1e15
-_REALS: dict[str, type[np.floating]] = {"complex64": np.float32, "complex128": np.float64}
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Angles:
     def choose(self, choices: Choices) -> float:
         return _KINDS[choices.pick(self.kinds)](choices, self) * choices.pick((1, -1))
 
-    def real(self, choices: Choices) -> type[np.floating]:
-        return _REALS[self.dtype or choices.pick(tuple(_REALS))]
+    def format(self, choices: Choices) -> Format:
+        return FORMATS[self.dtype] if self.dtype else choices.pick((FLOAT32, FLOAT64))
 
 
 def angles(
@@ -54,9 +53,7 @@ def chosen(noun: str, given: Iterable[str] | None, known: Iterable[str]) -> tupl
     ):
         raise UsageError(f"expected a list of at least one {noun}'s name, not {given!r}")
     for name in names:
-        if name not in options:
-            hint = did_you_mean(str(name), options)
-            raise UsageError(f"unknown {noun} {name!r}.{hint} Choose from {', '.join(options)}.")
+        choice(noun, name, options)
     return tuple(option for option in options if option in names)
 
 
@@ -77,20 +74,16 @@ def _ordinary(choices: Choices, mix: Angles) -> float:
 def _tiny(choices: Choices, mix: Angles) -> float:
     # Half lie just above eps, where skipping one costs more than rounding does. Spread evenly
     # over all exponents, they would seldom expose a simulator that skips small angles.
-    info = np.finfo(mix.real(choices))
-    eps, subnormal = float(info.eps), float(info.smallest_subnormal)
-    ranges = [(1000 * eps, eps)] * 3 + [
-        (1e-3, eps),
-        (eps, subnormal),
-        (float(info.tiny), subnormal),
-    ]
+    real = mix.format(choices)
+    eps, subnormal = real.eps, real.tiny * real.eps
+    ranges = [*[(1000 * eps, eps)] * 3, (1e-3, eps), (eps, subnormal), (real.tiny, subnormal)]
     return log_uniform(choices, *choices.pick(ranges))
 
 
 def _special(choices: Choices, mix: Angles) -> float:
     multiple = choices.pick((1, 2, 3, 4, 5, 6, 7, 8)) * math.pi / 2
     ulps = choices.pick((0, 1, -1, 2, -2, 3, -3))
-    return multiple + ulps * float(np.spacing(mix.real(choices)(multiple)))
+    return multiple + ulps * math.ldexp(mix.format(choices).eps, math.floor(math.log2(multiple)))
 
 
 def _large(choices: Choices, mix: Angles) -> float:

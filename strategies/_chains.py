@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
 from hypothesis import strategies as st
 
 from qnumcheck.circuits import Repeat
 from qnumcheck.circuits.limits import check_gates
 from qnumcheck.circuits.repeat import expanded
+from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import chosen
 from qnumcheck.strategies._choices import Drawn, Seeded, count_up_to
@@ -44,10 +44,8 @@ def chains(
     ``kinds`` chooses among ``pair``, ``ragged`` and ``germ``. With ``repeats``, a germ's power is
     written as a ``Repeat`` and not spelled out.
     """
-    for name, number in (("max_chains", max_chains), ("max_length", max_length)):
-        if not isinstance(number, int | np.integer) or number < 1:
-            raise UsageError(f"{name} must be a whole number from 1 up, not {number!r}")
-    bounds = _Bounds(_checked(labels), int(max_chains), int(max_length))
+    max_chains = arguments.count("max_chains", max_chains)
+    bounds = _Bounds(_checked(labels), max_chains, arguments.count("max_length", max_length))
     wanted = chosen("kind of chains", kinds, _RECIPES)
     check_gates(bounds.chains * (1 if repeats and "ragged" not in wanted else bounds.length))
     return _sets(bounds, wanted, repeats)
@@ -58,10 +56,8 @@ def _checked(labels: Any) -> tuple[str | int, ...]:
         raise UsageError(f"labels must be a list of strings or integers, not {labels!r:.60}")
     # A set's order differs from run to run, and the same seed must give the same chains.
     ordered = sorted(labels, key=repr) if isinstance(labels, set | frozenset) else labels
-    plain = [label.item() if getattr(label, "ndim", 1) == 0 else label for label in ordered]
-    if not plain or any(
-        isinstance(item, bool) or not isinstance(item, str | int) for item in plain
-    ):
+    plain = list(map(arguments.scalar, ordered))
+    if not plain or any(type(each) is bool or not isinstance(each, str | int) for each in plain):
         raise UsageError(f"labels must be one or more strings or integers, not {plain!r:.60}")
     return tuple(dict.fromkeys(plain))
 

@@ -8,12 +8,13 @@ from itertools import islice
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
-from qnumcheck.budgets import ROUNDOFF
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.limits import check_gates
 from qnumcheck.circuits.repeat import expanded, size_of
 from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.formats import FORMATS, Format
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
 from qnumcheck.strategies._choices import Drawn, count_up_to
 from qnumcheck.strategies._gates import GateSet, gate_names, widths
@@ -41,10 +42,14 @@ class Family:
     def depth(self) -> int:
         return self.max_depth or DEFAULT_DEPTH
 
+    @property
+    def format(self) -> Format:
+        return FORMATS[self.dtype or "complex64"]
+
     def gate_set(
         self, qubits: int, depth: int = 1, mix: tuple[str, ...] = ("ordinary",)
     ) -> GateSet:
-        largest = _ANGLE_SHARE / (_WORST_ANGLE_COST * depth * ROUNDOFF[self.dtype or "complex64"])
+        largest = _ANGLE_SHARE / (_WORST_ANGLE_COST * depth * self.format.roundoff)
         return GateSet.fitting(self.gates, qubits, Angles(mix, self.dtype, largest))
 
     def possible_kinds(self) -> tuple[str, ...]:
@@ -72,8 +77,7 @@ def circuits(
     """
     names = tuple(dict.fromkeys((*gate_names(gates), *(CHANNELS if noise else ()))))
     if max_depth is not None:
-        if not hasattr(max_depth, "__index__") or max_depth < 1:
-            raise UsageError(f"max_depth must be a whole number from 1 up, not {max_depth!r}")
+        max_depth = count("max_depth", max_depth)
         check_gates(max_depth)
     wanted = chosen("kind of circuit", kinds, RECIPES)
     family = Family(widths(qubits, names), names, max_depth, wanted, optional_dtype(dtype))

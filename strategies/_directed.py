@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from qnumcheck.budgets import ROUNDOFF
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.repeat import expanded, size_of
 from qnumcheck.strategies._choices import Seeded
@@ -40,7 +39,7 @@ def angle_sweep(family: Family, seed: int, count: int) -> Iterator[Circuit]:
     others = [name for name in gates.names if angle_count(name)]
     if not rotations and not others:
         return
-    eps = 2 * ROUNDOFF[family.dtype or "complex64"]
+    eps = family.format.eps
     tiny = [eps * 4**step for step in (3, 2, 4, 5, 6)]
     large = [-gates.angles.largest / 2**step for step in (1, 4, 7)]
     near = [(turns * math.pi / 2, 24 * eps * 4**step) for turns in (1, 2) for step in (0, 2)]

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.limits import check_qubits
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES
+from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
 from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
@@ -83,10 +84,10 @@ def gate_names(given: Iterable[str] | None) -> tuple[str, ...]:
 def widths(qubits: int | range | None, names: Iterable[str]) -> tuple[int, ...]:
     """Check a number or range of qubits, and keep those that one of the gates fits on."""
     counts = DEFAULT_QUBITS if qubits is None else qubits
-    if not isinstance(counts, range) and hasattr(counts, "__index__"):
-        counts = range(counts, counts + 1)
-    if not isinstance(counts, range) or not counts or min(counts[0], counts[-1]) < 1:
-        raise UsageError(f"qubits must be a whole number from 1 up, or a range; not {qubits!r}")
+    if not isinstance(counts, range):
+        counts = range(only := arguments.count("qubits", counts), only + 1)
+    if not counts or min(counts[0], counts[-1]) < 1:
+        raise UsageError(f"a range of qubits must hold numbers from 1 up, not {qubits!r}")
     check_qubits(max(counts[0], counts[-1]))
     narrowest = min(map(width, names))
     if not (fitting := sorted(count for count in counts if count >= narrowest)):

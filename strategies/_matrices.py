@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_QUBITS
 from qnumcheck.circuits.table import GATES
-from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.arguments import count
+from qnumcheck.core.errors import LimitError
 from qnumcheck.strategies._angles import Angles, optional_dtype
 from qnumcheck.strategies._choices import Choices, Drawn, Seeded, log_uniform
 
@@ -47,9 +48,7 @@ def density_matrices(qubits: int, *, dtype: DTypeLike | None = None) -> st.Searc
 
 
 def _checked(qubits: int, most: int) -> int:
-    if not hasattr(qubits, "__index__") or qubits < 1:
-        raise UsageError(f"qubits must be a whole number from 1 up, not {qubits!r}")
-    if qubits > most:
+    if (qubits := count("qubits", qubits)) > most:
         raise LimitError(f"{qubits} qubits are past this strategy's limit of {most} qubits")
     return qubits
 

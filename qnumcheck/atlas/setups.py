@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from qnumcheck.budgets import ROUNDOFF
-from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.formats import DTYPES, FORMATS
 from qnumcheck.emulation import Log, arithmetic
 from qnumcheck.targets import get_target
 
@@ -37,7 +36,7 @@ class Setup:
         """The unit roundoff of the narrowest format that the user's arrays are in."""
         row = DTYPES[self.dtype]
         half = row.storage or row.angles
-        return half.roundoff if half else ROUNDOFF[row.computed_in]
+        return half.roundoff if half else FORMATS[row.computed_in].roundoff
 
     @property
     def roundoff(self) -> float:

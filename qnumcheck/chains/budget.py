@@ -12,6 +12,8 @@ from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain
 from qnumcheck.chains.tree import Tree
 from qnumcheck.circuits.repeat import expanded
+from qnumcheck.core.arguments import scalar
+from qnumcheck.core.formats import FLOAT64, FORMATS
 from qnumcheck.targets import Target
 
 # The bound by cuts walks gate by gate, so it is kept for chains whose other bounds exceed the
@@ -41,7 +43,7 @@ class Reference:
 def reference(
     chains: Sequence[Chain], tree: Tree, gates: Array, vector: Array, dtype: str, target: Target
 ) -> Reference:
-    roundoff = budgets.ROUNDOFF[dtype]
+    roundoff = FORMATS[dtype].roundoff
     noise = budgets.product_cost(len(vector), target) * roundoff
     exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), roundoff))
 
@@ -49,13 +51,13 @@ def reference(
     start, tenth = oracle.log_norms(vector[None])[0], math.log2(budgets.CONCLUSIVE)
     rounding = np.log2(noise * (tree.lengths + 1))
     # Flushing to zero errs by the smallest normal number. As in LAPACK, that is allowed 1/u times.
-    floor = math.log2(np.finfo(dtype).tiny / roundoff) + max(start, 0)
+    floor = math.log2(FORMATS[dtype].tiny / roundoff) + max(start, 0)
     gains = np.minimum(growth.by_norms(tree, gates, vector), growth.by_entries(tree, gates, vector))
     coarse = np.logaddexp2(rounding + gains, floor)
     is_loose = gains > np.maximum(exact.log_sizes + _LOOSE_BITS, floor - rounding)
     if len(loose := _affordable(tree, is_loose, len(vector))):
         places = {label: index for index, label in enumerate(tree.labels)}
-        walks = [np.array([places[label] for label in expanded(chains[i])]) for i in loose]
+        walks = [np.array([places[scalar(each)] for each in expanded(chains[i])]) for i in loose]
         gains[loose] = np.minimum(gains[loose], growth.by_cuts(walks, gates, vector, noise))
     bounds = np.logaddexp2(rounding + gains, floor)
 
@@ -87,8 +89,8 @@ def reference(
 
 def fixed_reference(tree: Tree, gates: Array, vector: Array, atol: float) -> Reference:
     """With a tolerance in place of the budgets, only the oracle's own error can leave a doubt."""
-    exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), 2.0**-53))
-    tolerances = np.full(len(tree.ends), float(atol))
+    exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), FLOAT64.roundoff))
+    tolerances = np.full(len(tree.ends), atol)
     needed = np.log2(tolerances + (0 if atol else _FINEST))
     exact, is_sure = _sharpened(exact, bits, lambda _: needed, tree, gates, vector)
     failing = np.where(is_sure, atol, atol + np.exp2(exact.log_doubts))

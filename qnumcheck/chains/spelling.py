@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.circuits import Repeat
+from qnumcheck.core.arguments import scalar
 from qnumcheck.core.errors import LimitError, UsageError
 
 Label: TypeAlias = str | int
@@ -80,7 +81,9 @@ class Spelling:
     def _run(self, labels: Sequence[Any]) -> int:
         try:
             codes = self._look_up(labels)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError) as error:
+            if isinstance(error, TypeError):  # JAX's scalars cannot be hashed.
+                labels = list(map(scalar, labels))
             self._learn(labels)
             codes = self._look_up(labels)
         self.runs[len(self.sizes)] = codes
@@ -103,8 +106,7 @@ class Spelling:
                     f"{self._place} holds {label!r:.60}, but a label is a string or an integer"
                 )
         for label in dict.fromkeys(labels):
-            plain = label.item() if isinstance(label, np.generic) else label
-            self.codes.setdefault(plain, len(self.codes) + 1)
+            self.codes.setdefault(scalar(label), len(self.codes) + 1)
 
     def _numbered(self, size: int) -> int:
         self.sizes.append(size)

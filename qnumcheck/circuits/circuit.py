@@ -1,6 +1,5 @@
 """Gates on numbered wires, applied in order to |0…0⟩."""
 
-import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -8,6 +7,7 @@ from typing import TypeAlias
 from qnumcheck.circuits.gate import Gate
 from qnumcheck.circuits.limits import check_gates, check_qubits
 from qnumcheck.circuits.repeat import Repeat, expanded, size_of, tally
+from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import UsageError
 
 Operation: TypeAlias = Gate | Repeat[Gate]
@@ -25,8 +25,7 @@ class Circuit:
     """Whether it holds a noise channel, and so has a density matrix but no state."""
 
     def __init__(self, qubits: int, operations: Iterable[Operation] = ()) -> None:
-        if not hasattr(qubits, "__index__") or qubits < 1:
-            raise UsageError(f"a circuit needs a whole number of qubits from 1 up, not {qubits!r}")
+        qubits = count("qubits", qubits)
         check_qubits(qubits)
         if not isinstance(operations, Iterable):
             raise UsageError(f"a circuit takes a list of operations, not {operations!r}")
@@ -42,7 +41,7 @@ class Circuit:
                 raise UsageError(f"a circuit holds only Gate and Repeat, not {gate!r}")
             if gate.wires and max(gate.wires) >= qubits:
                 raise UsageError(f"{gate!r} is outside the circuit's wires, 0 to {qubits - 1}")
-        object.__setattr__(self, "qubits", operator.index(qubits))
+        object.__setattr__(self, "qubits", qubits)
         object.__setattr__(self, "operations", body)
         object.__setattr__(self, "size", size)
         object.__setattr__(self, "is_noisy", any(gate.is_channel for gate in gates))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, Kind, Rows
 from qnumcheck.core.errors import LimitError, UsageError
-from qnumcheck.core.wording import did_you_mean
+from qnumcheck.core.wording import counted, did_you_mean
 from qnumcheck.exact import mp_context
 
 UNITARY = "unitary"
@@ -144,7 +144,7 @@ def check_counts(name: str, kind: Kind, wires: int, angles: int) -> None:
 
 def check_count(name: str, noun: str, expected: int, given: int) -> None:
     if given != expected:
-        raise UsageError(f"gate {name} takes {expected} {noun}{'s' * (expected != 1)}, not {given}")
+        raise UsageError(f"gate {name} takes {counted(expected, noun)}, not {given}")
 
 
 def _wires(name: str, given: Iterable[int]) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """The sizes past which a circuit is refused."""
 
+from qnumcheck.core.arguments import limit
 from qnumcheck.core.errors import LimitError
 
 MAX_QUBITS = 24
@@ -30,7 +31,8 @@ def check_nesting(depth: int) -> None:
 
 
 def check_work(gates: int, wires: int, max_work: float) -> None:
-    if not gates << wires <= max_work:
+    max_work = limit("max_work", max_work)
+    if gates << wires > max_work:
         raise LimitError(
             f"{gates:,} gates × 2^{wires} numbers = {gates << wires:.3g} is past the work limit of "
             f"{max_work:.3g}; raise it with max_work= or --max-work"

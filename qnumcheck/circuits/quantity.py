@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.observable import Observable, ObservableLike, as_observable
+from qnumcheck.core.arguments import choice, scalar
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.wording import did_you_mean
 
 # Each quantity, and the option that it takes.
 QUANTITIES = {
@@ -34,7 +34,7 @@ class Quantity:
         observable: ObservableLike | None = None,
         wires: Iterable[int] | int | None = None,
     ) -> None:
-        name = _known(name)
+        name = choice("quantity", str(name).replace("-", "_").replace(" ", "_"), QUANTITIES)
         for option, value in (("observable", observable), ("wires", wires)):
             if value is not None and QUANTITIES[name] != option:
                 users = " and ".join(q for q, takes in QUANTITIES.items() if takes == option)
@@ -77,17 +77,8 @@ class Quantity:
         self.wires(circuit)
 
 
-def _known(name: str) -> str:
-    plain = str(name).replace("-", "_").replace(" ", "_")
-    if plain not in QUANTITIES:
-        raise UsageError(
-            f"unknown quantity {name!r}: choose from {', '.join(QUANTITIES)}."
-            f"{did_you_mean(plain, QUANTITIES)}"
-        )
-    return plain
-
-
 def _distinct(given: Iterable[int] | int) -> tuple[int, ...]:
+    given = scalar(given)
     try:
         wires = tuple(map(operator.index, given if isinstance(given, Iterable) else [given]))
     except TypeError:

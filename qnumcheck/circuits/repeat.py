@@ -1,12 +1,12 @@
 """A run of operations done many times, and the walks that see through it."""
 
-import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from qnumcheck.circuits.limits import check_nesting
+from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 
 Item = TypeVar("Item")
@@ -27,14 +27,13 @@ class Repeat(Generic[Item]):
     def __init__(self, operations: "Iterable[Item | Repeat[Item]]", times: int) -> None:
         if isinstance(operations, str) or not isinstance(operations, Iterable):
             raise UsageError(f"Repeat takes a list of operations, not {operations!r}")
-        if not hasattr(times, "__index__") or times < 0:
-            raise UsageError(f"Repeat takes a whole number of times from 0 up, not {times!r}")
+        times = arguments.count("times", times, least=0)
         body = tuple(operations)
         depth = 1 + max((item.depth for item in body if isinstance(item, Repeat)), default=0)
         check_nesting(depth)
         object.__setattr__(self, "operations", body)
-        object.__setattr__(self, "times", operator.index(times))
-        object.__setattr__(self, "size", self.times * size_of(body))
+        object.__setattr__(self, "times", times)
+        object.__setattr__(self, "size", times * size_of(body))
         object.__setattr__(self, "depth", depth)
 
     def __repr__(self) -> str:

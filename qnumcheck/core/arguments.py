@@ -1,10 +1,12 @@
 """Checks of the arguments of public functions. Each returns the value as a plain Python one.
 
-A scalar of NumPy, JAX or torch is a number. A bool is not.
+A scalar of NumPy, JAX or torch is a number. A bool is not, except as a ``count``.
 """
 
 import math
+import operator
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,7 +31,7 @@ def is_whole_number(value: object) -> bool:
 
 
 def whole_number(name: str, value: object, least: int | None = 1, most: int | None = None) -> int:
-    """Check a count, a seed or an index. ``None`` leaves an end of the range open."""
+    """Check a number of digits or examples, or a seed. ``None`` leaves an end of the range open."""
     if is_whole_number(value):
         number = int(scalar(value))
         if (least is None or least <= number) and (most is None or number <= most):
@@ -37,6 +39,13 @@ def whole_number(name: str, value: object, least: int | None = 1, most: int | No
     end = "up" if most is None else f"to {most:,}"
     span = "" if least is None else f" from {least} {end}"
     raise UsageError(f"{name} must be a whole number{span}, not {value!r:.80}")
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    """Check a number of qubits, gates or repeats. As for ``range``, a bool is 0 or 1."""
+    with suppress(TypeError):
+        value = operator.index(value)
+    return whole_number(name, value, least)
 
 
 def tolerance(name: str, value: object, *, may_be_zero: bool = True) -> float:

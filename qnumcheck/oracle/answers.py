@@ -8,6 +8,7 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import tally
+from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.exact import Exact, bits_for, mp_context
 from qnumcheck.exact.result import Digits, Numbers
@@ -79,7 +80,8 @@ def fidelity(
         raise UsageError(f"a fidelity needs equal widths, not {pure.qubits} and {mixed.qubits}")
     check_size(pure, max_work)
     check_size(mixed, max_work)
-    bits = _bits(digits) + 2 * pure.qubits
+    digits = _checked_digits(digits)
+    bits = bits_for(digits) + 2 * pure.qubits
     if pure.is_noisy:
         spectra.check_spectrum_qubits(pure.qubits)
         bits *= 2
@@ -108,7 +110,7 @@ def answer(
     circuit: Circuit, quantity: Quantity, digits: int = DIGITS, spare_bits: int = 0
 ) -> Exact:
     """Return a quantity of a circuit that has passed ``check``."""
-    return Exact(_ANSWERS[quantity.name](circuit, quantity, _bits(digits) + spare_bits), digits)
+    return Exact(_ANSWERS[quantity.name](circuit, quantity, bits_for(digits) + spare_bits), digits)
 
 
 def _for_user(given: object, quantity: Quantity, digits: int, max_work: float) -> Exact:
@@ -119,15 +121,13 @@ def _for_user(given: object, quantity: Quantity, digits: int, max_work: float) -
         # A tiny angle makes an amplitude as tiny, and a probability of its square.
         params = (param for gate in tally(circuit.operations) for param in gate.angles)
         spare_bits = -2 * min([0, *(math.frexp(param)[1] for param in params)])
-    return answer(circuit, quantity, digits, spare_bits)
+    return answer(circuit, quantity, _checked_digits(digits), spare_bits)
 
 
-def _bits(digits: int) -> int:
-    if isinstance(digits, bool) or not hasattr(digits, "__index__") or digits < 1:
-        raise UsageError(f"digits must be a whole number from 1 up, not {digits!r}")
-    if digits > MAX_DIGITS:
+def _checked_digits(given: int) -> int:
+    if (digits := whole_number("digits", given)) > MAX_DIGITS:
         raise LimitError(f"{digits:,} digits are past the limit of {MAX_DIGITS:,}")
-    return bits_for(digits)
+    return digits
 
 
 def _state(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:

@@ -10,10 +10,10 @@ from qnumcheck.circuits import as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core.wording import printable
+from qnumcheck.core.wording import device_label, printable
 from qnumcheck.oracle import answers
 from qnumcheck.targets import is_being_emulated, resolve_target
-from qnumcheck.verification.causes import likely_causes
+from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.result import explanation
 
@@ -51,7 +51,7 @@ def assert_matches(
     setting = outcome.dtype + ", inferred from the value" * (dtype_name is None)
     lines = [
         f"{outcome.status}: {printable(str(outcome))}",
-        f"{asked.name.replace('_', ' ')} in {setting}, on {device}{' (emulated)' * emulated}",
+        f"{asked.name.replace('_', ' ')} in {setting}, on {device_label(device, emulated)}",
     ]
     if outcome.value is not None:
         exact = comparison.exact(converted)
@@ -60,5 +60,5 @@ def assert_matches(
         got, wanted = np.real_if_close([outcome.value[index], exact[index]], tol=1e-300)
         place = f" at {list(index)}" if index else ""
         lines.append(f"largest difference{place}: got {got}, exact {wanted}")
-    causes = likely_causes([outcome], comparison, inferred=dtype_name is None)
+    causes = of_circuits([outcome], comparison, inferred=dtype_name is None)
     raise AssertionError("\n".join(lines + explanation(outcome, causes, "circuit")))

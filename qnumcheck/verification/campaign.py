@@ -11,8 +11,10 @@ from qnumcheck.circuits.limits import MAX_QUBITS
 from qnumcheck.circuits.observable import as_observable
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.core import progress
 from qnumcheck.core.errors import LimitError, UsageError
-from qnumcheck.core.progress import Progress
+from qnumcheck.core.formats import DTYPES
+from qnumcheck.dtypes import complex_dtype
 from qnumcheck.search import search
 from qnumcheck.strategies import _directed
 from qnumcheck.strategies._choices import Seeded
@@ -42,7 +44,7 @@ class Findings:
     """Empty unless something failed: then the smallest failure, and others that tell its cause."""
 
 
-def run_given(harness: Harness, named: Mapping[str, Circuit], progress: Progress) -> Findings:
+def run_given(harness: Harness, named: Mapping[str, Circuit]) -> Findings:
     for name, circuit in named.items():
         try:
             harness.check(circuit)
@@ -50,15 +52,15 @@ def run_given(harness: Harness, named: Mapping[str, Circuit], progress: Progress
             raise type(error)(f"{name}: {error}") from None
     groups = []
     for done, (name, circuit) in enumerate(named.items()):
-        progress(name, done, len(named))
+        progress.report(name, done, len(named))
         groups.append(Group(name, 1, harness.run(circuit)))
     return Findings(groups, _failures(groups)[:1])
 
 
 def run_strategy(
-    harness: Harness, strategy: SearchStrategy[object], examples: int, seed: int, progress: Progress
+    harness: Harness, strategy: SearchStrategy[object], examples: int, seed: int
 ) -> Findings:
-    run = _Counted(harness, examples, progress)
+    run = _Counted(harness, examples)
     run.label = "circuits"
     found = search(
         strategy,
@@ -74,18 +76,16 @@ def run_strategy(
     return Findings(groups, [shrunk(found.failure, run, Freedom()), groups[0].worst])
 
 
-def run_family(
-    harness: Harness, family: Family, examples: int, seed: int, progress: Progress
-) -> Findings:
+def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Findings:
     quantity = harness.comparison.quantity
-    is_half = (harness.dtype or "complex64") not in budgets.ROUNDOFF
+    is_half = DTYPES[harness.dtype or "complex64"].is_half
     limit = budgets.CONCLUSIVE if family.max_depth or is_half else _SHARP
     family = _suited(family, harness)
     if harness.dtype is None:
         trial = harness.run(_directed.typical(family, seed))
         harness.dtype = None if trial.problem else trial.dtype
     dtype = harness.dtype or "complex64"
-    family = replace(family, dtype=budgets.complex_dtype(dtype))
+    family = replace(family, dtype=complex_dtype(dtype))
 
     def is_telling(circuit: Circuit) -> bool:
         if quantity.name == "gradient" and not any(g.angles for g in tally(circuit.operations)):
@@ -93,7 +93,7 @@ def run_family(
         budget = budgets.bound(circuit, quantity, dtype, harness.comparison.target)
         return budget <= limit * budgets.full_scale(circuit, quantity)
 
-    run = _Counted(harness, examples, progress)
+    run = _Counted(harness, examples)
     groups: list[Group] = []
     if count := examples // _DIRECTED_SHARE:
         for name, make in _DIRECTED.items():
@@ -128,13 +128,13 @@ def run_family(
 class _Counted:
     """Runs circuits, and reports the progress."""
 
-    def __init__(self, harness: Harness, total: int, progress: Progress) -> None:
+    def __init__(self, harness: Harness, total: int) -> None:
         self.label = ""
         self.done = 0
-        self._harness, self._total, self._progress = harness, total, progress
+        self._harness, self._total = harness, total
 
     def __call__(self, circuit: Circuit) -> Outcome:
-        self._progress(self.label, min(self.done, self._total), self._total)
+        progress.report(self.label, min(self.done, self._total), self._total)
         self.done += 1
         return self._harness.run(circuit)
 

@@ -1,31 +1,35 @@
-"""The likely cause of a failure, where it can be told.
+"""The likely cause of a failure of circuits or of chains, where it can be told.
 
-A cause is named only if it accounts for every witness: the shrunk failure, the failure that it
-came from and, for generated circuits, a typical one. On one small circuit, many faults look alike.
+A cause is named only if it accounts for every witness: all the chains; or the shrunk failure, the
+failure that it came from and, for generated circuits, a typical one. On one small circuit, many
+faults look alike.
 """
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.modifiers import applied
 from qnumcheck.circuits.repeat import tally
+from qnumcheck.core.formats import BFLOAT16, FLOAT32, FLOAT64, TF32
+from qnumcheck.core.hazards import HAZARDS, Cause
+from qnumcheck.core.wording import printable
 from qnumcheck.dtypes import rounded
 from qnumcheck.emulation import ReducedProduct
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.mistakes import MISTAKES, NOT_UNITARY, Mistake, is_small
+from qnumcheck.verification.values import Array
 
-_HIGHEST = (
-    'pass precision="highest" to each product, or call\n'
-    '    jax.config.update("jax_default_matmul_precision", "highest")\n'
-    "    (--precision highest tries that)"
-)
+_PRECISION_FLAG = "\n    (--precision highest tries that)"
 # The significant bits that each arithmetic keeps of an operand.
-_ARITHMETICS = {"bfloat16": 8, "TF32 (or float16)": 11, "three bfloat16 passes": 16}
-_DOUBLE_BITS = 53
+_ARITHMETICS = {
+    "bfloat16": BFLOAT16.bits,
+    "TF32 (or float16)": TF32.bits,
+    "three bfloat16 passes": 2 * BFLOAT16.bits,
+}
 # Their errors are 8 times apart or more, so a factor of 3 tells them apart.
 _SAME_SIZE = 3
 # No rounding of a short circuit errs by this much.
@@ -34,15 +38,7 @@ _GROSS = 0.3
 _LEAST_SHARE = 1e-5
 
 
-@dataclass(frozen=True)
-class Cause:
-    """What probably went wrong, and what to do about it."""
-
-    cause: str
-    cure: str
-
-
-def likely_causes(
+def of_circuits(
     witnesses: Sequence[Outcome],
     comparison: Comparison,
     products: Sequence[ReducedProduct] = (),
@@ -57,11 +53,33 @@ def likely_causes(
         return ()
     return tuple(
         _mistakes(MISTAKES, witnesses, comparison)
-        or _single_precision(witnesses, comparison, inferred)
+        or _single_in_double(witnesses[0].dtype, _single_share(witnesses, comparison), inferred)
         or _emulated_products(witnesses[-1], comparison, products)
         or _mistakes([NOT_UNITARY], witnesses, comparison)
         or _coarse_arithmetic(witnesses[-1], comparison)
     )
+
+
+def of_chains(dtype: str, loss: float, cost: float, *, inferred: bool) -> list[Cause]:
+    """Explain a relative error of ``loss`` for each gate, where ``cost`` × u is allowed."""
+    share = loss / (cost * FLOAT32.roundoff)
+    if share > 1 and loss <= BFLOAT16.eps:
+        return [_sized_like("bfloat16 or TF32")]
+    return _single_in_double(dtype, share, inferred, flag="")
+
+
+def cause_lines(causes: Iterable[Cause]) -> list[str]:
+    return [f"likely cause: {printable(each.cause)}\ncure: {each.cure}" for each in causes]
+
+
+def _from_hazard(name: str, seen: str, hint: str) -> Cause:
+    """Follow a hazard's cure with a hint about this check's own options."""
+    return Cause(seen, HAZARDS[name].cure + hint, name)
+
+
+def _sized_like(arithmetic: str, flag: str = "") -> Cause:
+    seen = f"the error is of the size that {arithmetic} gives, as in a TPU's or GPU's products"
+    return _from_hazard("matmul-precision-default", seen, flag)
 
 
 def _mistakes(
@@ -75,24 +93,25 @@ def _mistakes(
     ]
     noun = comparison.quantity.name.replace("_", " ")
     return [
-        Cause(f"the {noun} matches {mistake.when}", mistake.cure)
+        Cause(f"the {noun} matches {mistake.when}", mistake.cure, mistake.hazard)
         for mistake in mistakes
         if all(mistake.explains(e, comparison) for e in evidence[: 1 if mistake.is_local else None])
     ]
 
 
-def _single_precision(
-    witnesses: Sequence[Outcome], comparison: Comparison, inferred: bool
-) -> list[Cause]:
-    if witnesses[0].dtype != "complex128":
-        return []
+def _single_share(witnesses: Sequence[Outcome], comparison: Comparison) -> float:
     single = replace(comparison, atol=None)
-    share = max(each.error / single.budget(each.circuit, "complex64") for each in witnesses)
-    if not _LEAST_SHARE < share <= 1:
+    return max(each.error / single.budget(each.circuit, "complex64") for each in witnesses)
+
+
+def _single_in_double(
+    dtype: str, share: float, inferred: bool, flag: str = " (--dtype complex64)"
+) -> list[Cause]:
+    """``share`` is the error as a fraction of what complex64 would allow."""
+    if dtype != "complex128" or not _LEAST_SHARE < share <= 1:
         return []
-    hint = 'pass dtype="complex64" (--dtype complex64) if single precision is meant; else '
-    cure = f"{hint * inferred}look for a complex64 or float32 step, or for JAX without x64"
-    return [Cause("the error is of single-precision size", cure)]
+    hint = f' If single precision is meant, pass dtype="complex64"{flag}.' * inferred
+    return [_from_hazard("single-in-double", "the error is of single-precision size", hint)]
 
 
 def _emulated_products(
@@ -103,7 +122,8 @@ def _emulated_products(
     places = list(dict.fromkeys(f"{p.file}:{p.line}" for p in products if p.file))
     where = f" (at {', '.join(places[:3])})" if places else ""
     what = f"{products[0].dtype} matrix products in {products[0].arithmetic}"
-    return [Cause(f"{comparison.target} computes {what}{where}", _HIGHEST)]
+    seen = f"{comparison.target} computes {what}{where}"
+    return [_from_hazard("matmul-precision-default", seen, _PRECISION_FLAG)]
 
 
 def _coarse_arithmetic(typical: Outcome, comparison: Comparison) -> list[Cause]:
@@ -115,19 +135,14 @@ def _coarse_arithmetic(typical: Outcome, comparison: Comparison) -> list[Cause]:
     factors = [
         (max(error / typical.error, typical.error / error), name)
         for name, bits in _ARITHMETICS.items()
-        for state_bits in (bits, _DOUBLE_BITS)
+        for state_bits in (bits, FLOAT64.bits)
         if (error := comparison.error(_rounded_state(circuit, bits, state_bits), exact))
     ]
-    if not factors or min(factors)[0] > _SAME_SIZE:
-        return []
-    return [
-        Cause(
-            f"the error is of the size that {min(factors)[1]} gives", f"on a TPU or GPU, {_HIGHEST}"
-        )
-    ]
+    factor, name = min(factors, default=(math.inf, ""))
+    return [_sized_like(name, _PRECISION_FLAG)] if factor <= _SAME_SIZE else []
 
 
-def _rounded_state(circuit: Circuit, gate_bits: int, state_bits: int) -> NDArray[np.complex128]:
+def _rounded_state(circuit: Circuit, gate_bits: int, state_bits: int) -> Array:
     state = np.zeros(1 << circuit.qubits, np.complex128)
     state[0] = 1
     matrices = {gate: rounded(gate.matrix(), gate_bits) for gate in tally(circuit.operations)}

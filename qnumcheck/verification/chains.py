@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from jax.errors import TracerArrayConversionError
 from numpy.typing import ArrayLike, DTypeLike
 
 from qnumcheck import budgets
@@ -16,13 +17,28 @@ from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.spelling import Chain, listed
 from qnumcheck.chains.tree import Tree, tree_of
+from qnumcheck.circuits import Repeat
+from qnumcheck.core.arguments import optional_tolerance, scalar
 from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.hazards import Cause
 from qnumcheck.core.measurement import Result, Status
-from qnumcheck.dtypes import in_force
+from qnumcheck.core.wording import device_label
+from qnumcheck.dtypes import complex_dtype, in_force
 from qnumcheck.targets import is_being_emulated, resolve_target
+from qnumcheck.verification import causes
+from qnumcheck.verification.values import InvalidResultError, inferred_dtype, numbers
 
 _BITS_FOR_HINTS = 140
 _LABELS_SHOWN = 12
+_TRACED = "call assert_chains_match outside jit, grad and vmap"
+_REVERSED = Cause(
+    "the result matches the chains in reversed order",
+    "A chain's first label acts first, but multi_dot([*gates, v]) applies the last gate first.",
+)
+_TRANSPOSED = Cause(
+    "the result matches the chains with each gate transposed", "Write gate @ v, not v @ gate."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +83,7 @@ def assert_chains_match(
 ) -> ChainsOutcome:
     """Raise ``AssertionError`` unless each vector is within a budget narrow enough to tell."""
     __tracebackhide__ = True
-    budgets.check_atol(atol)
+    atol = optional_tolerance("atol", atol)
     chains = listed(chains)
     if not chains:
         raise UsageError("there are no chains, so there is nothing to check")
@@ -79,11 +95,12 @@ def assert_chains_match(
     values, problem = _result(vectors, (len(chains), given.size))
 
     asked = in_force(dtype)
-    if asked not in (None, *budgets.ROUNDOFF) and atol is None:
+    if asked and DTYPES[asked].is_half and atol is None:
         raise UsageError(
             f"chains have a budget in single and double precision; for {asked}, give atol"
         )
-    name = _narrowest([values, *given.stacks]) if asked is None else budgets.complex_dtype(asked)
+    # Two single-precision gates multiply in single precision, whatever the result is cast to.
+    name = complex_dtype(asked) if asked else inferred_dtype(values, *given.stacks)
     device = resolve_target(target)
     emulated = is_being_emulated(device)
     if problem is None:
@@ -111,11 +128,21 @@ def assert_chains_match(
                 f"{outcome}, length {tree.lengths[index]:,}: {_shown(chains[index])}",
                 f"  got   {np.array2string(np.real_if_close(values[index]), threshold=8)}",
                 f"  exact {np.array2string(truth.exact.rounded[index], threshold=8)}",
-                f"in {name}{', inferred' * (asked is None)}, on {device}{' (emulated)' * emulated}",
+                f"in {name}{', inferred' * (asked is None)}, on {device_label(device, emulated)}",
             ]
-        if problem is None and status == "failed":
+        if problem is None and not np.isfinite(values[index]).all():
+            lines.append("The result holds NaN or infinity.")
+        elif problem is None and status == "failed":
             with suppress(LimitError):
-                lines += _causes(values, outcome, truth, tree, matrices, vector)
+                lines += causes.cause_lines(
+                    _mistakes(values, outcome, truth, tree, matrices, vector)
+                    or causes.of_chains(
+                        name,
+                        _loss_per_gate(outcome, truth, tree),
+                        budgets.product_cost(given.size, device),
+                        inferred=asked is None,
+                    )
+                )
     raise AssertionError("\n".join(lines))
 
 
@@ -142,40 +169,26 @@ def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, 
     return "passed", int(np.nan_to_num(errors / truth.enough).argmax()), ""
 
 
-def _causes(
+def _mistakes(
     values: Array, outcome: ChainsOutcome, truth: Reference, tree: Tree, gates: Array, vector: Array
-) -> list[str]:
+) -> list[Cause]:
     """Name the usual mistake that explains the whole result, if one does."""
-    if not np.isfinite(values[outcome.worst]).all():
-        return ["The result holds NaN or infinity."]
     backwards = replace(tree, pairs=tree.pairs[:, ::-1])
-    transposes = gates.swapaxes(1, 2)
-    order = "multi_dot([*gates, v]) applies the last gate first, but a chain's first label acts"
-    mistakes = (
-        (backwards, gates, f"in reversed order: {order} first"),
-        (tree, transposes, "with each gate transposed, as in v @ gate"),
-    )
+    mistakes = ((backwards, gates, _REVERSED), (tree, gates.swapaxes(1, 2), _TRANSPOSED))
     for other_tree, other_gates, mistake in mistakes:
         other = oracle.answers(other_tree, other_gates, vector, _BITS_FOR_HINTS)
         sizes = np.exp2(other.log_sizes)
         # The budgets belong to the right results, which may be much smaller than these.
         allowed = outcome.budgets * np.fmax(sizes / np.exp2(truth.exact.log_sizes), 1)
         if (_errors(values, other) <= np.fmin(allowed, outcome.budgets + sizes / 1000)).all():
-            return [f"The result matches the chains {mistake}."]
-
-    each_gate = outcome.errors / np.exp2(truth.exact.log_sizes) / (tree.lengths + 1)
-    loss = each_gate[outcome.errors > outcome.budgets].max(initial=0)
-    if outcome.dtype == "complex128" and 1e-11 < loss < 1e-6:
-        return [
-            "That is the size of single-precision rounding. If that is meant, pass "
-            "dtype='complex64'; if not, see that jax_enable_x64 is on."
-        ]
-    if 1e-6 < loss < 1e-2:
-        return [
-            "That is the size of bfloat16 or TF32 rounding, which a TPU or GPU gives a matrix "
-            "product by default. If that is the cause, precision='highest' cures it."
-        ]
+            return [mistake]
     return []
+
+
+def _loss_per_gate(outcome: ChainsOutcome, truth: Reference, tree: Tree) -> float:
+    """Return the largest relative error for each gate, among the chains that failed."""
+    losses = outcome.errors / np.exp2(truth.exact.log_sizes) / (tree.lengths + 1)
+    return float(losses[outcome.errors > outcome.budgets].max(initial=0))
 
 
 def _errors(values: Array, exact: Answers) -> Array:
@@ -186,41 +199,27 @@ def _errors(values: Array, exact: Answers) -> Array:
 def _result(vectors: object, shape: tuple[int, int]) -> tuple[Array, str | None]:
     """Return the result as an array; failing that, NaN and what is wrong with it."""
     try:
-        array = as_array(vectors, "the result")
-    except UsageError as error:
-        return np.full(shape, math.nan), str(error)
-    if array.shape != shape:
-        return np.full(shape, math.nan), f"the result has shape {array.shape}, not {shape}"
-    return _concrete(array), None
+        return numbers(vectors, shape), None
+    except InvalidResultError as problem:
+        if isinstance(problem.__cause__, TracerArrayConversionError):
+            raise UsageError(_TRACED) from None
+        return np.full(shape, math.nan), str(problem)
 
 
-def _in_double(array: Any, name: str) -> Array:
-    array = _concrete(array)
-    array = array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+def _in_double(given: Any, name: str) -> Array:
+    try:
+        array = np.asarray(given, np.complex128 if np.iscomplexobj(given) else np.float64)
+    except TracerArrayConversionError:
+        raise UsageError(_TRACED) from None
     if not np.isfinite(array).all():
         raise UsageError(f"{name} holds NaN or infinity, so there is no exact answer")
-    return np.asarray(array)
-
-
-def _concrete(array: Any) -> Array:
-    try:
-        return np.asarray(array)
-    except TypeError:
-        raise UsageError("call assert_chains_match outside jit, grad and vmap") from None
-
-
-def _narrowest(arrays: list[Any]) -> str:
-    """Two single-precision gates multiply in single precision, whatever the result is cast to."""
-    floats = (array.dtype for array in arrays if array.dtype.kind not in "biu")
-    return (
-        "complex64" if any(np.zeros(0, each).real.itemsize < 8 for each in floats) else "complex128"
-    )
+    return array
 
 
 def _shown(chain: Chain) -> str:
     """Repeats are not spelled out, since their text can be as long as their expansion."""
     items = [
-        repr(item) if isinstance(item, str | int | np.integer) else f"Repeat([…], {item.times})"
+        f"Repeat([…], {item.times})" if isinstance(item, Repeat) else repr(scalar(item))
         for item in chain[:_LABELS_SHOWN]
     ]
     return f"[{', '.join(items + ['…'] * (len(chain) > _LABELS_SHOWN))}]"

@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnumcheck import budgets
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core.arguments import choice, optional_tolerance
 from qnumcheck.core.measurement import Result, Status
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.targets import Target
 from qnumcheck.verification import values
+from qnumcheck.verification.values import Array
 
 # Six digits beyond double precision; more only where atol asks for them.
 _DIGITS = 22
@@ -32,7 +31,7 @@ class Outcome(Result):
     budget: float
     dtype: str
     problem: str | None = None
-    value: NDArray[Any] | None = field(default=None, repr=False, compare=False)
+    value: Array | None = field(default=None, repr=False, compare=False)
     """What a failing simulator returned, in the oracle's shape and bit order."""
 
     @property
@@ -68,13 +67,12 @@ class Comparison:
     bit_order: str
 
     def __post_init__(self) -> None:
-        if self.bit_order not in ("big", "little"):
-            raise UsageError(f"bit_order must be 'big' or 'little', not {self.bit_order!r}")
-        budgets.check_atol(self.atol)
+        choice("bit_order", self.bit_order, ("big", "little"))
+        object.__setattr__(self, "atol", optional_tolerance("atol", self.atol))
 
     def budget(self, circuit: Circuit, dtype: str) -> float:
         if self.atol is not None:
-            return float(self.atol)
+            return self.atol
         return budgets.bound(circuit, self.quantity, dtype, self.target)
 
     def exact(self, circuit: Circuit) -> Exact:
@@ -106,14 +104,14 @@ class Comparison:
         dtype = dtype or "complex64"
         return Outcome(circuit, "failed", math.inf, self.budget(circuit, dtype), dtype, problem)
 
-    def difference(self, array: NDArray[Any], exact: Exact) -> NDArray[Any]:
+    def difference(self, array: Array, exact: Exact) -> Array:
         is_state = self.quantity.name == "state"
         return values.difference(array, exact, up_to_phase=self.up_to_phase and is_state)
 
-    def error(self, array: NDArray[Any], exact: Exact) -> float:
+    def error(self, array: Array, exact: Exact) -> float:
         return values.distance(array, exact, self.quantity.name, up_to_phase=self.up_to_phase)
 
-    def wires_reversed(self, array: NDArray[Any]) -> NDArray[Any]:
+    def wires_reversed(self, array: Array) -> Array:
         """Reverse the bits of each index that goes by wires."""
         if self.quantity.name not in _INDEXED_BY_WIRES:
             return array

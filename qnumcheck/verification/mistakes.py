@@ -3,16 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.repeat import rewritten
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.verification.comparison import Comparison, Outcome
+from qnumcheck.verification.values import Array
 
-Array = NDArray[Any]
 Test = Callable[[Outcome, Comparison], bool]
 
 _TINY = 1e-3
@@ -30,6 +29,7 @@ class Mistake:
     explains: Test
     is_local: bool = False
     """True if it depends on a threshold, and so need account only for the smallest failure."""
+    hazard: str | None = None
 
 
 def is_small(circuit: Circuit) -> bool:
@@ -80,35 +80,35 @@ def _unless_tiny(gate: Gate) -> list[Gate]:
     return [] if gate.angles and max(map(abs, gate.angles)) < _TINY else [gate]
 
 
-_SIGNS = "check the signs in the matrices, and which of their axes meets the state"
+_SIGNS = "Check the signs in the matrices, and which of their axes meets the state."
 
 MISTAKES = (
     Mistake(
         "with the wires reversed",
-        'wire 0 is the most significant bit under bit_order="big", the default, and the least '
-        'under bit_order="little" (--bit-order little), as in Qiskit',
+        'Wire 0 is the most significant bit under bit_order="big", the default, and the least '
+        'under bit_order="little" (--bit-order little), as in Qiskit.',
         _wires_reversed,
     ),
     Mistake(
         "with the gate order reversed",
-        "the first gate acts first, so its matrix is the rightmost of the product",
+        "The first gate acts first, so its matrix is the rightmost of the product.",
         _with_gates(lambda gate: [gate], reverse=True),
     ),
     Mistake(
         "up to a global phase",
-        "pass up_to_phase=True (--up-to-phase) if the phase does not matter to you",
+        "Pass up_to_phase=True (--up-to-phase) if the phase does not matter to you.",
         _up_to_phase,
     ),
     Mistake(
         "with the wires of each gate reversed",
-        "a gate's first wire is the most significant bit of its matrix",
+        "A gate's first wire is the most significant bit of its matrix.",
         _with_gates(lambda gate: [Gate(gate.name, gate.wires[::-1], gate.params)]),
     ),
     Mistake("with the gates conjugated", _SIGNS, _with_matrices(np.conj)),
     Mistake("with the gates transposed", _SIGNS, _with_matrices(np.transpose)),
     Mistake(
         "with the tiny rotations left out",
-        "do not skip or round small angles: many of them add up",
+        "Do not skip or round small angles: many of them add up.",
         _with_gates(_unless_tiny),
         is_local=True,
     ),
@@ -116,6 +116,8 @@ MISTAKES = (
 # Plain rounding of a small circuit can look like this one, so it is tried after those causes.
 NOT_UNITARY = Mistake(
     "once it is normalised",
-    "a gate's matrix is not unitary: look for a truncated constant such as 0.7071",
+    "A gate's matrix is not unitary: look for a truncated constant such as 0.7071. "
+    + HAZARDS["truncated-constant"].cure,
     _normalised,
+    hazard="truncated-constant",
 )

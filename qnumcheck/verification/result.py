@@ -1,5 +1,6 @@
 """What ``verify`` found."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,9 +8,10 @@ from itertools import islice
 
 from qnumcheck.circuits import Circuit, Operation
 from qnumcheck.circuits.repeat import written
-from qnumcheck.core.measurement import Status
-from qnumcheck.core.wording import printable
-from qnumcheck.verification.causes import Cause
+from qnumcheck.core.hazards import Cause
+from qnumcheck.core.measurement import Result, Status
+from qnumcheck.core.wording import counted, device_label, printable
+from qnumcheck.verification.causes import cause_lines
 from qnumcheck.verification.comparison import Outcome
 
 _LINE = 88
@@ -26,7 +28,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Result):
     """The result of ``verify``. It is true only if every circuit passed."""
 
     results: tuple[Group, ...]
@@ -56,8 +58,13 @@ class Verification:
         """How many circuits were tried, not counting those of shrinking."""
         return sum(group.circuits for group in self.results)
 
-    def __bool__(self) -> bool:
-        return self.ok
+    @property
+    def error(self) -> float:
+        return math.nan if self.worst is None else self.worst.error
+
+    @property
+    def limit(self) -> float:
+        return math.nan if self.worst is None else self.worst.budget
 
     @property
     def setting(self) -> str:
@@ -66,7 +73,7 @@ class Verification:
             f"{printable(self.simulator)} simulator",
             self.quantity.replace("_", " "),
             self.dtype + " (inferred from its result)" * self.dtype_inferred,
-            self.target + " (emulated)" * self.emulated,
+            device_label(self.target, self.emulated),
             self.precision and f"precision {self.precision}",
             None if self.seed is None else f"seed {self.seed}",
         ]
@@ -78,8 +85,7 @@ class Verification:
         if self.worst is None:
             return "inconclusive: no circuit was run"
         if self.ok:
-            count = f"{self.examples} circuit{'s' * (self.examples != 1)}"
-            return f"passed: {count}; at the worst, {self.worst}"
+            return f"passed: {counted(self.examples, 'circuit')}; at the worst, {self.worst}"
         heading = "smallest failing circuit" if self.seed is not None else "circuit"
         lines = [f"{self.status}: {printable(str(self.worst))}"]
         lines += explanation(
@@ -107,10 +113,7 @@ def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
 
 def explanation(outcome: Outcome, causes: Sequence[Cause], heading: str) -> list[str]:
     """Return the lines that show a circuit that did not pass, and why."""
-    lines = [f"{heading}:", *(f"    {line}" for line in code(outcome.circuit))]
-    for cause in causes:
-        lines += [f"likely cause: {printable(cause.cause)}", f"cure: {cause.cure}"]
-    return lines
+    return [f"{heading}:", *(f"    {line}" for line in code(outcome.circuit)), *cause_lines(causes)]
 
 
 def code(circuit: Circuit) -> list[str]:

@@ -12,15 +12,17 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import context
+from qnumcheck.core.arguments import limit
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.progress import Progress
+from qnumcheck.core.hazards import Cause
+from qnumcheck.core.progress import Progress, listening
 from qnumcheck.emulation import arithmetic
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.strategies._circuits import family_of
 from qnumcheck.targets import Target, get_target, resolve_target
 from qnumcheck.verification import campaign
-from qnumcheck.verification.causes import Cause, likely_causes
+from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison
 from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.result import Verification, worst_of
@@ -61,16 +63,16 @@ def verify(
     budgets.check_dtype(dtype_name or "complex64", device)
     asked = Quantity(quantity, observable, wires)
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
-    harness = Harness(loaded, comparison, dtype_name, precision, max_work)
+    harness = Harness(loaded, comparison, dtype_name, precision, limit("max_work", max_work))
 
-    report = progress or (lambda label, done, total: None)
     circuits = strategies.circuits() if circuits is None else circuits
-    if not isinstance(circuits, SearchStrategy):
-        findings = campaign.run_given(harness, _named(circuits), report)
-    elif family := family_of(circuits):
-        findings = campaign.run_family(harness, family, examples, seed, report)
-    else:
-        findings = campaign.run_strategy(harness, circuits, examples, seed, report)
+    with listening(progress):
+        if not isinstance(circuits, SearchStrategy):
+            findings = campaign.run_given(harness, _named(circuits))
+        elif family := family_of(circuits):
+            findings = campaign.run_family(harness, family, examples, seed)
+        else:
+            findings = campaign.run_strategy(harness, circuits, examples, seed)
     harness.require_jax()
 
     causes: tuple[Cause, ...] = ()
@@ -78,7 +80,7 @@ def verify(
     worst = worst_of(outcomes) if outcomes else None
     if findings.witnesses and not findings.witnesses[0].problem:
         products = harness.coarse_products(findings.witnesses[0].circuit)
-        causes = likely_causes(findings.witnesses, comparison, products, inferred=not dtype_name)
+        causes = of_circuits(findings.witnesses, comparison, products, inferred=not dtype_name)
     result = Verification(
         results=tuple(findings.groups),
         worst=worst,
