@@ -1,39 +1,30 @@
 """A guard that is too small for its dtype is no guard. `1 - 1e-12` is exactly 1 in single
 precision, and 1e-40 is below its smallest normal number, which accelerators flush to zero.
+bfloat16 has the range of single precision, but in it even `1 - 1e-3` is 1.
 """
 
 import math
 from collections.abc import Iterator
 
+from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, number_or_default, plain
-from qnumcheck.lint.analysis.dtypes import (
-    DOUBLE,
-    HALF,
-    SINGLE,
-    SINGLE_WORDS,
-    common_precision,
-    precision,
-)
+from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
 from qnumcheck.lint.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
-# The gap between 1 and the next float above it, and the smallest normal number.
-_EPS = {HALF: 2.0**-10, SINGLE: 2.0**-23, DOUBLE: 2.0**-52}
-_TINY = {HALF: 2.0**-14, SINGLE: 2.0**-126, DOUBLE: 2.0**-1022}
-
 
 def check(term: Term) -> Iterator[Hit]:
     operands = [*term.args, *term.keywords.values()]
-    width = DOUBLE  # Python computes with plain numbers in double.
+    held = FLOAT64  # Python computes with plain numbers in double.
     if term.number is None:
         arrays = (value for value in operands if value.number is None)
-        width = precision(term) or common_precision(arrays) or DOUBLE
-        if any(0 < (number_or_default(guard) or 0) < _TINY[width] for guard in _guards(term)):
+        held = precision(term) or common_precision(arrays) or FLOAT64
+        if any(0 < (number_or_default(guard) or 0) < held.tiny for guard in _guards(term)):
             yield Hit(term)
-    yield from (Hit(value) for value in (term, *operands) if _rounds_to_one(value, width))
+    yield from (Hit(value) for value in (term, *operands) if _rounds_to_one(value, held))
 
 
 def _guards(term: Term) -> list[Term]:
@@ -44,7 +35,7 @@ def _guards(term: Term) -> list[Term]:
     return [limits[1]] if limits and limits[1] else []
 
 
-def _rounds_to_one(term: Term, width: int) -> bool:
+def _rounds_to_one(term: Term, held: Format) -> bool:
     """Floats are twice as dense just below 1 as just above it."""
     if term.op not in ("add", "sub"):
         return False
@@ -52,7 +43,7 @@ def _rounds_to_one(term: Term, width: int) -> bool:
         epsilon = number_or_default(offset)
         if (unit := plain(one).real) in (1, -1) and epsilon:
             is_inward = (unit != math.copysign(1, epsilon)) == (term.op == "add")
-            return abs(epsilon) <= _EPS[width] / (4 if is_inward else 2)
+            return abs(epsilon) <= held.eps / (4 if is_inward else 2)
     return False
 
 
@@ -61,7 +52,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=tuple(SIGNATURES),
-    needs=("small", "add sub clip maximum", f"minute {SINGLE_WORDS}"),
+    needs=(f"small {HALF_WORDS}", "add sub clip maximum", f"minute {SINGLE_WORDS}"),
     bad="p = jnp.clip(p, 0, 1 - 1e-12)",
     good="p = jnp.clip(p, 0, 1 - jnp.finfo(p.dtype).eps)",
     witness=Witness(

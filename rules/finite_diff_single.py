@@ -1,22 +1,22 @@
 """A difference quotient has a rounding error of about eps / h. In single precision that is 1e-3 for
-a step of 1e-4, and everything for a step of 1e-7.
+a step of 1e-4, and everything for a step of 1e-7. In 16 bits a step of 1e-2 is already too small.
 """
 
 from collections.abc import Iterator
 
+from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     bare,
     difference,
     factors,
     first_formed,
+    nearest_power_of_ten,
     number_or_default,
 )
-from qnumcheck.lint.analysis.dtypes import HALF, SINGLE, SINGLE_WORDS, common_precision
+from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
-
-_LARGEST_STEP = 1e-4
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -26,24 +26,31 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _is_rough_quotient(term: Term) -> bool:
     above, below = factors(term)
-    steps = [h for h in map(number_or_default, below) if h and abs(h) <= 2 * _LARGEST_STEP]
+    divisors = list(filter(None, map(number_or_default, below)))
     changes = filter(None, (difference(bare(factor)) for factor in above))
     return any(
-        common_precision([shifted, *values]) in (HALF, SINGLE)
+        _is_too_small(step, common_precision([shifted, *values]))
         for values in changes
-        for h in steps
+        for divisor in divisors
         for value in values
         for shifted in parts(value)
-        if shifted.origin is not value.origin and _is_shifted_by(shifted, h)
+        if shifted.origin is not value.origin
+        for step in _steps(shifted)
+        if abs(divisor / step) in (1, 2)
     )
 
 
-def _is_shifted_by(point: Term, divisor: float) -> bool:
-    """Recognise ``x + h``, ``x - h * direction`` and ``x.at[i].add(h)``."""
-    if point.op not in ("add", "sub", "stored"):
+def _steps(point: Term) -> Iterator[float]:
+    """Yield ``h`` from ``x + h``, ``x - h * direction`` or ``x.at[i].add(h)``."""
+    for arg in point.args if point.op in ("add", "sub", "stored") else ():
+        yield from filter(None, map(number_or_default, factors(arg).above))
+
+
+def _is_too_small(step: float, held: Format | None) -> bool:
+    """The best step is about the root of eps. A fifth of that is 1e-4 in single, 1e-2 in half."""
+    if held is None or held is FLOAT64:
         return False
-    sizes = (number_or_default(factor) for arg in point.args for factor in factors(arg).above)
-    return any(h and abs(h) <= _LARGEST_STEP and abs(divisor / h) in (1, 2) for h in sizes)
+    return abs(step) <= nearest_power_of_ten(held.eps**0.5 / 5)
 
 
 RULE = Rule(
@@ -51,7 +58,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("div", "mul"),
-    needs=("div pow", "sub neg", "small", SINGLE_WORDS),
+    needs=("div pow", "sub neg", f"small {HALF_WORDS}", SINGLE_WORDS),
     bad="""
         h = 1e-6
         slope = (jnp.cos(theta + h) - jnp.cos(theta)) / h

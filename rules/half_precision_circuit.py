@@ -6,7 +6,7 @@ there unasked.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import HALF, asked_dtype
+from qnumcheck.lint.analysis.dtypes import HALF_WORDS, asked_dtype, is_half
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -15,8 +15,8 @@ from qnumcheck.lint.terms import Term
 
 def check(term: Term) -> Iterator[Hit]:
     if term.op == "cast":
-        to_half = asked_dtype(term) in (("float", HALF), ("complex", HALF))
-        if to_half and has(term, Tag.ANGLE, Tag.GATE, Tag.STATE):
+        asked = asked_dtype(term)
+        if asked and is_half(asked.format) and has(term, Tag.ANGLE, Tag.GATE, Tag.STATE):
             yield Hit(term)
     elif term.callee and _is_autocast(term) and _is_circuit(term.callee):
         yield Hit(term)
@@ -27,7 +27,8 @@ def _is_autocast(term: Term) -> bool:
         if context.library == "torch" and context.text == "autocast":
             enabled = context.option("enabled")
             asked = asked_dtype(context)
-            return not (enabled and enabled.text == "False") and not (asked and asked.bits > HALF)
+            is_off = enabled and enabled.text == "False"
+            return not is_off and (asked is None or is_half(asked.format))
     return False
 
 
@@ -46,7 +47,7 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast", "call"),
-    needs=("autocast half float16 bfloat16 f2 chalf complex32",),
+    needs=(f"autocast {HALF_WORDS}",),
     beats=("QNC105",),
     bad="""
         import torch

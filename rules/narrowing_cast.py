@@ -4,8 +4,9 @@ it again later brings none of them back.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.formats import FLOAT32, FLOAT64
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import DOUBLE, SINGLE, asked_dtype, precision
+from qnumcheck.lint.analysis.dtypes import asked_dtype, precision
 from qnumcheck.lint.analysis.tags import QUANTUM_WORDS, has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -14,8 +15,8 @@ from qnumcheck.lint.terms import Term
 
 def check(term: Term) -> Iterator[Hit]:
     [source] = term.args
-    to_single = asked_dtype(term) in (("float", SINGLE), ("complex", SINGLE))
-    was_double = precision(source) == DOUBLE and source.op not in ("sequence", "each")
+    to_single = (asked := asked_dtype(term)) and asked.format is FLOAT32
+    was_double = precision(source) is FLOAT64 and source.op not in ("sequence", "each")
     if to_single and was_double and has(term, Tag.STATE, Tag.GATE):
         yield Hit(term)
 

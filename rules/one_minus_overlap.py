@@ -5,14 +5,16 @@ part of one state that is orthogonal to the other has no such floor.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.formats import FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     contains,
+    nearest_power_of_ten,
     number_or_default,
     one_minus,
 )
 from qnumcheck.lint.analysis.closeness import closeness, is_test_data
-from qnumcheck.lint.analysis.dtypes import SINGLE, precision
+from qnumcheck.lint.analysis.dtypes import precision
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, PRODUCT_WORDS, has
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -31,7 +33,7 @@ def check(term: Term) -> Iterator[Hit]:
     if is_test_data(term) and not any(map(_threshold, term.uses)):
         return
     uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
-    well_above_eps = 1e-5 if precision(fidelity) == SINGLE else 1e-13
+    well_above_eps = nearest_power_of_ten(200 * (precision(fidelity) or FLOAT64).eps)
     if not uses or not all(_threshold(use) >= well_above_eps for use in uses):
         yield Hit(term)
 

@@ -16,7 +16,7 @@ from qnumcheck.lint.terms import Term
 def check(term: Term) -> Iterator[Hit]:
     if term.op in ELEMENTARY:
         [x, *_] = term.args
-        is_small = dtype(x) in (("int", 8), ("uint", 8), ("int", 16), ("uint", 16))
+        is_small = (given := dtype(x)) and given.bits in (8, 16)
         if is_small and term.library == "numpy" and not term.option("dtype"):
             yield Hit(term, rewrite(x, "{x}.astype(float)", x=x))
     elif (bits := _bits_to_signs(term)) and (held := dtype(bits)) and held.kind == "uint":

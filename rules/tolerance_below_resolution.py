@@ -1,18 +1,17 @@
-"""Floats near 1 are about 1e-7 apart in single precision and 2e-16 in double. A smaller tolerance
-asks for equality to the last bit, which holds or fails by luck and changes with the machine.
+"""Floats near 1 are about 8e-3 apart in bfloat16, 1e-3 in float16, 1e-7 in single precision and
+2e-16 in double. A smaller tolerance asks for equality to the last bit, which holds or fails by luck
+and changes with the machine.
 """
 
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_zero, plain
+from qnumcheck.lint.analysis.algebra import is_zero, nearest_power_of_ten, plain
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
-from qnumcheck.lint.analysis.dtypes import DOUBLE, HALF, SINGLE, SINGLE_WORDS, common_precision
+from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
 from qnumcheck.lint.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
-
-_RESOLUTION = {HALF: 1e-3, SINGLE: 1e-7, DOUBLE: 1e-16}
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -21,8 +20,9 @@ def check(term: Term) -> Iterator[Hit]:
         return
     values = list(filter(is_order_one, test.values))
     # Widening a result, as float(norm) does, brings back none of its digits.
-    width = common_precision([*values, *map(plain, values)])
-    if width and test.slack < _RESOLUTION[width] and (test.slack or term.option("rtol")):
+    held = common_precision([*values, *map(plain, values)])
+    is_below = held and test.slack < min(held.eps, nearest_power_of_ten(held.eps))
+    if is_below and (test.slack or term.option("rtol")):
         yield Hit(term)
 
 
@@ -33,7 +33,7 @@ RULE = Rule(
     on=(*CLOSENESS, "less", "less_equal"),
     needs=(
         "isclose allclose assert_allclose assert_close abs",
-        "small isclose allclose assert_allclose assert_close",
+        f"small isclose allclose assert_allclose assert_close {HALF_WORDS}",
         f"minute rtol rel_tol {SINGLE_WORDS}",
         ORDER_ONE_WORDS,
     ),

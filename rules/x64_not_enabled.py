@@ -5,8 +5,9 @@ makes this rule quiet.
 
 from collections.abc import Iterator
 
+from qnumcheck.core.formats import FLOAT64
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import DOUBLE, asked_dtype, library, named_dtype
+from qnumcheck.lint.analysis.dtypes import asked_dtype, library, named_dtype
 from qnumcheck.lint.edits import run_first
 from qnumcheck.lint.operations import EVERY_OPERATION
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -14,7 +15,7 @@ from qnumcheck.lint.terms import Term, parts
 
 
 def check(term: Term) -> Iterator[Hit]:
-    is_double = asked_dtype(term) in (("float", DOUBLE), ("complex", DOUBLE))
+    is_double = (asked := asked_dtype(term)) and asked.format is FLOAT64
     if not is_double or term.scope.module.project.x64:
         return
     if _is_jax_array(term) and not _is_checked(term):

@@ -99,7 +99,7 @@ _ROWS = (
     ),
     Hazard(
         "half-precision-circuit",
-        "Here a circuit's angles, gates or states are in 16 bits, which keep about 3 digits.",
+        "Here a circuit's angles, gates or states are in 16 bits or fewer: 3 digits at best.",
         "Run the circuit in float32, outside autocast.",
         "QNC202",
     ),
@@ -268,7 +268,8 @@ _ROWS = (
     ),
     Hazard(
         "finite-diff-single",
-        "In single precision a step this small leaves a difference that is mostly rounding error.",
+        "In single or half precision a step this small leaves a difference that is mostly "
+        "rounding error.",
         "Use autodiff or the parameter-shift rule.",
         "QNC604",
     ),

@@ -4,6 +4,8 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from qnumcheck.core.formats import FORMATS, TF32, Format
+
 
 class Signature(NamedTuple):
     """How many operands an operation takes, and the options that may follow them by position."""
@@ -157,6 +159,7 @@ _LIBRARIES = {
     "flax.nnx": "jax",
     "jax": "jax",
     "math": "math",
+    "ml_dtypes": "numpy",
     "numpy": "numpy",
     "numpy.emath": "",
     "numpy.lib.scimath": "",
@@ -173,23 +176,39 @@ _LIBRARIES = {
 }
 ARRAY_LIBRARIES = ("jax", "torch", "tensorflow", "qml", "autograd", "numpy")
 
+
+class NumberType(NamedTuple):
+    """A kind of number, with the format of its parts or the bits of an integer if it names them."""
+
+    kind: str
+    format: Format | None = None
+    bits: int = 0
+
+
 DTYPES = {
-    **{f"{kind}{bits}": (kind, bits) for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **dict.fromkeys(("float16", "bfloat16", "half", "f2"), ("float", 16)),
-    **dict.fromkeys(("float32", "single", "f4"), ("float", 32)),
-    **dict.fromkeys(("float64", "double", "f8"), ("float", 64)),
-    **dict.fromkeys(("complex32", "chalf"), ("complex", 16)),
-    **dict.fromkeys(("complex64", "csingle", "cfloat", "c8"), ("complex", 32)),
-    **dict.fromkeys(("complex128", "cdouble", "c16"), ("complex", 64)),
-    **dict.fromkeys(("ubyte", "u1"), ("uint", 8)),
-    **dict.fromkeys(("short", "i2"), ("int", 16)),
-    **dict.fromkeys(("long", "intp", "int_"), ("int", 64)),
-    "i1": ("int", 8),
-    "u2": ("uint", 16),
-    # These take the library's default width.
-    **{kind: (kind, 0) for kind in ("int", "float", "complex", "bool")},
-    **{f"{kind}_": (kind, 0) for kind in ("float", "complex", "bool")},
+    **{f"{k}{n}": NumberType(k, bits=n) for k in ("int", "uint") for n in (8, 16, 32, 64)},
+    **{
+        name: NumberType("float" if name == each.name else "complex", each)
+        for name, each in FORMATS.items()
+        if each is not TF32  # No array holds it.
+    },
+    **{f"{k}{end}": NumberType(k) for k in ("float", "complex", "bool") for end in ("", "_")},
+    "int": NumberType("int"),
 }
+_DTYPE_SPELLINGS = {
+    "float16": "half f2",
+    "float32": "single f4",
+    "float64": "double f8",
+    "complex32": "chalf",
+    "complex64": "csingle cfloat c8",
+    "complex128": "cdouble c16",
+    "int8": "i1",
+    "int16": "short i2",
+    "int64": "long intp int_",
+    "uint8": "ubyte u1",
+    "uint16": "u2",
+}
+DTYPES |= {alias: DTYPES[name] for name, more in _DTYPE_SPELLINGS.items() for alias in more.split()}
 
 
 @lru_cache(maxsize=4096)

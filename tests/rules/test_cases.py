@@ -15,9 +15,8 @@ IMPORTS = {
     "np": "import numpy as np",
     "jnp": "import jax.numpy as jnp",
     "qml": "import pennylane as qml",
-    **{
-        name: f"import {name}" for name in ("jax", "torch", "scipy", "math", "cmath", "os", "sympy")
-    },
+    **{name: f"import {name}" for name in ("jax", "torch", "scipy", "ml_dtypes", "sympy")},
+    **{name: f"import {name}" for name in ("math", "cmath", "os")},
 }
 PATHS = {"np": "numpy", "jnp": "jax.numpy", "qml": "pennylane"}
 

@@ -1,5 +1,6 @@
 """The shape of a formula, whatever the order of its operands and the wrappers around them."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -219,6 +220,11 @@ def number_or_default(term: Term) -> float | None:
     """Return a real value, also that of a parameter left at its default."""
     term = plain(term)
     return term.keywords.get("default", term).real if term.op == "parameter" else term.real
+
+
+def nearest_power_of_ten(size: float) -> float:
+    """Round a threshold to the number that people write for it."""
+    return float(f"1e{round(math.log10(size))}")
 
 
 def is_literal(term: Term) -> bool:

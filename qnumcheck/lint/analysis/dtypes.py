@@ -1,8 +1,8 @@
 """What kind of number a term holds, in which precision, and in which library's arrays."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
+from qnumcheck.core.formats import FLOAT16, FLOAT32, FLOAT64, Format
 from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import (
@@ -15,24 +15,28 @@ from qnumcheck.lint.operations import (
     DTYPES,
     ELEMENTARY,
     PRODUCTS,
+    NumberType,
 )
 from qnumcheck.lint.terms import Term, fact
-
-HALF, SINGLE, DOUBLE = 16, 32, 64
 
 _COMPLEX_CALLS = (".fft", ".ifft", "random_unitary", "unitary_group.rvs")
 
 
-def _dtypes_of(*kinds_or_bits: str | int) -> list[str]:
-    return [name for name, traits in DTYPES.items() if set(traits).intersection(kinds_or_bits)]
+def is_half(number_format: Format | None) -> bool:
+    """Tell whether a format is known to be narrower than float32."""
+    return number_format is not None and number_format.width < FLOAT32.width
 
 
-# For the screen: code with a complex or single value, or a cast to an integer, has such a word.
-COMPLEX_WORDS = " ".join(
-    ["imaginary cmath COMPLEX fft ifft random_unitary rvs", *_dtypes_of("complex")]
-)
-SINGLE_WORDS = " ".join(["jax jnp torch", *_dtypes_of(HALF, SINGLE)])
-INTEGER_WORDS = " ".join(_dtypes_of("int", "uint"))
+def _dtype_words(test: Callable[[NumberType], object]) -> str:
+    return " ".join(name for name, named in DTYPES.items() if test(named))
+
+
+# For the screen: code with such a value, or with a cast to an integer, has one of these words.
+COMPLEX_WORDS = "imaginary cmath COMPLEX fft ifft random_unitary rvs "
+COMPLEX_WORDS += _dtype_words(lambda named: named.kind == "complex")
+HALF_WORDS = _dtype_words(lambda named: is_half(named.format))
+SINGLE_WORDS = f"jax jnp torch {HALF_WORDS} {_dtype_words(lambda named: named.format is FLOAT32)}"
+INTEGER_WORDS = _dtype_words(lambda named: named.kind in ("int", "uint"))
 
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}
 _REAL_RESULT = frozenset({"abs", "real", "imag", "angle", "norm", "eigvalsh", "svdvals", "arctan2"})
@@ -47,14 +51,7 @@ _WHOLE = frozenset(
 )
 
 
-class Dtype(NamedTuple):
-    """A kind of number, and the bits of each of its parts: 0 for the library's default."""
-
-    kind: str
-    bits: int
-
-
-def named_dtype(term: Term) -> Dtype | None:
+def named_dtype(term: Term) -> NumberType | None:
     """Return the dtype that ``np.float32``, ``"float32"`` or ``np.dtype(...)`` stands for."""
     if term.op == "call" and term.text == "dtype" and term.args:
         return named_dtype(term.args[0])
@@ -66,21 +63,21 @@ def named_dtype(term: Term) -> Dtype | None:
     # torch.float and the method float() mean single; everywhere else the word means the default.
     is_single = name == "float" and (term.library == "torch" or term.op == "attribute")
     if name == "cfloat" and term.library == "numpy":
-        return Dtype("complex", DOUBLE)
-    return Dtype("float", SINGLE) if is_single else Dtype(*DTYPES[name])
+        return DTYPES["complex128"]
+    return DTYPES["float32" if is_single else name]
 
 
-def asked_dtype(term: Term) -> Dtype | None:
+def asked_dtype(term: Term) -> NumberType | None:
     """Return the dtype that a call asks for."""
     asked = term.option("dtype", "new_dtype") if term.op != "parameter" else None
     return named_dtype(asked) if asked else None
 
 
 @fact
-def dtype(term: Term) -> Dtype | None:
+def dtype(term: Term) -> NumberType | None:
     """Return a dtype that was spelt out for this value, and that nothing has changed since."""
     if term.op == "unpackbits":
-        return Dtype("uint", 8)
+        return DTYPES["uint8"]
     if term.option("dtype"):
         return asked_dtype(term)
     if term.op in _KEEPING or term.op in ("abs", "neg", "square"):
@@ -216,47 +213,58 @@ def _foremost(terms: Iterable[Term]) -> str:
 
 
 @fact
-def precision(term: Term) -> int | None:
-    """Return ``HALF``, ``SINGLE`` or ``DOUBLE``, or ``None`` if unknown or a plain number."""
+def precision(term: Term) -> Format | None:
+    """Return a value's format, or ``None`` if unknown or a plain number."""
     if term.op != "parameter" and term.option("dtype"):
         asked = asked_dtype(term)
         if asked is None or asked.kind not in ("float", "complex"):
             return None
-        return asked.bits or _default_precision(term) or DOUBLE
+        return asked.format or _default_precision(term) or FLOAT64
     if term.op in ("global", "literal", "other", "attribute") or term.op in COMPARISONS:
         return None
     if term.op == "call" and not term.library:
         return None
     if library(term) == "jax" and not term.scope.module.project.x64 and term.op == "parameter":
-        return SINGLE
+        return FLOAT32
     # A Python float from ``math`` takes the precision of the array that it meets.
     operands = [arg for arg in _values(term) if library(arg) != "math"] or _values(term)
-    widths = [width for width in map(precision, operands) if width]
-    converts = term.op == "cast" and term.library == "jax" and not term.scope.module.project.x64
-    if widths and not converts and term.library != "math":
-        return max(widths)
+    formats = set(filter(None, map(precision, operands)))
+    if formats and term.library != "math":
+        return _promoted(term, formats)
     creates = term.op in CONSTRUCTORS or (term.op == "cast" and _is_written_out(term.args[0]))
     if creates or term.library in ("jax", "math", "cmath"):
         return None if term.op in CLOSENESS else _default_precision(term)
     return None
 
 
+def _promoted(term: Term, formats: set[Format]) -> Format:
+    """Return the format in which an operation on these computes."""
+    if FLOAT64 in formats:
+        narrows = term.op == "cast" and term.library == "jax" and not term.scope.module.project.x64
+        return FLOAT32 if narrows else FLOAT64
+    # NumPy clips in float32 what is not a dtype of its own.
+    if term.op == "clip" and formats != {FLOAT16} and _foremost([term, *term.args]) == "numpy":
+        return FLOAT32
+    # Neither of float16 and bfloat16 holds the other, so together they make float32.
+    return formats.pop() if len(formats) == 1 else FLOAT32
+
+
 def _is_written_out(term: Term) -> bool:
     return term.op in ("sequence", "each") or term.number is not None
 
 
-def _default_precision(term: Term) -> int | None:
+def _default_precision(term: Term) -> Format | None:
     owner = library(term)
     if owner == "jax":
-        return DOUBLE if term.scope.module.project.x64 else SINGLE
+        return FLOAT64 if term.scope.module.project.x64 else FLOAT32
     if owner == "torch":
-        return None if "set_default_dtype" in term.scope.module.text else SINGLE
-    return DOUBLE if owner in ("numpy", "autograd", "math", "cmath") else None
+        return None if "set_default_dtype" in term.scope.module.text else FLOAT32
+    return FLOAT64 if owner in ("numpy", "autograd", "math", "cmath") else None
 
 
-def common_precision(terms: Iterable[Term]) -> int | None:
+def common_precision(terms: Iterable[Term]) -> Format | None:
     """Return the coarsest known precision, which limits how closely the values can agree."""
-    return min((width for width in map(precision, terms) if width), default=None)
+    return min(filter(None, map(precision, terms)), key=lambda each: each.bits, default=None)
 
 
 def ambient_library(term: Term) -> str:

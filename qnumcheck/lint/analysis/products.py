@@ -1,6 +1,7 @@
 """Products of gates and states, which accelerators round to fewer bits."""
 
-from qnumcheck.lint.analysis.dtypes import DOUBLE, ambient_library, precision
+from qnumcheck.core.formats import FLOAT64
+from qnumcheck.lint.analysis.dtypes import ambient_library, precision
 from qnumcheck.lint.analysis.switches import enclosing_precision
 from qnumcheck.lint.analysis.tags import has, multiplicands, rank
 from qnumcheck.lint.naming import Tag
@@ -13,17 +14,17 @@ def quantum_product_library(term: Term) -> str:
     if term.op not in PRODUCTS or not any(has(m, Tag.GATE, Tag.STATE) for m in multiplicands(term)):
         return ""
     owner = ambient_library(term)
-    width = precision(term)
-    if width is None and owner == "jax" and term.scope.module.project.x64:
-        width = DOUBLE
+    held = precision(term)
+    if held is None and owner == "jax" and term.scope.module.project.x64:
+        held = FLOAT64
     # A NumPy constant is double only until JAX takes it in.
-    if width == DOUBLE and (owner != "jax" or term.scope.module.project.x64 or _asks_double(term)):
+    if held is FLOAT64 and (owner != "jax" or term.scope.module.project.x64 or _asks_double(term)):
         return ""
     return owner if owner in ("jax", "torch") else ""
 
 
 def _asks_double(term: Term) -> bool:
-    return any(ambient_library(m) == "jax" and precision(m) == DOUBLE for m in multiplicands(term))
+    return any(ambient_library(m) == "jax" and precision(m) is FLOAT64 for m in multiplicands(term))
 
 
 def takes_default_precision(product: Term) -> bool:
