@@ -1,9 +1,13 @@
 """What the advisor found, and the code that selects each arithmetic."""
 
+import math
 from dataclasses import dataclass
 
 from qnumcheck.atlas import setups
 from qnumcheck.atlas.setups import Setup
+from qnumcheck.core import measurement
+from qnumcheck.core.measurement import Measurement, Result
+from qnumcheck.core.wording import device_label
 
 # Another order of the same operations, or a real device in place of its model, changes an error
 # by a small factor. One decimal digit covers that.
@@ -78,7 +82,7 @@ RECIPES = {
 
 
 @dataclass(frozen=True)
-class Option:
+class Option(Measurement):
     """One arithmetic and its measured errors. ``dtype``, ``target`` and ``precision`` select it."""
 
     name: str
@@ -90,6 +94,8 @@ class Option:
     gradient_error: float | None
     verdict: str
     """One of ``VERDICTS``."""
+    limit: float = math.nan
+    """The tolerance. ``ok`` also asks for the margin below it."""
 
     @property
     def ok(self) -> bool:
@@ -98,6 +104,10 @@ class Option:
     @property
     def worst_error(self) -> float:
         return max(self.error, self.gradient_error or 0.0)
+
+    @property
+    def ratio(self) -> float:
+        return measurement.ratio(self.worst_error, self.limit)
 
     @property
     def jax(self) -> str:
@@ -115,7 +125,7 @@ class Option:
 
     @property
     def label(self) -> str:
-        return self.name + " (emulated)" * self.emulated
+        return device_label(self.name, self.emulated)
 
     @property
     def _recipe(self) -> Recipe:
@@ -123,7 +133,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Advice:
+class Advice(Result):
     """The result of ``advise``. It is true if some arithmetic suffices."""
 
     options: tuple[Option, ...]
@@ -149,8 +159,14 @@ class Advice:
     def ok(self) -> bool:
         return self.best is not None
 
-    def __bool__(self) -> bool:
-        return self.ok
+    @property
+    def error(self) -> float:
+        """The worst error of the advised arithmetic; if there is none, of the finest."""
+        return (self.best or self.options[-1]).worst_error
+
+    @property
+    def limit(self) -> float:
+        return self.tolerance
 
     @property
     def setting(self) -> str:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
 from itertools import product
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,14 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import rewritten, tally
+from qnumcheck.core import arguments
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
-from qnumcheck.core.progress import Progress
+from qnumcheck.core.progress import Progress, listening, report
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import load_simulator
-from qnumcheck.targets import get_target
-from qnumcheck.verification.comparison import Comparison
+from qnumcheck.verification.values import distance
 
 _Oracle = Callable[[Circuit, Quantity], Exact]
 
@@ -53,7 +53,13 @@ def advise(
     of ``observable``; without one, to the state (``atol``) or the probabilities (``shots``).
     ``trainable`` tries other angles as well, and holds the gradient to the same tolerance.
     """
-    _check_tolerance(atol, shots)
+    if (atol is None) == (shots is None):
+        raise UsageError("give one tolerance: atol (--atol), or shots (--shots) for shot noise")
+    if shots is None:
+        tolerance = arguments.tolerance("atol", atol, may_be_zero=False)
+    else:
+        shots = arguments.whole_number("shots", shots, most=10**18)
+    max_work = arguments.limit("max_work", max_work)
     given = as_circuit(circuit)
     has_angles = any(gate.angles for gate in tally(given.operations))
     quantities = [_quantity(given, observable, shots)]
@@ -66,20 +72,18 @@ def advise(
 
     # Without an angle to round, half-precision angles are complex64 by another name.
     candidates = [setup for setup in RECIPES if has_angles or not DTYPES[setup.dtype].angles]
-    report = progress or (lambda label, done, total: None)
     exact = cache(answers.answer)
     steps = list(product(candidates, trials))
     measured: dict[Setup, list[list[float]]] = {setup: [] for setup in candidates}
     floors = {}
-    for done, (setup, trial) in enumerate(steps):
-        report(setup.name, done, len(steps))
-        measured[setup].append([_error(setup, trial, q, exact) for q in quantities])
-        if trial is given:
-            floors[setup] = _floor(setup, given, quantities, exact)
+    with listening(progress) if progress else nullcontext():
+        for done, (setup, trial) in enumerate(steps):
+            report(setup.name, done, len(steps))
+            measured[setup].append([_error(setup, trial, q, exact) for q in quantities])
+            if trial is given:
+                floors[setup] = _floor(setup, given, quantities, exact)
 
-    if shots is None:
-        tolerance = float(atol or 0)
-    else:
+    if shots is not None:
         tolerance = min(_shot_noise(trial, quantities[0], shots, exact) for trial in trials)
     errors = {setup: np.max(each, axis=0).tolist() for setup, each in measured.items()}
     options = []
@@ -87,17 +91,7 @@ def advise(
         # Whatever computes in complex64 cannot be relied on to beat plain complex64.
         floor = floors[setup] if setup == DOUBLE else max(floors[setup], *errors[SINGLE])
         options.append(_option(setup, errors[setup], floor, tolerance))
-    return Advice(tuple(options), tolerance, quantities[0].name, shots and int(shots), len(trials))
-
-
-def _check_tolerance(atol: Any, shots: Any) -> None:
-    if (atol is None) == (shots is None):
-        raise UsageError("give one tolerance: atol (--atol), or shots (--shots) for shot noise")
-    if shots is None:
-        if isinstance(atol, bool) or not (isinstance(atol, Real) and 0 < float(atol) < math.inf):
-            raise UsageError(f"atol must be a finite number above 0, not {atol!r}")
-    elif isinstance(shots, bool) or not hasattr(shots, "__index__") or not 1 <= shots <= 10**18:
-        raise UsageError(f"shots must be a whole number from 1 to 10^18, not {shots!r:.40}")
+    return Advice(tuple(options), tolerance, quantities[0].name, shots, len(trials))
 
 
 def _check_work(circuit: Circuit, runs: int, max_work: float) -> None:
@@ -165,10 +159,7 @@ def _error(
 ) -> float:
     with setup.in_force():
         value = np.asarray(load_simulator("jax")(circuit, quantity, setup.dtype), complex)
-    if not np.isfinite(value).all():
-        return math.inf
-    comparison = Comparison(quantity, get_target(setup.target), None, up_to_phase, "big")
-    return comparison.error(value, exact(circuit, quantity))
+    return distance(value, exact(circuit, quantity), quantity.name, up_to_phase=up_to_phase)
 
 
 def _floor(setup: Setup, circuit: Circuit, quantities: Sequence[Quantity], exact: _Oracle) -> float:
@@ -191,4 +182,4 @@ def _option(setup: Setup, errors: Sequence[float], floor: float, tolerance: floa
     else:
         verdict = "lucky" if MARGIN * floor > tolerance else "suffices"
     selection = setup.name, setup.dtype, setup.target, setup.precision, setup.emulated
-    return Option(*selection, errors[0], errors[1] if len(errors) > 1 else None, verdict)
+    return Option(*selection, errors[0], errors[1] if len(errors) > 1 else None, verdict, tolerance)

@@ -1,6 +1,7 @@
 """What an atlas shows, in a few plain sentences. Every figure and every claim comes from it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
+from qnumcheck.core.wording import counted, listed
 
 # A simulator is named where it differs by this many digits from JAX in the same dtype.
 _NOTABLE_GAP = 2
@@ -33,7 +35,7 @@ def _gates(atlas: Atlas) -> Iterator[Conclusion]:
     if double and single:
         shaky = [cell.row.title for cell in double + single if cell.unstable]
         yield Conclusion(
-            f"Unstable gates: {_listed(shaky)}." if shaky else "Every gate family is stable.",
+            f"Unstable gates: {listed(shaky)}." if shaky else "Every gate family is stable.",
             f"On a CPU, one gate keeps at least {_least(double)} digits in complex128, and "
             f"{_least(single)} in complex64.",
         )
@@ -46,7 +48,7 @@ def _unstable(atlas: Atlas) -> Iterator[Conclusion]:
         cured = sum((cell.rewritten_digits or 0) >= SINGLE.stable_digits for cell in unstable)
         yield Conclusion(
             f"In complex64, {len(unstable)} of {len(measured)} rows are unstable.",
-            f"They are {_listed(cell.row.hazard for cell in unstable)}. Another formula cures "
+            f"They are {listed(cell.row.subject for cell in unstable)}. Another formula cures "
             f"{'all' if cured == len(unstable) else cured} of them with no wider dtype; "
             f"complex128 with the same formulas still has {len(double)} unstable rows.",
         )
@@ -118,7 +120,7 @@ def _simulators(atlas: Atlas) -> Iterator[Conclusion]:
     behind = [cell.column.title for loss, cell, _ in losses[::-1] if loss >= _NOTABLE_GAP]
     extremes = [("behind", losses[-1])] + [("ahead", losses[0])] * (losses[0][0] <= -_NOTABLE_GAP)
     yield Conclusion(
-        f"{_listed(behind)} can fall {_NOTABLE_GAP} or more digits behind JAX."
+        f"{listed(behind)} can fall {_NOTABLE_GAP} or more digits behind JAX."
         if behind
         else f"No other simulator falls {_NOTABLE_GAP} digits behind JAX.",
         " ".join(
@@ -136,14 +138,14 @@ def _held(cell: Cell) -> float:
 
 def gaps(atlas: Atlas) -> list[str]:
     """Say, once for each simulator and reason, why cells are empty that need not have been."""
-    counts: dict[tuple[str, str, str], int] = {}
-    for column in atlas.columns:
-        for row in atlas.rows:
-            if (gap := atlas.cell(row, column).gap) and gap.status != "unsupported":
-                key = column.title, gap.status, gap.reason
-                counts[key] = counts.get(key, 0) + 1
+    counts = Counter(
+        (column.title, gap.status, gap.reason)
+        for column in atlas.columns
+        for row in atlas.rows
+        if (gap := atlas.cell(row, column).gap) and gap.status != "unsupported"
+    )
     return [
-        f"{title}, {count} cell{'s' * (count != 1)} {status}: {reason}"
+        f"{title}, {counted(count, 'cell')} {status}: {reason}"
         for (title, status, reason), count in counts.items()
     ]
 
@@ -168,8 +170,3 @@ def _span(digits: Iterable[float]) -> str:
 def _short(number: float) -> str:
     power = math.floor(math.log10(number))
     return f"{number / 10**power:.2f}e{power}"
-
-
-def _listed(names: Iterable[str]) -> str:
-    *rest, last = dict.fromkeys(names)
-    return f"{', '.join(rest)} and {last}" if rest else last

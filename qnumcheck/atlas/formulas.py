@@ -21,6 +21,7 @@ def one_minus_z(probabilities: Any) -> Any:
 
 
 def parameter_shift(cost: Callable[..., Any], angles: Sequence[float], i: int) -> Any:
+    # Exact at a step of π/2, so no small step magnifies the rounding of the two values.
     up, down = list(angles), list(angles)
     up[i] += math.pi / 2
     down[i] -= math.pi / 2
@@ -44,11 +45,13 @@ def square_root(rho: jax.Array) -> jax.Array:
 
 @jax.jit
 def fidelity_from_roots(rho: jax.Array, sigma: jax.Array) -> jax.Array:
+    # The singular values of this product are the textbook formula's outer roots already.
     product = square_root(rho) @ square_root(sigma)
     return jnp.linalg.svd(product, compute_uv=False).sum() ** 2
 
 
 @jax.jit
 def pauli_rotation(theta: jax.Array, pauli: jax.Array) -> jax.Array:
+    # A Pauli string squares to the identity, so nothing need be scaled and squared.
     identity = jnp.eye(len(pauli), dtype=pauli.dtype)
     return jnp.cos(theta / 2) * identity - 1j * jnp.sin(theta / 2) * pauli

@@ -5,21 +5,27 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from qnumcheck.atlas import cases, formulas, specimens
+from qnumcheck.atlas import cases, specimens
 from qnumcheck.atlas.cases import Case
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.table import CHANNELS, GATES, Kind
+from qnumcheck.core.hazards import HAZARDS
 
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Another way to the same number. ``functions`` names its code in ``formulas``."""
+    """Another way to the same number: the hazard that it avoids, and its code in ``formulas``."""
 
     hazard: str
+    """A key of ``HAZARDS``, which words the reason."""
+    subject: str
     name: str
-    reason: str
     functions: tuple[str, ...]
+
+    @property
+    def reason(self) -> str:
+        return HAZARDS[self.hazard].message
 
 
 @dataclass(frozen=True)
@@ -35,64 +41,24 @@ class Row:
     sweep: str | None = None
 
     @property
-    def hazard(self) -> str:
+    def subject(self) -> str:
         """What the row is about, in words that fit a sentence and that its like share."""
-        return self.rewrite.hazard if self.rewrite else _HAZARDS.get(self.section, self.title)
+        return self.rewrite.subject if self.rewrite else _SUBJECTS.get(self.section, self.title)
 
 
-def _rewrite(hazard: str, name: str, reason: str, *functions: Callable[..., Any]) -> Rewrite:
-    return Rewrite(hazard, name, reason, tuple(function.__name__ for function in functions))
-
-
-_REDUCE = _rewrite(
-    "large angles",
-    "reduce the angle",
-    "Storing an angle moves it in proportion to its size. Take whole turns out of it first.",
-    formulas.reduced_angle,
+_REDUCE = Rewrite("large-angle", "large angles", "reduce the angle", ("reduced_angle",))
+_MERGE = Rewrite("repeated-gate", "long repeats", "merge the repeats", ("merged_angle",))
+_PROBABILITY = Rewrite("one-minus-expectation", "1 − ⟨Z⟩", "use 2·P(1)", ("one_minus_z",))
+_SHIFT = Rewrite(
+    "finite-diff-single", "finite differences", "use parameter shift", ("parameter_shift",)
 )
-_MERGE = _rewrite(
-    "long repeats",
-    "merge the repeats",
-    "A repeated gate repeats its rounding error, so the errors add up and do not average out. "
-    "Apply one gate with the total angle.",
-    formulas.merged_angle,
+_SINGULAR_VALUES = Rewrite(
+    "entropy-by-eigenvalues", "entropy", "use singular values", ("entropy_from_amplitudes",)
 )
-_PROBABILITY = _rewrite(
-    "1 − ⟨Z⟩",
-    "use 2·P(1)",
-    "⟨Z⟩ is rounded next to 1, and subtracting it from 1 leaves little but that rounding. "
-    "The probability of outcome 1 is the same number, halved, with no subtraction.",
-    formulas.one_minus_z,
+_ROOTS = Rewrite(
+    "nested-sqrtm", "fidelity", "multiply the roots", ("square_root", "fidelity_from_roots")
 )
-_SHIFT = _rewrite(
-    "finite differences",
-    "use parameter shift",
-    "Dividing by a small step magnifies the rounding of both values, and a larger step is no "
-    "longer the derivative. The parameter-shift rule is exact with a step of π/2.",
-    formulas.parameter_shift,
-)
-_SINGULAR_VALUES = _rewrite(
-    "entropy",
-    "use singular values",
-    "Small eigenvalues of a density matrix drown in the rounding of the large one. The singular "
-    "values of the amplitudes are their square roots, and so stand further above it.",
-    formulas.entropy_from_amplitudes,
-)
-_ROOTS = _rewrite(
-    "fidelity",
-    "multiply the roots",
-    "The textbook formula takes square roots of eigenvalues that are mostly rounding, which "
-    "halves the digits. The singular values of √ρ·√σ are those roots already.",
-    formulas.square_root,
-    formulas.fidelity_from_roots,
-)
-_CLOSED_FORM = _rewrite(
-    "expm",
-    "use cos and sin",
-    "expm approximates, scales and squares, and its error grows with the norm of its argument. "
-    "A Pauli string squares to the identity, so its exponential has a closed form.",
-    formulas.pauli_rotation,
-)
+_CLOSED_FORM = Rewrite("jax-expm-rotation", "expm", "use cos and sin", ("pauli_rotation",))
 
 # Each family: its title, which gates of the table belong to it, and those that a quick run takes.
 _FAMILIES: dict[str, tuple[str, Callable[[Kind], bool], tuple[str, ...]]] = {
@@ -107,7 +73,7 @@ _FAMILIES: dict[str, tuple[str, Callable[[Kind], bool], tuple[str, ...]]] = {
     "controlled": ("Controlled rotations", lambda k: bool(k.scales and k.controls), ("crx",)),
     "ising": ("Ising: RXX, RZZ", lambda k: bool(k.scales) and k.targets > 1, ("rzz",)),
 }
-_HAZARDS = {"Depth": "great depth", "Noise": "many channels"}
+_SUBJECTS = {"Depth": "great depth", "Noise": "many channels"}
 _OBSERVABLE = "ZIII + 0.5*IZZI + 0.25*XYII"
 _SEEDS = range(3)
 # Powers of ten up to 1e10 are exact in float32, which would hide the rounding of an angle.
@@ -216,21 +182,14 @@ def _gradients(quick: bool) -> Iterator[Row]:
             cases.ParameterShift,
             {},
         ),
-        (
-            "central-difference",
-            "Central difference, 1e-3",
-            "central differences with a step of 1e-3",
-            cases.FiniteDifference,
-            {"step": 1e-3, "central": True},
-        ),
-        (
-            "forward-difference",
-            "Forward difference, 1e-7",
-            "forward differences with a step of 1e-7",
-            cases.FiniteDifference,
-            {"step": 1e-7, "central": False},
-        ),
     ]
+    for side, step in (("central", "1e-3"), ("forward", "1e-7")):
+        title, how = (
+            f"{side.title()} difference, {step}",
+            f"{side} differences with a step of {step}",
+        )
+        options = {"step": float(step), "central": side == "central"}
+        kinds.append((f"{side}-difference", title, how, cases.FiniteDifference, options))
     quantity = Quantity("gradient", _OBSERVABLE)
     for key, title, how, kind, options in kinds:
         inputs = tuple(

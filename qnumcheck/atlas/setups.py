@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from qnumcheck.core.formats import DTYPES, FORMATS
+from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.wording import device_label
 from qnumcheck.emulation import Log, arithmetic
 from qnumcheck.targets import get_target
 
@@ -32,11 +33,13 @@ class Setup:
         return f"{self.device} {self.precision}" if self.emulated else self.dtype
 
     @property
+    def label(self) -> str:
+        return device_label(self.name, self.emulated)
+
+    @property
     def dtype_roundoff(self) -> float:
         """The unit roundoff of the narrowest format that the user's arrays are in."""
-        row = DTYPES[self.dtype]
-        half = row.storage or row.angles
-        return half.roundoff if half else FORMATS[row.computed_in].roundoff
+        return DTYPES[self.dtype].narrowest.roundoff
 
     @property
     def roundoff(self) -> float:
@@ -48,7 +51,7 @@ class Setup:
     @property
     def stable_digits(self) -> float:
         """Two thirds of the dtype's digits, which is also what ``check`` asks for by default."""
-        return round(-2 / 3 * math.log10(2 * self.dtype_roundoff), 1)
+        return round(-math.log10(DTYPES[self.dtype].narrowest.tolerance), 1)
 
     @contextmanager
     def in_force(self) -> Iterator[Log]:

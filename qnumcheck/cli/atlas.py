@@ -4,12 +4,11 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.files import write_atomically
+from qnumcheck.core.files import write_atomically, writing
 from qnumcheck.core.progress import listening
 from qnumcheck.core.wording import printable
 from qnumcheck.simulators import SIMULATORS
@@ -63,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     renderers = [(page, report.as_html), (data, report.as_json)]
     documents = {path: render(atlas) for path, render in renderers if path is not None}
     for path, document in documents.items():
-        with _writing(path):
+        with writing(path):
             write_atomically(Path(path), document.encode())
     if arguments.json == _STANDARD_OUTPUT:
         print(report.as_json(atlas))
@@ -76,18 +75,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _check_writable(name: str) -> None:
     """Try what ``write_atomically`` will do, without changing anything."""
     path = Path(os.path.realpath(name))
-    with _writing(name):
+    with writing(name):
         if name.endswith(("/", os.sep)) or path.is_dir():
             raise UsageError(f"cannot write {name or '.'}: it is a folder; name a file")
         if path.is_file():
             path.open("ab").close()
         if path.is_file() or not path.exists():
             tempfile.TemporaryFile(dir=path.parent).close()
-
-
-@contextmanager
-def _writing(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(f"cannot write {name}: {error.strerror}") from None

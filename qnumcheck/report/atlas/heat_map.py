@@ -9,6 +9,7 @@ from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import MOST_DIGITS, Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.setups import HALVES
+from qnumcheck.core.wording import device_label
 from qnumcheck.report.atlas.markup import Markup, tag
 
 # Lightness rises all the way, so the order survives any kind of colour blindness.
@@ -127,7 +128,7 @@ def _heading(column: Column, is_first: bool) -> Markup:
         tag("span", short, class_="short"),
         tag("span", whole, class_="whole"),
         scope="col",
-        title=column.name + " (emulated)" * setup.emulated,
+        title=device_label(column.name, setup.emulated),
         class_=_classes(first=is_first, emulated=setup.emulated),
     )
 
@@ -144,7 +145,7 @@ def _section(atlas: Atlas, name: str, rows: list[Row], firsts: set[Column]) -> I
 
 def _cell(atlas: Atlas, cell: Cell, is_first: bool) -> Markup:
     emulated = cell.column.setup.emulated
-    place = f"{cell.row.title}, {cell.column.name}{' (emulated)' * emulated}"
+    place = f"{cell.row.title}, {device_label(cell.column.name, emulated)}"
     classes = _classes(**{cell.status: True}, first=is_first, emulated=emulated)
     if gap := cell.gap:
         title = f"{place}: {_GAP_WORDS[gap.status]}; {gap.reason}"

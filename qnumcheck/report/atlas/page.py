@@ -10,6 +10,7 @@ from qnumcheck.atlas import formulas, setups
 from qnumcheck.atlas.conclusions import conclusions, gaps
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Rewrite, Row
+from qnumcheck.core.wording import counted
 from qnumcheck.report.atlas import heat_map, plots
 from qnumcheck.report.atlas.markup import Content, Markup, tag
 from qnumcheck.verification.result import code
@@ -71,7 +72,7 @@ def _plots(atlas: Atlas) -> Markup:
     return _section(
         "plots",
         "How the error grows",
-        "A dashed line is the budget: the most that honest arithmetic in that dtype can lose. "
+        "A dashed line is the budget: the most that correct rounding in that dtype can lose. "
         "GPU and TPU columns are complex64, and are held to its budget.",
         plots.legend(atlas),
         tag("div", plots.figures(atlas), class_="plots"),
@@ -94,7 +95,7 @@ def _row_of_cures(atlas: Atlas, row: Row) -> Markup | None:
     if not (unstable := [cell for cell in cells if cell.unstable]):
         return None
     is_own_fault = any(cell.column.setup in (setups.SINGLE, setups.DOUBLE) for cell in unstable)
-    count = f"{len(unstable)} cell{'s' * (len(unstable) != 1)}"
+    count = counted(len(unstable), "cell")
     usual = Counter(cure.change for cell in unstable if (cure := atlas.cure(cell))).most_common(1)
     summary = tag(
         "summary",

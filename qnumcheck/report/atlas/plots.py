@@ -75,7 +75,7 @@ def legend(atlas: Atlas) -> Markup:
         tag(
             "li",
             tag("span", line.sign, style=f"color:{line.colour}", class_="sign"),
-            setup.name + " (emulated)" * setup.emulated,
+            setup.label,
         )
         for setup, line in _LINES.items()
         if Column(REFERENCE, setup) in atlas.columns
