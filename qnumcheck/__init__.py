@@ -11,7 +11,7 @@ from qnumcheck.core.errors import Error, InputError, LimitError, UnsupportedErro
 if TYPE_CHECKING:
     from qnumcheck import chains, oracle, strategies
     from qnumcheck.accuracy import Diagnosis, assert_accurate, check, evaluate
-    from qnumcheck.atlas import Advice, advise
+    from qnumcheck.advisor import Advice, advise
     from qnumcheck.budgets import budget
     from qnumcheck.circuits import Circuit, Gate, Repeat, as_circuit, load
     from qnumcheck.emulation import emulate
@@ -58,7 +58,7 @@ __all__ = [
 
 _SUBPACKAGES = ("chains", "oracle", "strategies")
 _HOMES = {
-    "atlas": ("Advice", "advise"),
+    "advisor": ("Advice", "advise"),
     "budgets": ("budget",),
     "circuits": ("Circuit", "Gate", "Repeat", "as_circuit", "load"),
     "exact": ("Exact",),

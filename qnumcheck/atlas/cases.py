@@ -11,12 +11,12 @@ import numpy as np
 from qnumcheck import budgets, oracle
 from qnumcheck.atlas import formulas
 from qnumcheck.atlas.runner import Runner
-from qnumcheck.atlas.setups import Setup
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.exact import Exact
 from qnumcheck.exact.result import Numbers
 from qnumcheck.oracle import answers
+from qnumcheck.setups import Setup
 from qnumcheck.targets import get_target
 
 STATE = Quantity("state")

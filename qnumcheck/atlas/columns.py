@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from qnumcheck.atlas.setups import DOUBLE, EMULATED, HALVES, SINGLE, Setup
 from qnumcheck.core.wording import printable
+from qnumcheck.setups import DOUBLE, EMULATED, HALVES, SINGLE, Setup
 from qnumcheck.simulators import SIMULATORS, Simulator, load_simulator
 
 REFERENCE = "jax"

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from qnumcheck.atlas import setups
+from qnumcheck import setups
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
-from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.core.wording import counted, listed
+from qnumcheck.setups import DOUBLE, SINGLE, Setup
 
 # A simulator is named where it differs by this many digits from JAX in the same dtype.
 _NOTABLE_GAP = 2

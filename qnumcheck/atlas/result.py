@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import Row
-from qnumcheck.atlas.setups import DOUBLE, EMULATED, SINGLE, Setup
 from qnumcheck.atlas.worker import Gap
+from qnumcheck.setups import DOUBLE, EMULATED, SINGLE, Setup
 
 # Nothing that is measured has more.
 MOST_DIGITS = 16

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck.atlas.setups import Setup
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.formats import DTYPES
 from qnumcheck.dtypes import rounded
+from qnumcheck.setups import Setup
 from qnumcheck.simulators import Simulator
 from qnumcheck.verification.values import numbers
 

@@ -17,11 +17,11 @@ from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Cell, Sample
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.runner import Runner
-from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.atlas.worker import Gap, Task, Values
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import progress
 from qnumcheck.exact import Exact
+from qnumcheck.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.simulators import load_simulator
 from qnumcheck.verification.values import distance
 

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from qnumcheck.atlas import advise
+    from qnumcheck.advisor import advise
     from qnumcheck.circuits import load
     from qnumcheck.circuits.limits import MAX_WORK
     from qnumcheck.meter import meter

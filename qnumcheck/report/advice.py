@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from qnumcheck.atlas.advice import VERDICTS, Advice, Option
+from qnumcheck.advisor.result import VERDICTS, Advice, Option
 from qnumcheck.core.wording import printable
 from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console

@@ -3,8 +3,8 @@ import pytest
 from qnumcheck.atlas import pool, worker
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import rows
-from qnumcheck.atlas.setups import BFLOAT16, DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST
 from qnumcheck.atlas.survey import survey
+from qnumcheck.setups import BFLOAT16, DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST
 
 _ROWS = ("rotations", "angle-", "fresh-", "repeated-", "complement-", "entropy-purer")
 

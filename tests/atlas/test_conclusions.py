@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.conclusions import conclusions
-from qnumcheck.atlas.setups import SINGLE
+from qnumcheck.setups import SINGLE
 
 
 def headlines(atlas):

@@ -11,9 +11,9 @@ from qnumcheck.atlas import specimens
 from qnumcheck.atlas.cases import Complement, Repeated
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import rows
-from qnumcheck.atlas.setups import BFLOAT16, DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.table import GATES
+from qnumcheck.setups import BFLOAT16, DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST
 
 
 def cell(atlas, key, setup):

@@ -12,9 +12,9 @@ import pytest
 
 from qnumcheck.atlas.columns import Column, columns
 from qnumcheck.atlas.result import Cell
-from qnumcheck.atlas.setups import SINGLE
 from qnumcheck.atlas.worker import Gap
 from qnumcheck.report.atlas import as_html, heat_map
+from qnumcheck.setups import SINGLE
 
 HOSTILE = '<img src=x onerror="alert(1)">&\x1b$\\bad$\udcff.py:run'
 

@@ -7,8 +7,8 @@ import pytest
 from qnumcheck.atlas import pool, worker
 from qnumcheck.atlas.columns import Column, columns
 from qnumcheck.atlas.conclusions import gaps
-from qnumcheck.atlas.setups import DOUBLE, SINGLE, TPU_DEFAULT
 from qnumcheck.core.errors import UsageError
+from qnumcheck.setups import DOUBLE, SINGLE, TPU_DEFAULT
 
 
 def test_a_missing_framework_leaves_marked_cells(quick_rows, survey_here, monkeypatch):

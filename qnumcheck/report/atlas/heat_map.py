@@ -8,9 +8,9 @@ import numpy as np
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import MOST_DIGITS, Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
-from qnumcheck.atlas.setups import HALVES
 from qnumcheck.core.wording import device_label
 from qnumcheck.report.atlas.markup import Markup, tag
+from qnumcheck.setups import HALVES
 
 # Lightness rises all the way, so the order survives any kind of colour blindness.
 _STOPS = {

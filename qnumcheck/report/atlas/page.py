@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
-from qnumcheck.atlas import formulas, setups
+from qnumcheck import setups
+from qnumcheck.atlas import formulas
 from qnumcheck.atlas.conclusions import conclusions, gaps
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Rewrite, Row

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from qnumcheck.atlas import setups
+from qnumcheck import setups
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Sample
 from qnumcheck.report.atlas.markup import Markup, tag

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck.atlas.advice import MARGIN, RECIPES, Advice, Option
-from qnumcheck.atlas.setups import DOUBLE, SINGLE, Setup
+from qnumcheck.advisor.recipes import RECIPES
+from qnumcheck.advisor.result import MARGIN, Advice, Option
 from qnumcheck.budgets import full_scale
 from qnumcheck.circuits import Circuit, Gate, as_circuit
 from qnumcheck.circuits.limits import MAX_WORK
@@ -24,6 +24,7 @@ from qnumcheck.core.formats import DTYPES
 from qnumcheck.core.progress import Progress, listening, report
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
+from qnumcheck.setups import DOUBLE, SINGLE, Setup
 from qnumcheck.simulators import load_simulator
 from qnumcheck.verification.values import distance
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import qnumcheck as qn
-from qnumcheck.atlas import advisor
-from qnumcheck.atlas.advice import RECIPES
-from qnumcheck.atlas.setups import DOUBLE, FLOAT16, GPU_HIGHEST, SINGLE, TPU_HIGHEST
+from qnumcheck.advisor import measure as advisor
+from qnumcheck.advisor.recipes import RECIPES
 from qnumcheck.cli import main
+from qnumcheck.setups import DOUBLE, FLOAT16, GPU_HIGHEST, SINGLE, TPU_HIGHEST
 
 
 def circuit(*gates):

@@ -1,0 +1,66 @@
+"""The arithmetics that the advisor tries, and the code that selects each."""
+
+from dataclasses import dataclass
+
+from qnumcheck import setups
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What an arithmetic is, and the line of JAX and of torch that selects it."""
+
+    meaning: str
+    jax: str
+    torch: str
+
+
+def _products(precision: str) -> str:
+    return f'jax.config.update("jax_default_matmul_precision", "{precision}")'
+
+
+def _storage(half: str) -> Recipe:
+    return Recipe(
+        f"gates and state stored in {half}, sums in float32",
+        f"stored = jnp.stack([z.real, z.imag]).astype(jnp.{half})",
+        f"stored = torch.view_as_real(z).to(torch.{half})",
+    )
+
+
+def _angles(half: str) -> Recipe:
+    return Recipe(
+        f"angles in {half}, state in complex64, as after autocast",
+        f"angles = angles.astype(jnp.{half}).astype(jnp.float32)",
+        f"with torch.autocast(x.device.type, torch.{half}): angles = net(x).float()",
+    )
+
+
+def _on_tpu(precision: str, meaning: str) -> Recipe:
+    torch = f'torch_xla.backends.set_mat_mul_precision("{precision}")'
+    return Recipe(f"complex64 on a TPU, products in {meaning}", _products(precision), torch)
+
+
+FULL_PRODUCTS = _products("highest"), 'torch.set_float32_matmul_precision("highest")'
+
+# Cheapest first: by the bytes of a state, then by the bits that enter a product, then by those of
+# an angle. A GPU's "high" is its "default".
+RECIPES = {
+    setups.BFLOAT16: _storage("bfloat16"),
+    setups.FLOAT16: _storage("float16"),
+    setups.TPU_DEFAULT: _on_tpu("default", "1 bfloat16 pass"),
+    setups.GPU_DEFAULT: Recipe(
+        "complex64 on a GPU, products in TF32",
+        _products("default"),
+        'torch.set_float32_matmul_precision("high")',
+    ),
+    setups.TPU_HIGH: _on_tpu("high", "3 bfloat16 passes"),
+    setups.BFLOAT16_ANGLES: _angles("bfloat16"),
+    setups.FLOAT16_ANGLES: _angles("float16"),
+    setups.SINGLE: Recipe("single precision throughout", *FULL_PRODUCTS),
+    setups.GPU_HIGHEST: Recipe("complex64 on a GPU, products in float32", *FULL_PRODUCTS),
+    setups.TPU_HIGHEST: _on_tpu("highest", "6 bfloat16 passes"),
+    setups.DOUBLE: Recipe(
+        "double precision throughout, which a TPU does not have",
+        'jax.config.update("jax_enable_x64", True)',
+        "torch.set_default_dtype(torch.float64)",
+    ),
+}
