@@ -10,8 +10,8 @@ import pytest
 
 import qnumcheck as qn
 from qnumcheck.atlas.columns import columns
+from qnumcheck.atlas.measure import measure
 from qnumcheck.atlas.rows import rows
-from qnumcheck.atlas.survey import survey
 from qnumcheck.cli import main
 from qnumcheck.simulators import SIMULATORS, Simulator, register
 
@@ -80,7 +80,7 @@ def test_the_atlas_measures_it_in_a_process_of_its_own(added):
     assert [column.name for column in chosen] == ["Dense NumPy complex128", "Dense NumPy complex64"]
     assert len(columns(["dense"])) == 4  # With JAX's two, and none that is emulated.
     keys = ("rotations", "fidelity-mixed", "expm-small")
-    atlas = survey([row for row in rows(quick=True) if row.key in keys], chosen[:1], True)
+    atlas = measure([row for row in rows(quick=True) if row.key in keys], chosen[:1], True)
     gate, fidelity, expm = (atlas.cells[key, chosen[0]] for key in keys)
     assert gate.digits > 15
     assert fidelity.gap.reason == "the simulator has no fidelity of its own"

@@ -6,7 +6,7 @@ from qnumcheck import setups
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SetupRecipe:
     """What an arithmetic is, and the line of JAX and of torch that selects it."""
 
     meaning: str
@@ -18,25 +18,25 @@ def _products(precision: str) -> str:
     return f'jax.config.update("jax_default_matmul_precision", "{precision}")'
 
 
-def _storage(half: str) -> Recipe:
-    return Recipe(
+def _storage(half: str) -> SetupRecipe:
+    return SetupRecipe(
         f"gates and state stored in {half}, sums in float32",
         f"stored = jnp.stack([z.real, z.imag]).astype(jnp.{half})",
         f"stored = torch.view_as_real(z).to(torch.{half})",
     )
 
 
-def _angles(half: str) -> Recipe:
-    return Recipe(
+def _angles(half: str) -> SetupRecipe:
+    return SetupRecipe(
         f"angles in {half}, state in complex64, as after autocast",
         f"angles = angles.astype(jnp.{half}).astype(jnp.float32)",
         f"with torch.autocast(x.device.type, torch.{half}): angles = net(x).float()",
     )
 
 
-def _on_tpu(precision: str, meaning: str) -> Recipe:
+def _on_tpu(precision: str, meaning: str) -> SetupRecipe:
     torch = f'torch_xla.backends.set_mat_mul_precision("{precision}")'
-    return Recipe(f"complex64 on a TPU, products in {meaning}", _products(precision), torch)
+    return SetupRecipe(f"complex64 on a TPU, products in {meaning}", _products(precision), torch)
 
 
 FULL_PRODUCTS = _products("highest"), 'torch.set_float32_matmul_precision("highest")'
@@ -47,7 +47,7 @@ RECIPES = {
     setups.BFLOAT16: _storage("bfloat16"),
     setups.FLOAT16: _storage("float16"),
     setups.TPU_DEFAULT: _on_tpu("default", "1 bfloat16 pass"),
-    setups.GPU_DEFAULT: Recipe(
+    setups.GPU_DEFAULT: SetupRecipe(
         "complex64 on a GPU, products in TF32",
         _products("default"),
         'torch.set_float32_matmul_precision("high")',
@@ -55,10 +55,10 @@ RECIPES = {
     setups.TPU_HIGH: _on_tpu("high", "3 bfloat16 passes"),
     setups.BFLOAT16_ANGLES: _angles("bfloat16"),
     setups.FLOAT16_ANGLES: _angles("float16"),
-    setups.SINGLE: Recipe("single precision throughout", *FULL_PRODUCTS),
-    setups.GPU_HIGHEST: Recipe("complex64 on a GPU, products in float32", *FULL_PRODUCTS),
+    setups.SINGLE: SetupRecipe("single precision throughout", *FULL_PRODUCTS),
+    setups.GPU_HIGHEST: SetupRecipe("complex64 on a GPU, products in float32", *FULL_PRODUCTS),
     setups.TPU_HIGHEST: _on_tpu("highest", "6 bfloat16 passes"),
-    setups.DOUBLE: Recipe(
+    setups.DOUBLE: SetupRecipe(
         "double precision throughout, which a TPU does not have",
         'jax.config.update("jax_enable_x64", True)',
         "torch.set_default_dtype(torch.float64)",

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from qnumcheck import setups
-from qnumcheck.advisor.recipes import FULL_PRODUCTS, RECIPES, Recipe
+from qnumcheck.advisor.recipes import FULL_PRODUCTS, RECIPES, SetupRecipe
 from qnumcheck.core import measurement
 from qnumcheck.core.measurement import Measurement, Result
 from qnumcheck.core.wording import device_label
@@ -68,7 +68,7 @@ class Option(Measurement):
         return device_label(self.name, self.emulated)
 
     @property
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> SetupRecipe:
         return RECIPES[Setup(self.dtype, self.target, self.precision)]
 
 

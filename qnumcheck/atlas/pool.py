@@ -15,33 +15,33 @@ from importlib import metadata
 from queue import SimpleQueue
 from typing import IO, TypeAlias
 
-from qnumcheck.atlas.worker import Gap, Task, Values
+from qnumcheck.atlas.worker import NoResult, Task, Values
 from qnumcheck.core.files import cores
 
-Reply: TypeAlias = tuple[Task, Values | Gap]
+Reply: TypeAlias = tuple[Task, Values | NoResult]
 
 # Seconds of silence after which a worker is taken to hang.
 TIME_LIMIT = 300
 # After this many deaths the rest of a job is given up: each new start costs seconds.
-_LIVES = 3
+_MAX_CRASHES = 3
 _COMMAND = (sys.executable, "-P", "-c", "from qnumcheck.atlas.worker import main; main()")
 
 
 def computed(jobs: Sequence[Sequence[Task]], quick: bool = False) -> Generator[Reply, None, None]:
     """Yield a reply to every task, as they come. Each job has a process to itself."""
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(cores()) as threads:
-        crew = _Crew(_environment(cache, quick))
+        workers = _Workers(_environment(cache, quick))
         try:
             for job in jobs:
-                threads.submit(crew.finish, job).add_done_callback(crew.inbox.put)
+                threads.submit(workers.finish, job).add_done_callback(workers.inbox.put)
             for _ in range(len(jobs) + sum(map(len, jobs))):
-                message = crew.inbox.get()
+                message = workers.inbox.get()
                 if isinstance(message, Future):
                     message.result()
                 else:
                     yield message
         finally:
-            crew.dismiss()
+            workers.stop()
 
 
 def _environment(cache: str, quick: bool) -> dict[str, str]:
@@ -64,36 +64,39 @@ def _environment(cache: str, quick: bool) -> dict[str, str]:
     return environment
 
 
-class _Crew:
+class _Workers:
     """The worker processes of one run."""
 
     def __init__(self, environment: dict[str, str]) -> None:
         self.inbox: SimpleQueue[Reply | Future[None]] = SimpleQueue()
         self._processes: list[subprocess.Popen[bytes]] = []
         self._lock = threading.Lock()
-        self._dismissed = False
+        self._stopped = False
         self._environment = environment
 
     def finish(self, job: Sequence[Task]) -> None:
         """Put a reply to each task of a job in the inbox."""
         tasks, cause = list(job), ""
-        for _ in range(_LIVES):
+        for _ in range(_MAX_CRASHES):
             if tasks and (cause := self._work(tasks)):
-                self.inbox.put((tasks.pop(0), Gap("crashed", cause)))
+                self.inbox.put((tasks.pop(0), NoResult("crashed", cause)))
         for task in tasks:
             self.inbox.put(
-                (task, Gap("crashed", f"not tried after {_LIVES} crashes; last, {cause}"))
+                (
+                    task,
+                    NoResult("crashed", f"not tried after {_MAX_CRASHES} crashes; last, {cause}"),
+                )
             )
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         with self._lock:
-            self._dismissed = True
+            self._stopped = True
             for process in self._processes:
                 process.kill()
 
     def _work(self, tasks: list[Task]) -> str:
         """Take tasks off the list as one process answers them. Return why it stopped early."""
-        if self._dismissed:
+        if self._stopped:
             return "interrupted"
         with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as errors:
             try:
@@ -124,17 +127,17 @@ class _Crew:
                 env=self._environment,
             )
             self._processes.append(process)
-            if self._dismissed:
+            if self._stopped:
                 process.kill()
             return process
 
 
-def _next_reply(process: subprocess.Popen[bytes]) -> Values | Gap:
+def _next_reply(process: subprocess.Popen[bytes]) -> Values | NoResult:
     assert process.stdout
     timer = threading.Timer(TIME_LIMIT, process.kill)
     timer.start()
     try:
-        reply: Values | Gap = pickle.load(process.stdout)
+        reply: Values | NoResult = pickle.load(process.stdout)
     finally:
         timer.cancel()
     return reply

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import Row
-from qnumcheck.atlas.worker import Gap
+from qnumcheck.atlas.worker import NoResult
 from qnumcheck.setups import DOUBLE, EMULATED, SINGLE, Setup
 
 # Nothing that is measured has more.
@@ -41,7 +41,7 @@ class Cell:
     row: Row
     column: Column
     samples: tuple[Sample, ...] = ()
-    gap: Gap | None = None
+    gap: NoResult | None = None
 
     @property
     def worst(self) -> Sample:
@@ -67,7 +67,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Cure:
+class MeasuredCure:
     """A measured way out for an unstable cell: a finer arithmetic, the row's rewrite, or both."""
 
     change: str
@@ -96,7 +96,7 @@ class Atlas:
         cells = (self.cells.get((row.key, column)) for row in (self.rows if rows is None else rows))
         return [cell for cell in cells if cell and not cell.gap]
 
-    def cure(self, cell: Cell) -> Cure | None:
+    def cure(self, cell: Cell) -> MeasuredCure | None:
         """Return the least change that makes a cell stable, else the one that gains the most."""
         cures = list(self._changes(cell))
         best = max(cures, key=lambda cure: cure.digits, default=None)
@@ -104,7 +104,7 @@ class Atlas:
             return None
         return next((cure for cure in cures if cure.stable), best)
 
-    def _changes(self, cell: Cell) -> Iterator[Cure]:
+    def _changes(self, cell: Cell) -> Iterator[MeasuredCure]:
         own, rewrite = cell.column.setup, cell.row.rewrite
         same_device = [s for s in (*EMULATED, SINGLE) if s.target == own.target]
         finer = [s for s in (*same_device, DOUBLE) if s.roundoff < own.roundoff]
@@ -115,7 +115,7 @@ class Atlas:
                 if rewrite and other.rewritten_digits is not None:
                     ways.append(([rewrite.name, *moves], other.rewritten_digits))
                 for steps, digits in ways:
-                    yield Cure(" and ".join(steps), digits, digits >= own.stable_digits)
+                    yield MeasuredCure(" and ".join(steps), digits, digits >= own.stable_digits)
 
 
 def _move(own: Setup, finer: Setup) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from qnumcheck.atlas import cases, specimens
+from qnumcheck.atlas import cases, circuits
 from qnumcheck.atlas.cases import Case
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.quantity import Quantity
@@ -14,7 +14,7 @@ from qnumcheck.core.hazards import HAZARDS
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class StableFormula:
     """Another way to the same number: the hazard that it avoids, and its code in ``formulas``."""
 
     hazard: str
@@ -37,7 +37,7 @@ class Row:
     title: str
     method: str
     cases: tuple[Case, ...]
-    rewrite: Rewrite | None = None
+    rewrite: StableFormula | None = None
     sweep: str | None = None
 
     @property
@@ -46,19 +46,19 @@ class Row:
         return self.rewrite.subject if self.rewrite else _SUBJECTS.get(self.section, self.title)
 
 
-_REDUCE = Rewrite("large-angle", "large angles", "reduce the angle", ("reduced_angle",))
-_MERGE = Rewrite("repeated-gate", "long repeats", "merge the repeats", ("merged_angle",))
-_PROBABILITY = Rewrite("one-minus-expectation", "1 − ⟨Z⟩", "use 2·P(1)", ("one_minus_z",))
-_SHIFT = Rewrite(
+_REDUCE = StableFormula("large-angle", "large angles", "reduce the angle", ("reduced_angle",))
+_MERGE = StableFormula("repeated-gate", "long repeats", "merge the repeats", ("merged_angle",))
+_PROBABILITY = StableFormula("one-minus-expectation", "1 − ⟨Z⟩", "use 2·P(1)", ("one_minus_z",))
+_SHIFT = StableFormula(
     "finite-diff-single", "finite differences", "use parameter shift", ("parameter_shift",)
 )
-_SINGULAR_VALUES = Rewrite(
+_SINGULAR_VALUES = StableFormula(
     "entropy-by-eigenvalues", "entropy", "use singular values", ("entropy_from_amplitudes",)
 )
-_ROOTS = Rewrite(
+_ROOTS = StableFormula(
     "nested-sqrtm", "fidelity", "multiply the roots", ("square_root", "fidelity_from_roots")
 )
-_CLOSED_FORM = Rewrite("jax-expm-rotation", "expm", "use cos and sin", ("pauli_rotation",))
+_CLOSED_FORM = StableFormula("jax-expm-rotation", "expm", "use cos and sin", ("pauli_rotation",))
 
 # Each family: its title, which gates of the table belong to it, and those that a quick run takes.
 _FAMILIES: dict[str, tuple[str, Callable[[Kind], bool], tuple[str, ...]]] = {
@@ -98,8 +98,8 @@ def rows(quick: bool = False) -> tuple[Row, ...]:
 def _gates(quick: bool) -> Iterator[Row]:
     for key, (title, belongs, few) in _FAMILIES.items():
         names = few if quick else [name for name, kind in GATES.items() if belongs(kind)]
-        gates = dict.fromkeys(specimens.drawn(name, seed) for name in names for seed in _SEEDS)
-        inputs = tuple(Case(specimens.call(g), specimens.on_spread_state(g)) for g in gates)
+        gates = dict.fromkeys(circuits.drawn(name, seed) for name in names for seed in _SEEDS)
+        inputs = tuple(Case(circuits.call(g), circuits.on_spread_state(g)) for g in gates)
         method = (
             f"The state after one gate ({', '.join(names)}), applied to a state made by H and T."
         )
@@ -114,8 +114,8 @@ def _angles(quick: bool) -> Iterator[Row]:
         for power in range(first, last + 1):
             for name, mantissa in zip(cycle(("rx", "rzz")), _MANTISSAS[: 2 if quick else None]):
                 gate = Gate(name, range(GATES[name].wires), [float(f"{mantissa}e{power}")])
-                circuit = specimens.on_spread_state(gate)
-                inputs.append(cases.Rotation(specimens.call(gate), circuit, x=10.0**power))
+                circuit = circuits.on_spread_state(gate)
+                inputs.append(cases.Rotation(circuits.call(gate), circuit, x=10.0**power))
         title = f"State, θ {_power(first)} to {_power(last)}"
         rewrite = _REDUCE if first > 0 else None
         yield Row(f"angle-{key}", "Angle", title, method, tuple(inputs), rewrite, "angle")
@@ -132,7 +132,7 @@ def _depths(quick: bool) -> Iterator[Row]:
     bands = [(1, 10, 100), (1000,)] if quick else [(1, 10, 100), (1000, 10_000), (100_000,)]
     for band in bands:
         inputs = (
-            Case(f"{n:,} gates of seed 0", specimens.layers(specimens.QUBITS, n, 0), x=n)
+            Case(f"{n:,} gates of seed 0", circuits.layers(circuits.QUBITS, n, 0), x=n)
             for n in band
         )
         method = "The state after layers of RX and RZZ on four qubits, each at a new random angle."
@@ -140,7 +140,7 @@ def _depths(quick: bool) -> Iterator[Row]:
         yield Row(f"fresh-{band[-1]}", "Depth", title, method, tuple(inputs), None, "fresh")
     for band in bands:
         inputs = (
-            cases.Repeated(f"{n:,} × rx(0.3)", specimens.repeated_rx(0.3, n), x=n) for n in band
+            cases.Repeated(f"{n:,} × rx(0.3)", circuits.repeated_rx(0.3, n), x=n) for n in band
         )
         method = "The state after the same RX many times, on one of four qubits."
         title = f"{band[-1]:,} repeats of one"
@@ -149,7 +149,7 @@ def _depths(quick: bool) -> Iterator[Row]:
 
 def _widths(quick: bool) -> Iterator[Row]:
     for qubits in (8,) if quick else (8, 14, 20):
-        circuit = specimens.layers(qubits, 3 * qubits - 1, 0)
+        circuit = circuits.layers(qubits, 3 * qubits - 1, 0)
         case = Case(f"{circuit.size} gates of seed 0", circuit)
         method = "The state after a layer each of RX, RZZ and RX, at random angles."
         yield Row(f"width-{qubits}", "Width", f"{qubits} qubits", method, (case,))
@@ -157,7 +157,7 @@ def _widths(quick: bool) -> Iterator[Row]:
 
 def _measurements() -> Iterator[Row]:
     quantity = Quantity("expectation", _OBSERVABLE)
-    inputs = tuple(Case(f"ansatz of seed {s}", specimens.ansatz(s), quantity) for s in _SEEDS)
+    inputs = tuple(Case(f"ansatz of seed {s}", circuits.ansatz(s), quantity) for s in _SEEDS)
     method = f"The expectation of {_OBSERVABLE} after an ansatz of 11 gates."
     yield Row("expectation", "Measurement", "Expectation value", method, inputs)
     for key, (first, last) in {"small": (-3, 0), "tiny": (-12, -4)}.items():
@@ -193,7 +193,7 @@ def _gradients(quick: bool) -> Iterator[Row]:
     quantity = Quantity("gradient", _OBSERVABLE)
     for key, title, how, kind, options in kinds:
         inputs = tuple(
-            kind(f"ansatz of seed {seed}", specimens.ansatz(seed), quantity, **options)
+            kind(f"ansatz of seed {seed}", circuits.ansatz(seed), quantity, **options)
             for seed in _SEEDS[: 1 if quick else None]
         )
         method = f"The gradient of {_OBSERVABLE} by the six angles of an ansatz, by {how}."
@@ -203,14 +203,14 @@ def _gradients(quick: bool) -> Iterator[Row]:
 def _channels(quick: bool) -> Iterator[Row]:
     quantity, times = Quantity("density_matrix"), 50 if quick else 500
     inputs = (
-        Case(f"{name}({p})", specimens.noisy(name, p), quantity)
+        Case(f"{name}({p})", circuits.noisy(name, p), quantity)
         for name in CHANNELS
         for p in (0.3, 1e-6)
     )
     method = f"The density matrix of an entangled pair after one of {', '.join(CHANNELS)}."
     yield Row("channel", "Noise", "One channel", method, tuple(inputs))
     inputs = (
-        Case(f"{2 * times:,} × {name}(1e-05)", specimens.noisy(name, 1e-5, times=times), quantity)
+        Case(f"{2 * times:,} × {name}(1e-05)", circuits.noisy(name, 1e-5, times=times), quantity)
         for name in ("depolarizing", "amplitude_damping")
     )
     method = "The density matrix of an entangled pair after the same weak channel many times."
@@ -222,7 +222,7 @@ def _mixed_states(quick: bool) -> Iterator[Row]:
     bands = {"mixed": (-2, -1), "purer": (-4, -3), "purest": (-8, -5)}
     for key, (first, last) in bands.items():
         inputs: Iterable[Case] = (
-            cases.Entropy(f"p = {p:g}, seed {seed}", specimens.purification(p, seed), entropy, x=p)
+            cases.Entropy(f"p = {p:g}, seed {seed}", circuits.purification(p, seed), entropy, x=p)
             for p in _powers(first, last)
             for seed in _SEEDS[: 2 if quick else None]
         )
@@ -239,8 +239,8 @@ def _mixed_states(quick: bool) -> Iterator[Row]:
         inputs = (
             cases.Fidelity(
                 f"p = {p:g}, seeds 0 and {seed}",
-                specimens.noisy("depolarizing", p),
-                other=specimens.noisy("depolarizing", p, seed),
+                circuits.noisy("depolarizing", p),
+                other=circuits.noisy("depolarizing", p, seed),
                 x=p,
             )
             for p in _powers(first, last)
@@ -267,14 +267,14 @@ def _exponentials() -> Iterator[Row]:
             f"expm, θ up to {angles[-1]:,}",
             "The first column of exp(−iθX/2), by the matrix exponential that the framework uses. "
             "Qiskit's is always in double precision.",
-            tuple(cases.Exponential(f"θ = {a:g}", specimens.lone_rx(a, 1)) for a in angles),
+            tuple(cases.Exponential(f"θ = {a:g}", circuits.lone_rx(a, 1)) for a in angles),
             _CLOSED_FORM,
         )
 
 
 def _after_rx(kind: type[Case], quantity: Quantity, powers: range) -> tuple[Case, ...]:
     angles = _powers(powers[0], powers[-1])
-    return tuple(kind(f"rx({a:g})", specimens.lone_rx(a), quantity, x=a) for a in angles)
+    return tuple(kind(f"rx({a:g})", circuits.lone_rx(a), quantity, x=a) for a in angles)
 
 
 def _powers(first: int, last: int) -> list[float]:

@@ -41,20 +41,20 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Gap:
+class NoResult:
     """Why a cell has no figure."""
 
     status: Absence
     reason: str
 
 
-def replies(tasks: Iterable[Task]) -> Iterator[Values | Gap]:
+def replies(tasks: Iterable[Task]) -> Iterator[Values | NoResult]:
     """Compute each cell, or say why not."""
     pace: dict[Column, float] = {}
     for row, column in tasks:
         depth = sum(case.circuit.size for case in row.cases) if row.section == "Depth" else 0
         if depth * pace.get(column, 0) > _PATIENCE:
-            yield Gap("skipped", f"it would take over {_PATIENCE} seconds")
+            yield NoResult("skipped", f"it would take over {_PATIENCE} seconds")
             continue
         start = time.process_time()
         reply = _reply(row, column)
@@ -63,9 +63,9 @@ def replies(tasks: Iterable[Task]) -> Iterator[Values | Gap]:
         yield reply
 
 
-def _reply(row: Row, column: Column) -> Values | Gap:
+def _reply(row: Row, column: Column) -> Values | NoResult:
     run = _runner(column)
-    if isinstance(run, Gap):
+    if isinstance(run, NoResult):
         return run
     lacking: list[str] = []
 
@@ -80,23 +80,23 @@ def _reply(row: Row, column: Column) -> Values | Gap:
         with column.setup.in_force() as log:
             computed = [attempt(case.computed) for case in row.cases]
             if all(value is None for value in computed):
-                return Gap("unsupported", lacking[0])
+                return NoResult("unsupported", lacking[0])
             if column.setup.emulated and not log.computed:
-                return Gap("unsupported", "the simulator does not compute with JAX")
+                return NoResult("unsupported", "the simulator does not compute with JAX")
             return Values(computed, [attempt(case.rewritten) for case in row.cases if row.rewrite])
     except (Exception, SystemExit) as error:
-        return Gap("crashed", described_exception(error))
+        return NoResult("crashed", described_exception(error))
 
 
 @cache
-def _runner(column: Column) -> Runner | Gap:
+def _runner(column: Column) -> Runner | NoResult:
     try:
         with column.setup.in_force():  # A module's constants are made when it is imported.
             return Runner(load_simulator(column.simulator), column.setup)
     except UnsupportedError as error:
-        return Gap("missing" if column.spec.package else "crashed", str(error))
+        return NoResult("missing" if column.spec.package else "crashed", str(error))
     except (Exception, SystemExit) as error:
-        return Gap("crashed", described_exception(error))
+        return NoResult("crashed", described_exception(error))
 
 
 def main() -> None:

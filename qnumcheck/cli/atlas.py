@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"the page and the JSON cannot both go to {page}")
 
     from qnumcheck.atlas.columns import columns
+    from qnumcheck.atlas.measure import measure
     from qnumcheck.atlas.rows import rows
-    from qnumcheck.atlas.survey import survey
     from qnumcheck.meter import meter
     from qnumcheck.report import atlas as report
 
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     with redirect_stdout(sys.stderr):
         chosen, measured = columns(arguments.simulator, arguments.quick), rows(arguments.quick)
     with meter() as listener, listening(listener):
-        atlas = survey(measured, chosen, arguments.quick)
+        atlas = measure(measured, chosen, arguments.quick)
 
     renderers = [(page, report.as_html), (data, report.as_json)]
     documents = {path: render(atlas) for path, render in renderers if path is not None}

@@ -2,8 +2,8 @@ import pytest
 
 from qnumcheck.atlas import pool, worker
 from qnumcheck.atlas.columns import Column
+from qnumcheck.atlas.measure import measure
 from qnumcheck.atlas.rows import rows
-from qnumcheck.atlas.survey import survey
 from qnumcheck.setups import BFLOAT16, DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST
 
 _ROWS = ("rotations", "angle-", "fresh-", "repeated-", "complement-", "entropy-purer")
@@ -15,8 +15,8 @@ def quick_rows():
 
 
 @pytest.fixture(scope="session")
-def survey_here():
-    """Survey rows and columns in this process, where compiled code is shared among tests."""
+def measure_here():
+    """Measure rows and columns in this process, where compiled code is shared among tests."""
 
     def computed(jobs, quick):
         for job in jobs:
@@ -25,17 +25,17 @@ def survey_here():
     def run(rows, columns):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(pool, "computed", computed)
-            return survey(rows, columns, True)
+            return measure(rows, columns, True)
 
     return run
 
 
 @pytest.fixture(scope="session")
-def atlas(quick_rows, survey_here):
+def atlas(quick_rows, measure_here):
     """A small atlas of the JAX simulator."""
     setups = (DOUBLE, SINGLE, TPU_DEFAULT, TPU_HIGHEST, BFLOAT16)
     chosen = [row for key, row in quick_rows.items() if key.startswith(_ROWS)]
-    return survey_here(chosen, [Column("jax", setup) for setup in setups])
+    return measure_here(chosen, [Column("jax", setup) for setup in setups])
 
 
 @pytest.fixture

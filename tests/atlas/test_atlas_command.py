@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from qnumcheck.atlas import survey
+from qnumcheck.atlas import measure
 from qnumcheck.cli import main
 
 DIES_ON_U3 = """
@@ -53,9 +53,9 @@ def test_a_quick_atlas_outlives_a_simulator_that_dies(
 
 @pytest.fixture
 def instead(monkeypatch, tmp_path):
-    """Work in an empty folder, with a function in place of the survey."""
+    """Work in an empty folder, with a function in place of the measuring."""
     monkeypatch.chdir(tmp_path)
-    return lambda function: monkeypatch.setattr(survey, "survey", lambda *_: function())
+    return lambda function: monkeypatch.setattr(measure, "measure", lambda *_: function())
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_nothing_is_concluded_about_columns_that_were_not_measured(atlas):
     assert not [line for line in headlines(atlas) if "GPU" in line or "Half" in line]
 
 
-def test_a_simulator_that_loses_digits_is_named(quick_rows, survey_here, simulator_file):
+def test_a_simulator_that_loses_digits_is_named(quick_rows, measure_here, simulator_file):
     name = simulator_file("def run(circuit, dtype): return state(circuit, dtype).round(3)")
-    result = survey_here([quick_rows["rotations"]], [Column("jax", SINGLE), Column(name, SINGLE)])
+    result = measure_here([quick_rows["rotations"]], [Column("jax", SINGLE), Column(name, SINGLE)])
     assert f"{name} can fall 2 or more digits behind JAX." in headlines(result)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qnumcheck as qn
-from qnumcheck.atlas import specimens
+from qnumcheck.atlas import circuits
 from qnumcheck.atlas.cases import Complement, Repeated
 from qnumcheck.atlas.columns import Column
 from qnumcheck.atlas.rows import rows
@@ -33,27 +33,27 @@ def test_a_result_of_zero_has_no_digit_and_the_probability_has_them_all(atlas):
 
 
 def test_the_exact_complement_is_the_closed_form_at_the_smallest_angle():
-    case = Complement("", specimens.lone_rx(1e-12), Quantity("expectation"))
+    case = Complement("", circuits.lone_rx(1e-12), Quantity("expectation"))
     assert float(case.exact()) == pytest.approx(2 * math.sin(0.5e-12) ** 2, rel=1e-15, abs=0)
 
 
-def test_ten_thousand_rx_are_off_by_the_known_amount(quick_rows, survey_here):
-    case = Repeated("", specimens.repeated_rx(0.3, 10_000))
+def test_ten_thousand_rx_are_off_by_the_known_amount(quick_rows, measure_here):
+    case = Repeated("", circuits.repeated_rx(0.3, 10_000))
     row = replace(quick_rows["repeated-1000"], cases=(case,))
-    (measured,) = survey_here([row], [Column("jax", SINGLE)]).cells.values()
+    (measured,) = measure_here([row], [Column("jax", SINGLE)]).cells.values()
     assert 3e-5 < measured.worst.error < 1.5e-4
     assert measured.worst.error < measured.worst.budget
     assert measured.unstable
     assert measured.rewritten_digits > 6
 
 
-def test_pennylanes_entropy_has_three_digits_at_1e_4_and_none_at_1e_8(quick_rows, survey_here):
+def test_pennylanes_entropy_has_three_digits_at_1e_4_and_none_at_1e_8(quick_rows, measure_here):
     pytest.importorskip("pennylane")
     chosen = [
         replace(row, cases=tuple(case for case in row.cases if case.x == p))
         for row, p in ((quick_rows["entropy-purer"], 1e-4), (quick_rows["entropy-purest"], 1e-8))
     ]
-    purer, purest = survey_here(chosen, [Column("pennylane", SINGLE)]).cells.values()
+    purer, purest = measure_here(chosen, [Column("pennylane", SINGLE)]).cells.values()
     assert 2.5 < purer.digits < 4
     assert purest.digits < 0.5
     assert purest.rewritten_digits > 5
@@ -61,7 +61,7 @@ def test_pennylanes_entropy_has_three_digits_at_1e_4_and_none_at_1e_8(quick_rows
 
 @pytest.mark.parametrize("p", [0.1, 1e-4, 1e-8])
 def test_the_purification_holds_the_state_that_it_claims(p):
-    circuit = specimens.purification(p, seed=1)
+    circuit = circuits.purification(p, seed=1)
     spectrum = np.linalg.eigvalsh(np.asarray(qn.oracle.density_matrix(circuit, (0, 1))))
     assert spectrum == pytest.approx([p / 4] * 3 + [1 - 0.75 * p], abs=1e-15)
 

@@ -12,7 +12,7 @@ import pytest
 
 from qnumcheck.atlas.columns import Column, columns
 from qnumcheck.atlas.result import Cell
-from qnumcheck.atlas.worker import Gap
+from qnumcheck.atlas.worker import NoResult
 from qnumcheck.report.atlas import as_html, heat_map
 from qnumcheck.setups import SINGLE
 
@@ -41,7 +41,9 @@ def wide(atlas):
         for column in every
     }
     row = atlas.rows[0]
-    cells[row.key, user] = Cell(row, user, gap=Gap("crashed", "</li><script>alert(2)</script>"))
+    cells[row.key, user] = Cell(
+        row, user, gap=NoResult("crashed", "</li><script>alert(2)</script>")
+    )
     return replace(atlas, columns=every, cells=cells)
 
 

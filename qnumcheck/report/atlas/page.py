@@ -10,7 +10,7 @@ from qnumcheck import setups
 from qnumcheck.atlas import formulas
 from qnumcheck.atlas.conclusions import conclusions, gaps
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
-from qnumcheck.atlas.rows import Rewrite, Row
+from qnumcheck.atlas.rows import Row, StableFormula
 from qnumcheck.core.wording import counted
 from qnumcheck.report.atlas import heat_map, plots
 from qnumcheck.report.atlas.markup import Content, Markup, tag
@@ -118,7 +118,7 @@ def _row_of_cures(atlas: Atlas, row: Row) -> Markup | None:
     )
 
 
-def _rewrite(rewrite: Rewrite) -> Iterator[Markup]:
+def _rewrite(rewrite: StableFormula) -> Iterator[Markup]:
     yield tag("p", rewrite.reason)
     sources = (inspect.getsource(getattr(formulas, name)) for name in rewrite.functions)
     yield tag("pre", tag("code", "\n".join(sources).rstrip()), tabindex=0)

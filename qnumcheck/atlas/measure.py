@@ -11,13 +11,13 @@ from itertools import groupby
 import numpy as np
 
 from qnumcheck import __version__
-from qnumcheck.atlas import pool, specimens
+from qnumcheck.atlas import circuits, pool
 from qnumcheck.atlas.cases import Complement
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Cell, Sample
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.runner import Runner
-from qnumcheck.atlas.worker import Gap, Task, Values
+from qnumcheck.atlas.worker import NoResult, Task, Values
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import progress
 from qnumcheck.exact import Exact
@@ -26,7 +26,7 @@ from qnumcheck.simulators import load_simulator
 from qnumcheck.verification.values import distance
 
 
-def survey(rows: Sequence[Row], columns: Sequence[Column], quick: bool) -> Atlas:
+def measure(rows: Sequence[Row], columns: Sequence[Column], quick: bool) -> Atlas:
     """Measure each row in each column."""
     by_key = {row.key: row for row in rows}
     exact = cache(lambda key: [case.exact() for case in by_key[key].cases])
@@ -35,7 +35,7 @@ def survey(rows: Sequence[Row], columns: Sequence[Column], quick: bool) -> Atlas
         for (row, column), reply in replies:
             cells[row.key, column] = (
                 Cell(row, column, gap=reply)
-                if isinstance(reply, Gap)
+                if isinstance(reply, NoResult)
                 else judged(row, column, reply, exact(row.key))
             )
             progress.report(column.name, len(cells), len(rows) * len(columns))
@@ -53,7 +53,7 @@ def judged(row: Row, column: Column, values: Values, exact: Sequence[Exact]) -> 
             continue
         if value.size != math.prod(truth.shape):
             problem = f"the result for {case.label} has shape {value.shape}, not {truth.shape}"
-            return Cell(row, column, gap=Gap("crashed", problem))
+            return Cell(row, column, gap=NoResult("crashed", problem))
         size = float(np.linalg.norm(np.asarray(truth)))
         budget = case.budget(column.setup)
         samples.append(
@@ -77,7 +77,7 @@ def vanishing_angle(setup: Setup) -> float:
     with setup.in_force():
         while other > 1.0001 * zero:
             middle = math.sqrt(zero * other)
-            case = Complement("", specimens.lone_rx(middle), Quantity("expectation"))
+            case = Complement("", circuits.lone_rx(middle), Quantity("expectation"))
             zero, other = (zero, middle) if case.computed(run) else (middle, other)
     return zero
 

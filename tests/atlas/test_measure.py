@@ -11,14 +11,14 @@ from qnumcheck.core.errors import UsageError
 from qnumcheck.setups import DOUBLE, SINGLE, TPU_DEFAULT
 
 
-def test_a_missing_framework_leaves_marked_cells(quick_rows, survey_here, monkeypatch):
+def test_a_missing_framework_leaves_marked_cells(quick_rows, measure_here, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(
         importlib.util,
         "find_spec",
         lambda name, *rest: None if name == "cirq" else find(name, *rest),
     )
-    atlas = survey_here([quick_rows["rotations"]], [Column("cirq", SINGLE), Column("jax", SINGLE)])
+    atlas = measure_here([quick_rows["rotations"]], [Column("cirq", SINGLE), Column("jax", SINGLE)])
     assert {c.column.simulator: c.status for c in atlas.cells.values()} == {
         "cirq": "missing",
         "jax": "stable",
@@ -38,20 +38,20 @@ def test_a_missing_framework_leaves_marked_cells(quick_rows, survey_here, monkey
     ],
 )
 def test_a_bad_result_is_never_stable(
-    quick_rows, survey_here, simulator_file, body, status, reason
+    quick_rows, measure_here, simulator_file, body, status, reason
 ):
     column = Column(simulator_file(f"def run(circuit, dtype): {body}"), SINGLE)
-    (cell,) = survey_here([quick_rows["rotations"]], [column]).cells.values()
+    (cell,) = measure_here([quick_rows["rotations"]], [column]).cells.values()
     assert cell.status == status
     assert reason in cell.gap.reason if reason else cell.digits == 0
 
 
 def test_columns_that_a_simulator_does_not_have_are_left_out(
-    quick_rows, survey_here, simulator_file
+    quick_rows, measure_here, simulator_file
 ):
     name = simulator_file("def run(circuit): return state(circuit, 'complex64')")
     asked = [Column(name, setup) for setup in (DOUBLE, SINGLE, TPU_DEFAULT)]
-    assert survey_here([quick_rows["rotations"]], asked).columns == (Column(name, SINGLE),)
+    assert measure_here([quick_rows["rotations"]], asked).columns == (Column(name, SINGLE),)
 
 
 def test_a_depth_that_would_take_too_long_is_skipped(quick_rows, simulator_file, monkeypatch):
