@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from qnumcheck.chains.notation import Items, parse
 from qnumcheck.chains.spelling import MAX_CHAINS
-from qnumcheck.circuits.text import read_text, with_plain_lines
+from qnumcheck.circuits.text import normalise_text
 from qnumcheck.core.errors import InputError, LimitError
+from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import printable
 
 # Sequences × outcomes: 800 MB. A small file can ask for more, by naming an outcome on each line.
@@ -40,7 +41,7 @@ class _BadCounts(Exception):
 
 def load(path: str | os.PathLike[str]) -> Dataset:
     """Read a data set, or a plain list of sequences."""
-    text = with_plain_lines(read_text(path))
+    text = normalise_text(read_text(path))
     source = printable(os.fspath(path))
     if text.count("\n") > MAX_CHAINS:
         raise LimitError(f"{source}: past the limit of {MAX_CHAINS:,} lines")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.wording import counted
 
 if TYPE_CHECKING:
     from qnumcheck.lint import Linter, Report
@@ -91,7 +92,7 @@ def _linter(arguments: argparse.Namespace) -> Linter:
 def _write_baselines(linter: Linter) -> None:
     from qnumcheck.lint.baseline import write_baseline
     from qnumcheck.lint.discovery import shown
-    from qnumcheck.lint.findings import counted, inert
+    from qnumcheck.lint.findings import inert
 
     files = dict.fromkeys(map(linter.baseline_of, linter.targets))
     if None in files:
@@ -107,7 +108,6 @@ def _write_baselines(linter: Linter) -> None:
 
 
 def _diff(linter: Linter, unsafe: bool) -> tuple[Report, bool]:
-    from qnumcheck.lint.findings import counted
     from qnumcheck.lint.fixing import diff, fix
 
     changes, report = fix(linter, unsafe)
@@ -120,7 +120,6 @@ def _diff(linter: Linter, unsafe: bool) -> tuple[Report, bool]:
 
 
 def _fix(linter: Linter, unsafe: bool) -> Report:
-    from qnumcheck.lint.findings import counted
     from qnumcheck.lint.fixing import fix, write
 
     piped = next(iter(linter.contents), None)

@@ -6,8 +6,8 @@ import sys
 from contextlib import redirect_stdout
 
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.files import cache_folder
 from qnumcheck.simulators import SIMULATORS
+from qnumcheck.user_cache import cache_folder
 
 _GENERATED_ONLY = ("gates", "qubits", "max_depth", "noise")
 

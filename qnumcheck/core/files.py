@@ -1,34 +1,49 @@
-"""What every reader and writer of files shares: byte order marks, the cache, atomic writes."""
+"""What every reader and writer of files shares: decoding, newlines and atomic writes."""
 
-import codecs
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core.errors import InputError, LimitError, UsageError
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+MAX_FILE_BYTES = 100_000_000
 
 
-def split_mark(content: bytes) -> tuple[bytes, str]:
-    """Return the byte order mark that content starts with and its encoding, or two empties."""
-    return next(((m, name) for m, name in _MARKS.items() if content.startswith(m)), (b"", ""))
+def decode(content: bytes, name: str, declared: str | None = None) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, or the encoding that a file declares, without the mark.
+
+    A byte that is no character stays in the text as a surrogate escape, as in ``os.fsdecode``.
+    """
+    encoding = declared or json.detect_encoding(content)
+    try:
+        return content.decode(encoding, "surrogateescape")
+    except (LookupError, ValueError):
+        raise InputError(f"cannot be decoded as {encoding}", name) from None
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("QNUMCHECK_CACHE_DIR"):
-        return Path(chosen)
-    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    return Path(base or Path.home() / ".cache") / "qnumcheck"
+def with_line_feeds(text: str) -> str:
+    """End every line with a line feed alone."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: str | os.PathLike[str], name: str | None = None) -> str:
+    """Return a file's text with line feeds. Messages call the file ``name``, or by its path."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"expected the path of a file, not {type(path).__name__}")
+    name, content = name or os.fspath(path), bytearray()
+    try:
+        with Path(path).open("rb") as file:
+            while len(content) <= MAX_FILE_BYTES and (block := file.read(1 << 16)):
+                content += block
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot be read: {cause}", name) from None
+    if len(content) > MAX_FILE_BYTES:
+        raise LimitError(f"{name}: past the limit of {MAX_FILE_BYTES:,} bytes")
+    return with_line_feeds(decode(bytes(content), name))
 
 
 def cores() -> int:

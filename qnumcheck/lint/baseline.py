@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.core.files import write_atomically
+from qnumcheck.core.files import read_text, write_atomically, writing
 from qnumcheck.lint.discovery import absolute, shown
 from qnumcheck.lint.findings import Finding
-from qnumcheck.lint.sources import decode
 
 VERSION = 1
 
@@ -26,20 +25,17 @@ class Entry(NamedTuple):
 
 
 def read_baseline(file: Path) -> list[Entry]:
+    name = shown(file)
+    if not os.access(file, os.F_OK):
+        raise InputError("no such baseline; --update-baseline writes it", name)
+    text = read_text(file, name)
     try:
-        stored = json.loads(decode(file.read_bytes(), shown(file)))
-        if stored["version"] != VERSION:
-            cause = f"a baseline of version {stored['version']!r:.20}; this one reads {VERSION}"
-            raise InputError(cause, shown(file))
-        return [Entry(*(str(item[key]) for key in Entry._fields)) for item in stored["findings"]]
-    except FileNotFoundError:
-        raise InputError("no such baseline; --update-baseline writes it", shown(file)) from None
-    except OSError as error:
-        raise InputError(error.strerror or "cannot be read", shown(file)) from None
-    except InputError:
-        raise
+        stored = json.loads(text)
+        if (version := stored["version"]) == VERSION:
+            return [Entry(*(str(row[key]) for key in Entry._fields)) for row in stored["findings"]]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError("not a baseline that qnumcheck wrote", shown(file)) from None
+        raise InputError("not a baseline that qnumcheck wrote", name) from None
+    raise InputError(f"a baseline of version {version!r:.20}; this one reads {VERSION}", name)
 
 
 def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[Path]) -> None:
@@ -50,10 +46,8 @@ def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[P
         others = (entry for entry in read_baseline(file) if entry.path not in replaced)
         entries += [entry for entry in others if (file.parent / entry.path).exists()]
     stored = {"version": VERSION, "findings": [entry._asdict() for entry in sorted(entries)]}
-    try:
+    with writing(shown(file)):
         write_atomically(file, json.dumps(stored, indent=1).encode() + b"\n")
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", shown(file)) from None
 
 
 def beyond_baseline(file: Path, findings: Sequence[Finding]) -> list[Finding]:

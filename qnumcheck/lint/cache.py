@@ -13,8 +13,9 @@ from typing import Any
 
 import libcst
 
-from qnumcheck.core.files import cache_folder, write_atomically
+from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.rule import Rule
+from qnumcheck.user_cache import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600
 

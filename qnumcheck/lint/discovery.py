@@ -10,12 +10,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from qnumcheck.core.errors import InputError, UsageError
-from qnumcheck.core.files import split_mark
+from qnumcheck.core.errors import Error, InputError, UsageError
+from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.rule import Rule
 from qnumcheck.lint.settings import Settings, read_settings
-from qnumcheck.lint.sources import decode
 
 SUFFIXES = (".py", ".pyw", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")
@@ -157,14 +156,10 @@ def _is_top(folder: Path) -> bool:
 def _ignores_in(folder: Path) -> Ignores:
     found = []
     for file in (folder / ".git/info/exclude", folder / ".gitignore"):
-        with suppress(OSError, InputError):
-            lines = _text(file.read_bytes()).splitlines()
+        with suppress(Error):
+            lines = read_text(file).splitlines()
             found.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
     return tuple(found)
-
-
-def _text(content: bytes) -> str:
-    return decode(content, ".gitignore") if split_mark(content)[0] else os.fsdecode(content)
 
 
 def _is_pattern(line: str) -> bool:

@@ -1,10 +1,11 @@
 """What the linter returns."""
 
-import unicodedata
 from dataclasses import dataclass
 
+from rich.cells import cell_len
+
 from qnumcheck.core.errors import InputError
-from qnumcheck.core.wording import printable
+from qnumcheck.core.wording import counted, printable
 from qnumcheck.lint.edits import Fix
 
 
@@ -40,7 +41,7 @@ class Finding:
         return (
             f"{inert(self.place)}: {self.code} [{self.rule}] {self.message}\n"
             f"{gutter} | {inert(before + marked + after)}\n"
-            f"{' ' * len(gutter)} | {' ' * _width(before)}{'^' * max(1, _width(marked))}"
+            f"{' ' * len(gutter)} | {' ' * cell_len(before)}{'^' * max(1, cell_len(marked))}"
         )
 
 
@@ -80,18 +81,7 @@ class Report:
         return "\n".join([*(f"{finding}\n" for finding in self.findings), *errors, self.summary])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
-
-
 def inert(text: str) -> str:
     """Escape what a terminal or a CI runner would take for a command."""
     text = printable(text).replace("##[", "##\\[")
     return text.replace("::", "\\::", 1) if text.lstrip().startswith("::") else text
-
-
-def _width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
-        for char in text
-    )

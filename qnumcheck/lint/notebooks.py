@@ -36,8 +36,8 @@ class Notebook(Source):
     def locate(self, line: int) -> tuple[int | None, int]:
         return self._places[min(line, len(self._places)) - 1]
 
-    def _declared_encoding(self) -> str:
-        return "utf-8"
+    def _declared_encoding(self) -> None:
+        return None
 
     def _span(self, edit: Edit) -> tuple[int, int]:
         number, first = self._places[edit.start[0] - 1]

@@ -9,14 +9,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from qnumcheck.core.errors import InputError
+from qnumcheck.core.errors import Error, InputError
+from qnumcheck.core.files import read_text
 from qnumcheck.lint import survey
 from qnumcheck.lint.analysis.derivatives import Edge, edges_from
 from qnumcheck.lint.analysis.switches import MATMUL, X64, switches_in_text
 from qnumcheck.lint.notebooks import read_source
 from qnumcheck.lint.reading.module import Module, ProjectFacts
 from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.sources import Source, decode
+from qnumcheck.lint.sources import Source
 from qnumcheck.lint.workers import spread
 
 # Files in a project's top folder that set the environment of its programs.
@@ -76,9 +77,8 @@ class Project:
         found = {name for file in self._files.values() for name in file.known["survey"]["switches"]}
         for pattern in _ENVIRONMENT_FILES:
             for path in self._root.glob(pattern):
-                with suppress(OSError, InputError):
-                    if path.is_file():
-                        found |= switches_in_text(decode(path.read_bytes(), path.name, "latin-1"))
+                with suppress(OSError, Error):
+                    found |= switches_in_text(read_text(path) if path.is_file() else "")
         return found
 
     @cached_property

@@ -10,9 +10,9 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from qnumcheck.core.errors import InputError, UsageError
+from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
 from qnumcheck.lint.rule import Rule, matching
-from qnumcheck.lint.sources import decode
 
 KEYS = ("select", "extend-select", "ignore", "exclude", "per-file-ignores", "baseline", "version")
 VERSION = 1
@@ -66,14 +66,10 @@ class Settings:
 
 def read_settings(file: Path, rules: Sequence[Rule]) -> Settings | None:
     """Return the settings in a ``pyproject.toml``, or ``None`` if it has no table for them."""
+    text = read_text(file)
     try:
-        text = decode(file.read_bytes(), str(file))
-        tools = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")).get("tool")
-    except OSError as error:
-        raise InputError(error.strerror or "cannot be read", str(file)) from None
+        tools = tomllib.loads(text).get("tool")
     except (ValueError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"not valid TOML: {error}", str(file)) from None
     table = tools.get("qnumcheck") if isinstance(tools, dict) else None
     try:

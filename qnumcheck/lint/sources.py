@@ -4,9 +4,10 @@ import re
 import tokenize
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.core.files import split_mark
+from qnumcheck.core.files import decode, with_line_feeds
 from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.reading.scopes import Position
 
@@ -14,21 +15,10 @@ MAX_BYTES = 64_000_000
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
 # Python starts the indentation anew after a form feed, and libcst loses count of it.
-_LINE_START = re.compile(r"(?:\r\n|\r|\n)(?:[ \t\f]*\f)?")
-
-
-def decode(content: bytes, name: str, encoding: str = "utf-8") -> str:
-    """Decode a file by its byte order mark, or else as told."""
-    mark, marked = split_mark(content)
-    content, encoding = content[len(mark) :], marked or encoding
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        cause = f"byte 0x{content[error.start]:02x} is not {encoding}; save the file as UTF-8"
-        raise InputError(cause, name, line) from None
-    except (LookupError, ValueError):
-        raise InputError(f"cannot be decoded as {encoding}", name) from None
+_PAGE_BREAK = r"[ \t\f]*\f"
+_LINE_START = re.compile(f"(?:{NEWLINE.pattern})(?:{_PAGE_BREAK})?")
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 class Source:
@@ -39,18 +29,18 @@ class Source:
             raise InputError(f"is larger than {MAX_BYTES // 10**6} MB; exclude it", name)
         self.content = content
         self.name = name
-        self._mark, marked = split_mark(content)
-        self._encoding = marked or self._declared_encoding()
-        self.text = decode(content, name, self._encoding)
-        if "\0" in self.text:
-            line = self.text.count("\n", 0, self.text.index("\0")) + 1
-            raise InputError("has a NUL byte: it is binary, or UTF-16 without a mark", name, line)
+        self._declared = self._declared_encoding()
+        self.text = decode(content, name, self._declared)
+        if found := _NOT_TEXT.search(self.text):
+            byte, encoding = ord(found[0]) & 0xFF, self._declared or "utf-8"
+            cause = f"byte 0x{byte:02x} is not {encoding}; save the file as UTF-8"
+            line = self.text.count("\n", 0, found.start()) + 1
+            raise InputError(cause if byte else "has a NUL byte, so it is not text", name, line)
 
     @cached_property
     def code(self) -> str:
-        if "\r" in self.text or "\f" in self.text:
-            return _LINE_START.sub("\n", "\n" + self.text)[1:]
-        return self.text
+        code = with_line_feeds(self.text)
+        return re.sub(f"(?m)^{_PAGE_BREAK}", "", code) if "\f" in code else code
 
     def locate(self, line: int) -> tuple[int | None, int]:
         """Return the cell and the line that a line of the code is shown as."""
@@ -62,18 +52,18 @@ class Source:
 
     def patched(self, edits: Iterable[Edit]) -> bytes:
         """Return the content with edits that do not overlap applied."""
-        if self._encode(self.text) != self.content:
-            return self.content  # The encoding has several forms for a character.
         pieces: list[str] = []
         done = 0
         for edit in sorted(edits):
             start, end = self._span(edit)
             pieces += self.text[done:start], self._spelt(edit.text)
             done = end
-        return self._encode("".join(pieces) + self.text[done:])
-
-    def _encode(self, text: str) -> bytes:
-        return self._mark + text.encode(self._encoding)
+        # Save it in the way that gives the unedited text its own bytes back.
+        declared = [("", self._declared)] if self._declared else []
+        for mark, encoding in declared or product(("", "\ufeff"), _UNICODE):
+            if (mark + self.text).encode(encoding) == self.content:
+                return "".join([mark, *pieces, self.text[done:]]).encode(encoding)
+        return self.content  # The encoding has several forms for a character.
 
     def _span(self, edit: Edit) -> tuple[int, int]:
         return self._offset(edit.start), self._offset(edit.end)
@@ -90,11 +80,13 @@ class Source:
         newline = NEWLINE.search(self.text)
         return code.replace("\n", newline[0]) if newline else code
 
-    def _declared_encoding(self) -> str:
-        # Only ASCII can declare one, and ``decode`` reports other bytes with their line.
+    def _declared_encoding(self) -> str | None:
+        """Return the encoding that a comment declares, unless it is Python's default."""
+        # Only ASCII can declare one, and other bytes are reported later, with their line.
         head = re.sub(rb"[\x80-\xff\0]", b"?", self.content[:1000])
         lines = iter(head.splitlines(keepends=True))
         try:
-            return tokenize.detect_encoding(lambda: next(lines, b""))[0]
+            encoding = tokenize.detect_encoding(lambda: next(lines, b""))[0]
         except SyntaxError as error:
             raise InputError(error.msg, self.name, 1) from None
+        return None if encoding == "utf-8" else encoding

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import TypedDict
 
-from qnumcheck.core.files import split_mark
 from qnumcheck.lint.analysis.derivatives import Edge, roots
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import (
@@ -59,7 +58,7 @@ def nothing() -> Survey:
 
 def may_tell(content: bytes) -> bool:
     """Tell from the bytes alone whether a file is worth parsing for a survey."""
-    if split_mark(content)[1] not in ("", "utf-8"):
+    if b"\0" in content:  # UTF-16 or UTF-32, in which the words have other bytes.
         return True
     return any(
         not _PROSE.match(content, content.rfind(b"\n", 0, found.start()) + 1, found.end())

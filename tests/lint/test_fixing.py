@@ -5,14 +5,16 @@ import subprocess
 import pytest
 
 CODE = "# coding: {}\n\fimport numpy as np\n\ndef f(x):   # é\n\treturn 'é', {}  \n\f\nz=1"
+MARKED = [f"utf-{form} marked" for form in ("8", "16-le", "16-be", "32-le", "32-be")]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "cp1252", *MARKED, "utf-16-be"])
 def test_a_fix_keeps_every_other_byte(project, encoding, newline):
     def content(formula):
-        declared = "latin-1" if encoding == "latin-1" else "utf-8"
-        return CODE.format(declared, formula).replace("\n", newline).encode(encoding)
+        text = CODE.format("utf-8" if "utf" in encoding else encoding, formula)
+        mark = "\ufeff" if encoding in MARKED else ""
+        return (mark + text.replace("\n", newline)).encode(encoding.removesuffix(" marked"))
 
     file = project.write("a.py", content("1 - np.exp(-x *\n 2)"))
     assert project.found() == ["a.py:5 QNC601"]

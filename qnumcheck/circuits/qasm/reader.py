@@ -20,8 +20,8 @@ from qnumcheck.circuits.qasm.syntax import (
     statements,
 )
 from qnumcheck.circuits.repeat import size_of
-from qnumcheck.circuits.text import read_text
 from qnumcheck.core.errors import InputError, LimitError, UsageError
+from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
 
 _MOST_BITS = 10**9

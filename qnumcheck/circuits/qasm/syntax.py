@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from lark import Lark, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
 from qnumcheck.circuits.qasm.expressions import Expression, postfix
-from qnumcheck.circuits.text import with_plain_lines
+from qnumcheck.circuits.text import normalise_text
 from qnumcheck.core.errors import InputError, UsageError
 
 
@@ -94,7 +94,7 @@ _REFUSED = {
 
 def statements(text: str, source: str) -> Iterator[tuple[int, Statement]]:
     """Parse one statement at a time, so that a fault near the top is met at once."""
-    text = _COMMENT.sub(_blank, with_plain_lines(text)).rstrip()
+    text = _COMMENT.sub(_blank, normalise_text(text)).rstrip()
     line, counted = 1, 0
     for match in _STATEMENT.finditer(text):
         start = match.start(1)
