@@ -16,7 +16,7 @@ _MOST_DRAWN = 4
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CircuitRecipe:
     expand: Callable[[Drawn, GateSet, int], list[Operation]]
     usable: Callable[[GateSet], GateSet] = lambda gates: gates
     """Narrows a gate set to what the recipe needs. With no gates left, it cannot be made."""
@@ -120,10 +120,12 @@ def spread(seeded: Seeded, gates: GateSet) -> list[Gate]:
 
 
 RECIPES = {
-    "random": Recipe(_random),
-    "germ": Recipe(_germ),
-    "mirror": Recipe(_mirror, _invertible),
-    "tiny": Recipe(_tiny, _rotations),
-    "ansatz": Recipe(_ansatz, lambda gates: gates.only(lambda _: _single_rotations(gates).names)),
-    "qft": Recipe(_qft, _fourier),
+    "random": CircuitRecipe(_random),
+    "germ": CircuitRecipe(_germ),
+    "mirror": CircuitRecipe(_mirror, _invertible),
+    "tiny": CircuitRecipe(_tiny, _rotations),
+    "ansatz": CircuitRecipe(
+        _ansatz, lambda gates: gates.only(lambda _: _single_rotations(gates).names)
+    ),
+    "qft": CircuitRecipe(_qft, _fourier),
 }

@@ -9,7 +9,7 @@ from qnumcheck.atlas import cases, circuits
 from qnumcheck.atlas.cases import Case
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.circuits.table import CHANNELS, GATES, Kind
+from qnumcheck.circuits.table import CHANNELS, GATES, GateSpec
 from qnumcheck.core.hazards import HAZARDS
 
 
@@ -61,7 +61,7 @@ _ROOTS = StableFormula(
 _CLOSED_FORM = StableFormula("jax-expm-rotation", "expm", "use cos and sin", ("pauli_rotation",))
 
 # Each family: its title, which gates of the table belong to it, and those that a quick run takes.
-_FAMILIES: dict[str, tuple[str, Callable[[Kind], bool], tuple[str, ...]]] = {
+_FAMILIES: dict[str, tuple[str, Callable[[GateSpec], bool], tuple[str, ...]]] = {
     "fixed": ("Fixed: H, X, T…", lambda k: not k.scales and k.wires == 1, ("h", "y", "t", "sx")),
     "rotations": ("Rotations and phases", lambda k: len(k.scales) == 1 and k.wires < 2, ("rx",)),
     "general": ("General: U2, U3", lambda k: len(k.scales) > 1 and k.wires == 1, ("u3",)),

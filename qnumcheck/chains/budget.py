@@ -8,9 +8,9 @@ import numpy as np
 
 from qnumcheck import budgets
 from qnumcheck.chains import growth, oracle
+from qnumcheck.chains.interning import Chain
 from qnumcheck.chains.oracle import Answers, Array
-from qnumcheck.chains.spelling import Chain
-from qnumcheck.chains.tree import Tree
+from qnumcheck.chains.tree import ProductTree
 from qnumcheck.circuits.repeat import expanded
 from qnumcheck.core.arguments import scalar
 from qnumcheck.core.formats import FLOAT64, FORMATS
@@ -34,14 +34,19 @@ class Reference:
     exact: Answers
     budgets: Array
     """A larger error is a fault."""
-    enough: Array
+    pass_limits: Array
     """An error up to this is a pass. It is the budget, unless that is too wide to show anything."""
-    telling: Array
+    representable: Array
     """Whether the result is large enough for the dtype to hold."""
 
 
 def reference(
-    chains: Sequence[Chain], tree: Tree, gates: Array, vector: Array, dtype: str, target: Target
+    chains: Sequence[Chain],
+    tree: ProductTree,
+    gates: Array,
+    vector: Array,
+    dtype: str,
+    target: Target,
 ) -> Reference:
     roundoff = FORMATS[dtype].roundoff
     noise = budgets.product_cost(len(vector), target) * roundoff
@@ -65,7 +70,7 @@ def reference(
         """A projector can make a result exactly zero. That is held against the input."""
         return np.where(exact.log_sizes == -np.inf, start, exact.log_sizes)
 
-    def enough(exact: Answers) -> Array:
+    def pass_limits(exact: Answers) -> Array:
         """Within a wide budget, a result is right if it errs as a well-conditioned chain may."""
         is_narrow = bounds <= np.maximum(scales(exact) + tenth, floor + 1)
         ideal = np.maximum(exact.log_sizes + np.minimum(rounding + _LOOSE_BITS, tenth), floor)
@@ -73,31 +78,31 @@ def reference(
         return np.where(is_narrow, bounds, np.where(has_ideal, ideal, -math.inf))
 
     def needed(exact: Answers) -> Array:
-        return np.where(np.isneginf(passing := enough(exact)), bounds, passing)
+        return np.where(np.isneginf(passing := pass_limits(exact)), bounds, passing)
 
     exact, is_sure = _sharpened(exact, bits, needed, tree, gates, vector)
-    passing = enough(exact)
+    passing = pass_limits(exact)
     # The bound by cuts is of first order, and so convicts only where it is small beside the result.
     failing = np.where(passing == bounds, bounds, coarse)
     return Reference(
         exact,
-        np.exp2(np.logaddexp2(failing, exact.log_doubts)),
+        np.exp2(np.logaddexp2(failing, exact.log_oracle_errors)),
         np.where(is_sure & ~np.isneginf(passing), np.exp2(passing), -math.inf),
         floor <= scales(exact) + tenth,
     )
 
 
-def fixed_reference(tree: Tree, gates: Array, vector: Array, atol: float) -> Reference:
+def fixed_reference(tree: ProductTree, gates: Array, vector: Array, atol: float) -> Reference:
     """With a tolerance in place of the budgets, only the oracle's own error can leave a doubt."""
     exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), FLOAT64.roundoff))
     tolerances = np.full(len(tree.ends), atol)
     needed = np.log2(tolerances + (0 if atol else _FINEST))
     exact, is_sure = _sharpened(exact, bits, lambda _: needed, tree, gates, vector)
-    failing = np.where(is_sure, atol, atol + np.exp2(exact.log_doubts))
+    failing = np.where(is_sure, atol, atol + np.exp2(exact.log_oracle_errors))
     return Reference(exact, failing, np.where(is_sure, atol, -math.inf), is_sure)
 
 
-def _bits(tree: Tree, size: int, roundoff: float) -> int:
+def _bits(tree: ProductTree, size: int, roundoff: float) -> int:
     """Guess the bits needed: the oracle's bound on its error grows about 2√d times at a level."""
     lost = (len(tree.widths) + 4) * math.log2(4 * size) / 2
     return min(math.ceil(lost - math.log2(roundoff)) + 2 * _SPARE_BITS, oracle.MAX_BITS)
@@ -107,20 +112,20 @@ def _sharpened(
     exact: Answers,
     bits: int,
     needed: Callable[[Answers], Array],
-    tree: Tree,
+    tree: ProductTree,
     gates: Array,
     vector: Array,
 ) -> tuple[Answers, Array]:
-    """Add bits until each doubt is far below what is needed. Also return where that succeeded."""
+    """Add bits until the oracle's error is far below what is needed. Also return where that succeeded."""
     while True:
-        lacking = exact.log_doubts - needed(exact) + _SPARE_BITS
+        lacking = exact.log_oracle_errors - needed(exact) + _SPARE_BITS
         if lacking.max() <= 0 or bits == oracle.MAX_BITS:
             return exact, lacking <= 0
         bits = math.ceil(min(bits + max(lacking.max(), bits / 2), oracle.MAX_BITS))
         exact = oracle.answers(tree, gates, vector, bits)
 
 
-def _affordable(tree: Tree, is_wanted: Array, size: int) -> Array:
+def _affordable(tree: ProductTree, is_wanted: Array, size: int) -> Array:
     """Return those of the wanted chains that the bound by cuts has time for, shortest first."""
     wanted = np.flatnonzero(is_wanted & (tree.lengths > 0) & (tree.lengths <= MAX_CUT_LENGTH))
     wanted = wanted[np.argsort(tree.lengths[wanted], kind="stable")]

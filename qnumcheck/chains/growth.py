@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from qnumcheck.chains.oracle import BLOCK, Array, log_norms, scaled
-from qnumcheck.chains.tree import Integers, Tree
+from qnumcheck.chains.tree import Integers, ProductTree
 
 # Added to every entry of a normalised matrix, so that none is lost to underflow.
 _LEAST = 2.0**-1000
 
 
-def by_norms(tree: Tree, gates: Array, vector: Array) -> Array:
+def by_norms(tree: ProductTree, gates: Array, vector: Array) -> Array:
     """‖A_L‖ ⋯ ‖A_1‖ ‖v‖: sharp for unitary gates and their multiples."""
     logs = np.zeros(tree.size)
     logs[1 : tree.leaves] = _unit_gates(gates)[1]
@@ -24,7 +24,7 @@ def by_norms(tree: Tree, gates: Array, vector: Array) -> Array:
     return np.asarray(logs[tree.ends] + log_norms(vector[None]))
 
 
-def by_entries(tree: Tree, gates: Array, vector: Array) -> Array:
+def by_entries(tree: ProductTree, gates: Array, vector: Array) -> Array:
     """‖ |A_L| ⋯ |A_1| |v| ‖: sharp where no sum cancels, as with stochastic matrices."""
     size = len(vector)
     table, logs = np.empty((tree.size, size, size)), np.empty(tree.size)

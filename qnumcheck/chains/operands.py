@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qnumcheck.chains.spelling import Label
+from qnumcheck.chains.interning import Label
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.wording import did_you_mean
 

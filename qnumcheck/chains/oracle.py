@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck.chains.tree import Integers, Tree
+from qnumcheck.chains.tree import Integers, ProductTree
 from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed
 from qnumcheck.exact.fixed import LIMB_BITS, times_power_of_two
@@ -33,7 +33,7 @@ class Answers:
     rest: Array
     """What rounding to double precision left out."""
     log_sizes: Array
-    log_doubts: Array
+    log_oracle_errors: Array
     """Bounds on the 2-norms of the oracle's own errors."""
 
 
@@ -44,16 +44,22 @@ class _Scaled:
     digits: Fixed
     exponents: Integers
     log_sizes: Array
-    log_doubts: Array
+    log_oracle_errors: Array
 
     def __getitem__(self, rows: Any) -> "_Scaled":
         return _Scaled(
-            self.digits[rows], self.exponents[rows], self.log_sizes[rows], self.log_doubts[rows]
+            self.digits[rows],
+            self.exponents[rows],
+            self.log_sizes[rows],
+            self.log_oracle_errors[rows],
         )
 
     def __setitem__(self, rows: slice, other: "_Scaled") -> None:
         self.digits[rows], self.exponents[rows] = other.digits, other.exponents
-        self.log_sizes[rows], self.log_doubts[rows] = other.log_sizes, other.log_doubts
+        self.log_sizes[rows], self.log_oracle_errors[rows] = (
+            other.log_sizes,
+            other.log_oracle_errors,
+        )
 
     def __matmul__(self, other: "_Scaled") -> "_Scaled":
         exponents = self.exponents + other.exponents
@@ -61,14 +67,14 @@ class _Scaled:
         dropped = exponents + _log_unit(digits) + math.log2(len(digits.limbs) * digits.shape[1])
         errors = [
             np.where(np.isneginf(self.log_sizes + other.log_sizes), -np.inf, dropped),
-            self.log_sizes + other.log_doubts,
-            self.log_doubts + other.log_sizes,
-            self.log_doubts + other.log_doubts,
+            self.log_sizes + other.log_oracle_errors,
+            self.log_oracle_errors + other.log_sizes,
+            self.log_oracle_errors + other.log_oracle_errors,
         ]
         return _raised(digits, exponents, np.logaddexp2.reduce(errors))
 
 
-def answers(tree: Tree, gates: Array, vector: Array, bits: int) -> Answers:
+def answers(tree: ProductTree, gates: Array, vector: Array, bits: int) -> Answers:
     """Multiply with this many bits. ``gates`` holds a matrix for each of the tree's labels."""
     size = len(vector)
     leaves = _lifted(np.concatenate([np.eye(size)[None], gates]), bits)
@@ -125,14 +131,14 @@ def _lifted(matrices: Array, bits: int) -> _Scaled:
     return _Scaled(digits, exponents, log_norms(matrices), exponents + _log_unit(digits))
 
 
-def _raised(digits: Fixed, exponents: Integers, log_doubts: Array) -> _Scaled:
+def _raised(digits: Fixed, exponents: Integers, log_oracle_errors: Array) -> _Scaled:
     """Shift out the leading zeros of products."""
     zero = Fixed(np.zeros((len(digits.limbs), 1, 1, 1)))
     while True:
         values = digits.to_numpy()
         shifts = np.clip(-_exponents(values) - _headroom(digits.shape[1]), 0, LIMB_BITS)
         if not shifts.any():
-            return _Scaled(digits, exponents, exponents + log_norms(values), log_doubts)
+            return _Scaled(digits, exponents, exponents + log_norms(values), log_oracle_errors)
         # Each sum carries once, and two carries bring the limbs back to their size.
         digits = Fixed(digits.limbs * 2.0 ** shifts[:, None, None]) + zero + zero
         exponents = exponents - shifts
@@ -143,4 +149,4 @@ def _rounded(vectors: _Scaled) -> tuple[Array, Array, Array, Array]:
     rounded = digits.to_numpy()
     rest = (digits - Fixed.from_floats(rounded, digits.bits)).to_numpy()
     rounded, rest = scaled(rounded, vectors.exponents), scaled(rest, vectors.exponents)
-    return rounded, rest, vectors.log_sizes, vectors.log_doubts
+    return rounded, rest, vectors.log_sizes, vectors.log_oracle_errors

@@ -10,10 +10,10 @@ from jax import Array
 from jax.dtypes import canonicalize_dtype
 from numpy.typing import ArrayLike, NDArray
 
-from qnumcheck.chains import sweep
+from qnumcheck.chains import kernel
+from qnumcheck.chains.interning import Label
 from qnumcheck.chains.operands import Gates, Operands, operands
-from qnumcheck.chains.spelling import Label
-from qnumcheck.chains.tree import Tree, tree_of
+from qnumcheck.chains.tree import ProductTree, tree_of
 from qnumcheck.core.errors import LimitError, UsageError
 
 # Entries of all the products together: 8 GB in complex64.
@@ -30,9 +30,9 @@ def plan(chains: Iterable[Any]) -> "Plan":
 class Plan:
     """Multiplies a fixed set of chains under any JAX transform, making each product once."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: ProductTree) -> None:
         self._tree = tree
-        self._schedules: dict[int, sweep.Schedule] = {}
+        self._schedules: dict[int, kernel.Schedule] = {}
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -58,24 +58,24 @@ class Plan:
         # Real gates stay real, but at the precision that the result's dtype promises.
         stack = _stacked(given, _dtype([*given.stacks, np.zeros(0, dtype).real]))
         vector = jnp.asarray(given.vector, dtype)
-        result: Array = sweep.applied(stack, vector, self._schedule(given.size))
+        result: Array = kernel.applied(stack, vector, self._schedule(given.size))
         return result
 
     def products(self, gates: Gates) -> Array:
         """Return the matrix of each chain, shaped (chains, d, d)."""
         given = operands(self.labels, gates, None)
         stack = _stacked(given, _dtype(given.stacks))
-        result: Array = sweep.products(stack, self._schedule(given.size))
+        result: Array = kernel.products(stack, self._schedule(given.size))
         return result
 
-    def _schedule(self, size: int) -> sweep.Schedule:
+    def _schedule(self, size: int) -> kernel.Schedule:
         if (self._tree.size + len(self)) * size * size > MAX_ENTRIES:
             raise LimitError(
                 f"{self._tree.size + len(self):,} matrices of {size}×{size} are past the limit of "
                 f"{MAX_ENTRIES:,} entries; plan fewer chains at a time"
             )
         if size not in self._schedules:
-            self._schedules[size] = sweep.schedule(self._tree, size)
+            self._schedules[size] = kernel.schedule(self._tree, size)
         return self._schedules[size]
 
     def __len__(self) -> int:

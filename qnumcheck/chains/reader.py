@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck.chains.notation import Items, parse
-from qnumcheck.chains.spelling import MAX_CHAINS
+from qnumcheck.chains.interning import MAX_CHAINS
+from qnumcheck.chains.pygsti_syntax import Items, parse
 from qnumcheck.circuits.text import normalise_text
 from qnumcheck.core.errors import InputError, LimitError
 from qnumcheck.core.files import read_text

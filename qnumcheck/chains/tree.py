@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qnumcheck.chains.spelling import Label, Spelling
+from qnumcheck.chains.interning import InternedChains, Label
 
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -16,7 +16,7 @@ IDENTITY = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class ProductTree:
     """Numbered nodes: the identity, then a gate for each label, then the products."""
 
     labels: tuple[Label, ...]
@@ -45,13 +45,13 @@ class Tree:
                 yield slice(self.leaves + start, self.leaves + stop), first, second
 
 
-def tree_of(chains: Iterable[Any]) -> Tree:
-    spelling = Spelling(chains)
-    products = _Products(1 + len(spelling.codes))
-    nodes = np.zeros(len(spelling.sizes), np.int64)
-    if runs := list(spelling.runs.values()):
-        nodes[list(spelling.runs)] = products.of_runs(np.concatenate(runs), _lengths(runs))
-    by_depth = sorted(spelling.groups.items(), key=lambda entry: entry[1].depth)
+def tree_of(chains: Iterable[Any]) -> ProductTree:
+    interned = InternedChains(chains)
+    products = _Products(1 + len(interned.codes))
+    nodes = np.zeros(len(interned.sizes), np.int64)
+    if runs := list(interned.runs.values()):
+        nodes[list(interned.runs)] = products.of_runs(np.concatenate(runs), _lengths(runs))
+    by_depth = sorted(interned.groups.items(), key=lambda entry: entry[1].depth)
     for _, entries in groupby(by_depth, lambda entry: entry[1].depth):
         words, groups = zip(*entries, strict=True)
         parts = nodes[[part for group in groups for part in group.parts]]
@@ -61,14 +61,14 @@ def tree_of(chains: Iterable[Any]) -> Tree:
     order = np.argsort(products.levels, kind="stable")
     renumbered = np.empty_like(order)
     renumbered[order] = np.arange(len(order))
-    return Tree(
-        labels=tuple(spelling.codes),
+    return ProductTree(
+        labels=tuple(interned.codes),
         pairs=renumbered[
             np.concatenate(products.pairs)[order[products.leaves :] - products.leaves]
         ],
         widths=np.bincount(products.levels)[1:],
-        ends=renumbered[nodes[spelling.chains]],
-        lengths=np.array(spelling.sizes, np.int64)[spelling.chains],
+        ends=renumbered[nodes[interned.chains]],
+        lengths=np.array(interned.sizes, np.int64)[interned.chains],
     )
 
 

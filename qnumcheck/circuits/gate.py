@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
-from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, Kind, Rows
+from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, GateSpec, Rows
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.wording import counted, did_you_mean
 from qnumcheck.exact import mp_context
@@ -60,12 +60,12 @@ class Gate:
         return self.name in CHANNELS
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> GateSpec:
         """The gate's row of the table."""
         if self.is_channel:
             raise UsageError(f"{self.name} is a noise channel: it has .kraus(), but no matrix")
         if self.name == UNITARY:
-            return Kind(lambda r: self._given_matrix().tolist(), targets=len(self.wires))
+            return GateSpec(lambda r: self._given_matrix().tolist(), targets=len(self.wires))
         return kind_of(self.name, len(self.wires))
 
     @property
@@ -126,7 +126,7 @@ class Gate:
             )
 
 
-def kind_of(name: str, wires: int) -> Kind:
+def kind_of(name: str, wires: int) -> GateSpec:
     """Look a gate up by name; the number of wires tells how many controls an ``mc`` gate has."""
     if kind := GATES.get(ALIASES.get(name, name)):
         return kind
@@ -136,7 +136,7 @@ def kind_of(name: str, wires: int) -> Kind:
     return base.controlled(max(wires - base.targets, 1))
 
 
-def check_counts(name: str, kind: Kind, wires: int, angles: int) -> None:
+def check_counts(name: str, kind: GateSpec, wires: int, angles: int) -> None:
     """Refuse a gate that is given the wrong number of wires or angles."""
     check_count(name, "wire", kind.wires, wires)
     check_count(name, "angle", len(kind.scales), angles)

@@ -61,12 +61,12 @@ def power(operations: Sequence[Operation], exponent: float) -> list[Operation]:
     return [Gate.from_matrix(basis * roots @ basis.conj().T, wires)]
 
 
-def bare(gate: Gate) -> list[tuple[tuple[int, ...], Gate]]:
+def split_controls(gate: Gate) -> list[tuple[tuple[int, ...], Gate]]:
     """Write a gate as uncontrolled gates, each with the wires that control it."""
     if gate.is_channel or not gate.kind.controls:
         return [((), gate)]
     if gate.name == "cu":
-        return [part for half in _halves_of_cu(gate) for part in bare(half)]
+        return [part for half in _halves_of_cu(gate) for part in split_controls(half)]
     if gate.name in _RELATIVE_PHASE:
         parts = [(name, [gate.wires[i] for i in at]) for name, at in _RELATIVE_PHASE[gate.name]]
         return [(tuple(wires[:-1]), Gate(name, wires[-1:])) for name, wires in parts]

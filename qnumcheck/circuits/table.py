@@ -14,14 +14,14 @@ from typing import Any
 
 Rows = list[list[Any]]
 Turn = tuple[Any, Any]
-Call = tuple[str, tuple[float, ...]]
+NameAndAngles = tuple[str, tuple[float, ...]]
 
 HALF = 0.5
 WHOLE = 1.0
 
 
 @dataclass(frozen=True)
-class Kind:
+class GateSpec:
     """One row of the table."""
 
     block: Callable[..., Rows]
@@ -30,14 +30,14 @@ class Kind:
     """What each angle is multiplied by before its cosine and sine are taken."""
     targets: int = 1
     controls: int = 0
-    inverse: Callable[..., list[Call]] | None = None
+    inverse: Callable[..., list[NameAndAngles]] | None = None
     """Gates of the same wires that undo it. Left out, it is the gate with its angles negated."""
 
     @property
     def wires(self) -> int:
         return self.controls + self.targets
 
-    def controlled(self, controls: int = 1) -> "Kind":
+    def controlled(self, controls: int = 1) -> "GateSpec":
         return replace(self, controls=self.controls + controls)
 
 
@@ -92,26 +92,26 @@ def _rzz(r: Any, theta: Turn) -> Rows:
     return _diagonal(down, up, up, down)
 
 
-def _undone_by(name: str, times: int = 1) -> Callable[[], list[Call]]:
+def _undone_by(name: str, times: int = 1) -> Callable[[], list[NameAndAngles]]:
     return lambda: [(name, ())] * times
 
 
-def _u3_inverse(name: str) -> Callable[..., list[Call]]:
+def _u3_inverse(name: str) -> Callable[..., list[NameAndAngles]]:
     return lambda theta, phi, lam, *gamma: [(name, (-theta, -lam, -phi, *(-g for g in gamma)))]
 
 
 _PLUS, _MINUS = 0.5 + 0.5j, 0.5 - 0.5j
-_X = Kind(lambda r: [[0, 1], [1, 0]])
-_Y = Kind(lambda r: [[0, -1j], [1j, 0]])
-_Z = Kind(lambda r: _diagonal(1, -1))
-_H = Kind(lambda r: [[r, r], [r, -r]])
-_SX = Kind(lambda r: [[_PLUS, _MINUS], [_MINUS, _PLUS]], inverse=_undone_by("sxdg"))
-_P = Kind(lambda r, lam: _diagonal(1, _phase(lam)), (WHOLE,))
-_RX, _RY, _RZ = (Kind(block, (HALF,)) for block in (_rx, _ry, _rz))
-_U = Kind(_u3, (HALF, WHOLE, WHOLE))
-_SWAP = Kind(lambda r: [[1, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 1]], targets=2)
+_X = GateSpec(lambda r: [[0, 1], [1, 0]])
+_Y = GateSpec(lambda r: [[0, -1j], [1j, 0]])
+_Z = GateSpec(lambda r: _diagonal(1, -1))
+_H = GateSpec(lambda r: [[r, r], [r, -r]])
+_SX = GateSpec(lambda r: [[_PLUS, _MINUS], [_MINUS, _PLUS]], inverse=_undone_by("sxdg"))
+_P = GateSpec(lambda r, lam: _diagonal(1, _phase(lam)), (WHOLE,))
+_RX, _RY, _RZ = (GateSpec(block, (HALF,)) for block in (_rx, _ry, _rz))
+_U = GateSpec(_u3, (HALF, WHOLE, WHOLE))
+_SWAP = GateSpec(lambda r: [[1, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 1]], targets=2)
 
-GATES: dict[str, Kind] = {
+GATES: dict[str, GateSpec] = {
     "x": _X,
     "h": _H,
     "rx": _RX,
@@ -119,19 +119,21 @@ GATES: dict[str, Kind] = {
     "rz": _RZ,
     "y": _Y,
     "z": _Z,
-    "s": Kind(lambda r: _diagonal(1, 1j), inverse=_undone_by("sdg")),
-    "sdg": Kind(lambda r: _diagonal(1, -1j), inverse=_undone_by("s")),
-    "t": Kind(lambda r: _diagonal(1, _phase((r, r))), inverse=_undone_by("tdg")),
-    "tdg": Kind(lambda r: _diagonal(1, _phase((r, -r))), inverse=_undone_by("t")),
+    "s": GateSpec(lambda r: _diagonal(1, 1j), inverse=_undone_by("sdg")),
+    "sdg": GateSpec(lambda r: _diagonal(1, -1j), inverse=_undone_by("s")),
+    "t": GateSpec(lambda r: _diagonal(1, _phase((r, r))), inverse=_undone_by("tdg")),
+    "tdg": GateSpec(lambda r: _diagonal(1, _phase((r, -r))), inverse=_undone_by("t")),
     "sx": _SX,
-    "sxdg": Kind(lambda r: [[_MINUS, _PLUS], [_PLUS, _MINUS]], inverse=_undone_by("sx")),
+    "sxdg": GateSpec(lambda r: [[_MINUS, _PLUS], [_PLUS, _MINUS]], inverse=_undone_by("sx")),
     "p": _P,
     "u1": _P,
-    "u2": Kind(_u2, (WHOLE, WHOLE), inverse=lambda phi, lam: [("u3", (-math.pi / 2, -lam, -phi))]),
+    "u2": GateSpec(
+        _u2, (WHOLE, WHOLE), inverse=lambda phi, lam: [("u3", (-math.pi / 2, -lam, -phi))]
+    ),
     "u3": replace(_U, inverse=_u3_inverse("u3")),
     "u": replace(_U, inverse=_u3_inverse("u")),
-    "id": Kind(lambda r: _diagonal(1, 1)),
-    "u0": Kind(lambda r, idle: _diagonal(1, 1), (0.0,)),
+    "id": GateSpec(lambda r: _diagonal(1, 1)),
+    "u0": GateSpec(lambda r, idle: _diagonal(1, 1), (0.0,)),
     "cx": _X.controlled(),
     "cy": _Y.controlled(),
     "cz": _Z.controlled(),
@@ -143,29 +145,29 @@ GATES: dict[str, Kind] = {
     "cp": _P.controlled(),
     "cu1": _P.controlled(),
     "cu3": replace(_U.controlled(), inverse=_u3_inverse("cu3")),
-    "cu": Kind(_u4, (HALF, WHOLE, WHOLE, WHOLE), controls=1, inverse=_u3_inverse("cu")),
+    "cu": GateSpec(_u4, (HALF, WHOLE, WHOLE, WHOLE), controls=1, inverse=_u3_inverse("cu")),
     "swap": _SWAP,
-    "rxx": Kind(_rxx, (HALF,), targets=2),
-    "rzz": Kind(_rzz, (HALF,), targets=2),
+    "rxx": GateSpec(_rxx, (HALF,), targets=2),
+    "rzz": GateSpec(_rzz, (HALF,), targets=2),
     "ccx": _X.controlled(2),
     "cswap": _SWAP.controlled(),
-    "rccx": Kind(lambda r: _direct_sum(_Z.block(r), _Y.block(r)), targets=2, controls=1),
+    "rccx": GateSpec(lambda r: _direct_sum(_Z.block(r), _Y.block(r)), targets=2, controls=1),
     "c3x": _X.controlled(3),
     "c3sqrtx": replace(_SX.controlled(3), inverse=_undone_by("c3sqrtx", 3)),
-    "rc3x": Kind(
+    "rc3x": GateSpec(
         lambda r: _direct_sum(_diagonal(1j, -1j), [[0, 1], [-1, 0]]),
         targets=2,
         controls=2,
         inverse=_undone_by("rc3x", 3),
     ),
     "c4x": _X.controlled(4),
-    "gphase": Kind(lambda r, gamma: [[_phase(gamma)]], (WHOLE,), targets=0),
+    "gphase": GateSpec(lambda r, gamma: [[_phase(gamma)]], (WHOLE,), targets=0),
 }
 
 ALIASES = {"U": "u", "CX": "cx", "phase": "p", "cphase": "cp"}
 
 
-def _mixture(probability: Any, sqrt: Callable[[Any], Any], *paulis: Kind) -> list[Rows]:
+def _mixture(probability: Any, sqrt: Callable[[Any], Any], *paulis: GateSpec) -> list[Rows]:
     """Apply one of the Pauli gates, chosen evenly, with the given probability."""
     stay, flip = sqrt(1 - probability), sqrt(probability / len(paulis))
     flips = [[[flip * entry for entry in row] for row in pauli.block(None)] for pauli in paulis]

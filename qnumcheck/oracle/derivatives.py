@@ -9,7 +9,7 @@ from qnumcheck.circuits.repeat import written
 from qnumcheck.exact import Fixed, mp_context
 from qnumcheck.oracle.evolution import Evolution, embedded
 from qnumcheck.oracle.observables import inner
-from qnumcheck.oracle.steps import Step, Wires, apply, gathered, identity, power
+from qnumcheck.oracle.steps import MatrixStep, Wires, apply, gathered, identity, power
 
 
 def pull_back(
@@ -42,10 +42,12 @@ def _gate(
     steps = evolution.gate_steps(gate)
     slopes = []
     for index in range(len(gate.angles)):
-        derivative = Step(gate.wires, _derivative(gate, index, evolution.bits))
+        derivative = MatrixStep(gate.wires, _derivative(gate, index, evolution.bits))
         moved = apply([derivative, *steps[1:]], before, wires)
         slopes.append(mp.mpf(inner(after, moved).real.to_mpmath()[()]))
-    return slopes, apply([Step(step.wires, step.matrix.adjoint) for step in steps], after, wires)
+    return slopes, apply(
+        [MatrixStep(step.wires, step.matrix.adjoint) for step in steps], after, wires
+    )
 
 
 def _repeat(
@@ -75,7 +77,7 @@ def _repeat(
     block = power(block, times)
     slopes, _ = pull_back(evolution, body, identity(len(own), bits), block[:size, size:], own)
     return [times * slope for slope in slopes], apply(
-        [Step(own, block[:size, :size])], after, wires
+        [MatrixStep(own, block[:size, :size])], after, wires
     )
 
 

@@ -17,7 +17,7 @@ from qnumcheck.circuits.table import Rows
 from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed, mp_context
 from qnumcheck.exact.fixed import LIMB_BITS
-from qnumcheck.oracle.steps import Step, Wires, apply, fused, identity, power
+from qnumcheck.oracle.steps import MatrixStep, Wires, apply, fused, identity, power
 
 MAX_DENSITY_QUBITS = 12
 MAX_STATE_BYTES = 4 * 10**9
@@ -67,7 +67,7 @@ class Evolution:
         self.circuit = circuit
         self.bits = working_bits(circuit, bits)
         self.wires = self.doubled(tuple(range(circuit.qubits)))
-        self._powers: dict[int, tuple[Repeat[Gate], Step]] = {}
+        self._powers: dict[int, tuple[Repeat[Gate], MatrixStep]] = {}
         size = self.bits // LIMB_BITS * np.dtype(complex).itemsize << len(self.wires)
         if size > MAX_STATE_BYTES:
             raise LimitError(
@@ -98,13 +98,16 @@ class Evolution:
         """Return the operations' matrix on ``wires``."""
         return self.run(operations, identity(len(wires), self.bits), wires)
 
-    def gate_steps(self, gate: Gate) -> list[Step]:
+    def gate_steps(self, gate: Gate) -> list[MatrixStep]:
         matrix = _matrix(gate, self.bits)
         if gate.is_channel:
-            return [Step(self.doubled(gate.wires), matrix)]
+            return [MatrixStep(self.doubled(gate.wires), matrix)]
         if not self.circuit.is_noisy:
-            return [Step(gate.wires, matrix)]
-        return [Step(gate.wires, matrix), Step(self._columns(gate.wires), matrix.conj())]
+            return [MatrixStep(gate.wires, matrix)]
+        return [
+            MatrixStep(gate.wires, matrix),
+            MatrixStep(self._columns(gate.wires), matrix.conj()),
+        ]
 
     def wires_to_square(self, repeat: Repeat[Gate], numbers: int) -> Wires | None:
         """Return a repeat's wires if squaring its matrix is cheaper than looping over an array."""
@@ -119,24 +122,24 @@ class Evolution:
     def _columns(self, wires: Wires) -> Wires:
         return tuple(wire + self.circuit.qubits for wire in wires)
 
-    def _fused_steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[Step]:
+    def _fused_steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[MatrixStep]:
         steps = self._steps(operations, numbers)
         if len(self.wires) > _NARROW and numbers < _FUSED_FROM:
             return steps
         return fused(steps, _NARROW + (numbers >= _WIDER_FROM))
 
-    def _steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[Step]:
+    def _steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[MatrixStep]:
         for operation in operations:
             if isinstance(operation, Gate):
                 yield from self.gate_steps(operation)
             elif operation.size:
                 yield from self._repeat_steps(operation, numbers)
 
-    def _repeat_steps(self, repeat: Repeat[Gate], numbers: int) -> Iterator[Step]:
+    def _repeat_steps(self, repeat: Repeat[Gate], numbers: int) -> Iterator[MatrixStep]:
         if id(repeat) in self._powers:
             yield self._powers[id(repeat)][1]
         elif (wires := self.wires_to_square(repeat, numbers)) is not None:
-            step = Step(wires, power(self.product(repeat.operations, wires), repeat.times))
+            step = MatrixStep(wires, power(self.product(repeat.operations, wires), repeat.times))
             # A growing matrix would overflow its limbs. Only a stored one can grow.
             if not np.abs(step.matrix.limbs[0]).max() <= 2 << LIMB_BITS:
                 raise LimitError("a repeated matrix is too far from unitary for so many repeats")

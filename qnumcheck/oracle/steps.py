@@ -15,7 +15,7 @@ Wires = tuple[int, ...]
 _BATCH = 128
 
 
-class Step(NamedTuple):
+class MatrixStep(NamedTuple):
     """A matrix on some wires, the first of which is its most significant bit."""
 
     wires: Wires
@@ -33,7 +33,7 @@ def gathered(array: Fixed, wires: Wires, front: Wires) -> Fixed:
     return array.reshape(*[2] * len(wires), -1).transpose(axes).reshape(1 << len(front), -1)
 
 
-def apply(steps: Iterable[Step], array: Fixed, wires: Wires) -> Fixed:
+def apply(steps: Iterable[MatrixStep], array: Fixed, wires: Wires) -> Fixed:
     """Apply steps, in order, to each column of an array whose rows are indexed by ``wires``."""
     shape, order = array.shape, wires
     for front, matrix in steps:
@@ -54,13 +54,13 @@ def power(matrix: Fixed, times: int) -> Fixed:
     return result
 
 
-def fused(steps: Iterable[Step], width: int) -> Iterator[Step]:
+def fused(steps: Iterable[MatrixStep], width: int) -> Iterator[MatrixStep]:
     """Multiply neighbouring steps together into steps of at most ``width`` wires."""
     # The groups share no wire, so they commute, and any of them can be let go at any time.
-    groups: dict[frozenset[int], list[Step]] = {}
+    groups: dict[frozenset[int], list[MatrixStep]] = {}
     for step in steps:
         wires = frozenset(step.wires)
-        joined: list[Step] = []
+        joined: list[MatrixStep] = []
         for group in sorted((g for g in groups if not wires.isdisjoint(g) or not g), key=len):
             if len(wires | group) <= width:
                 wires |= group
@@ -72,7 +72,7 @@ def fused(steps: Iterable[Step], width: int) -> Iterator[Step]:
         joined.append(step)
         groups[wires] = [_product(joined)] if len(joined) >= _BATCH else joined
     # What is left commutes, so it is packed into as few steps as it fits.
-    last: list[Step] = []
+    last: list[MatrixStep] = []
     count = 0
     for group in sorted(groups, key=len):
         if last and count + len(group) > width:
@@ -84,7 +84,7 @@ def fused(steps: Iterable[Step], width: int) -> Iterator[Step]:
         yield _product(last)
 
 
-def _product(steps: Sequence[Step]) -> Step:
+def _product(steps: Sequence[MatrixStep]) -> MatrixStep:
     """Multiply steps pairwise, a whole level of the tree in one batched product."""
     if len(steps) == 1:
         return steps[0]
@@ -100,7 +100,7 @@ def _product(steps: Sequence[Step]) -> Step:
         stack[:pairs] = stack[1 : 2 * pairs : 2] @ stack[: 2 * pairs : 2]
         stack[pairs] = stack[count - 1]
         stack = stack[: count - pairs]
-    return Step(wires, Fixed(stack.limbs[:, 0].copy()))
+    return MatrixStep(wires, Fixed(stack.limbs[:, 0].copy()))
 
 
 @lru_cache(maxsize=4096)

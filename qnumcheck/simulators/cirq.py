@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.gate import UNITARY
-from qnumcheck.circuits.modifiers import bare
+from qnumcheck.circuits.modifiers import split_controls
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, rewritten
 
@@ -97,7 +97,7 @@ def fidelity(rho: Any, sigma: Any) -> Any:
 def _operations(gate: Gate) -> list[Any]:
     return [
         native.on(*map(cirq.LineQubit, base.wires)).controlled_by(*map(cirq.LineQubit, controls))
-        for controls, base in bare(gate)
+        for controls, base in split_controls(gate)
         for native in _native(base)
     ]
 

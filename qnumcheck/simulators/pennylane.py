@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.frameworks.pennylane import NAMES
 from qnumcheck.circuits.gate import UNITARY
-from qnumcheck.circuits.modifiers import bare
+from qnumcheck.circuits.modifiers import split_controls
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, written
 
@@ -68,7 +68,7 @@ def qnode(
 
     def function(angles: Sequence[Any]) -> Any:
         for gate, values in expanded(_with_angles(circuit.operations, iter(angles))):
-            parts = bare(gate)
+            parts = split_controls(gate)
             # cu comes apart into its last angle's phase, and the rest.
             shares = [values[3:], values[:3]] if gate.name == "cu" else [values] * len(parts)
             for (controls, base), share in zip(parts, shares, strict=True):

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from qnumcheck import budgets
 from qnumcheck.chains import oracle
 from qnumcheck.chains.budget import Reference, fixed_reference, reference
+from qnumcheck.chains.interning import Chain, listed
 from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.oracle import Answers, Array
-from qnumcheck.chains.spelling import Chain, listed
-from qnumcheck.chains.tree import Tree, tree_of
+from qnumcheck.chains.tree import ProductTree, tree_of
 from qnumcheck.circuits import Repeat
 from qnumcheck.core.arguments import optional_tolerance, scalar
 from qnumcheck.core.errors import LimitError, UsageError
@@ -115,7 +115,7 @@ def assert_chains_match(
         errors = _errors(values, truth.exact)
         status, index, summary = _verdict(errors, truth, tree)
         outcome = ChainsOutcome(
-            errors, truth.enough if status == "passed" else truth.budgets, index, name, status
+            errors, truth.pass_limits if status == "passed" else truth.budgets, index, name, status
         )
         subject = f"{len(chains):,} chains of up to {tree.lengths.max():,} gates"
         outcome.announce("assert_chains_match", subject, status, name, device.name, emulated)
@@ -146,7 +146,7 @@ def assert_chains_match(
     raise AssertionError("\n".join(lines))
 
 
-def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, str]:
+def _verdict(errors: Array, truth: Reference, tree: ProductTree) -> tuple[Status, int, str]:
     """Return the status, the chain that shows it best, and the reason."""
 
     def shortest(chosen: Array) -> int:
@@ -157,20 +157,25 @@ def _verdict(errors: Array, truth: Reference, tree: Tree) -> tuple[Status, int, 
 
     if (over := ~(np.isfinite(errors) & (errors <= truth.budgets))).any():
         return "failed", shortest(over), f"the error is over budget on {share(over)}; the shortest:"
-    if (wide := errors > truth.enough).any():
+    if (wide := errors > truth.pass_limits).any():
         reason = (
             f"the budget is too wide to show anything on {share(wide)}, being over a tenth of the "
             "result. Use a wider dtype or shorter chains, or give atol. The shortest:"
         )
         return "inconclusive", shortest(wide), reason
-    if not truth.telling[tree.lengths >= min(tree.lengths.max(), 1)].any():
+    if not truth.representable[tree.lengths >= min(tree.lengths.max(), 1)].any():
         reason = "every exact result is zero, or too small for the dtype, which shows nothing"
         return "inconclusive", 0, reason
-    return "passed", int(np.nan_to_num(errors / truth.enough).argmax()), ""
+    return "passed", int(np.nan_to_num(errors / truth.pass_limits).argmax()), ""
 
 
 def _mistakes(
-    values: Array, outcome: ChainsOutcome, truth: Reference, tree: Tree, gates: Array, vector: Array
+    values: Array,
+    outcome: ChainsOutcome,
+    truth: Reference,
+    tree: ProductTree,
+    gates: Array,
+    vector: Array,
 ) -> list[Cause]:
     """Name the usual mistake that explains the whole result, if one does."""
     backwards = replace(tree, pairs=tree.pairs[:, ::-1])
@@ -185,7 +190,7 @@ def _mistakes(
     return []
 
 
-def _loss_per_gate(outcome: ChainsOutcome, truth: Reference, tree: Tree) -> float:
+def _loss_per_gate(outcome: ChainsOutcome, truth: Reference, tree: ProductTree) -> float:
     """Return the largest relative error for each gate, among the chains that failed."""
     losses = outcome.errors / np.exp2(truth.exact.log_sizes) / (tree.lengths + 1)
     return float(losses[outcome.errors > outcome.budgets].max(initial=0))

@@ -19,7 +19,7 @@ _MOST_SHOWN = 40
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupResult:
     """One kind of generated circuit, or one given circuit, by the outcome that went worst."""
 
     name: str
@@ -31,7 +31,7 @@ class Group:
 class Verification(Result):
     """The result of ``verify``. It is true only if every circuit passed."""
 
-    results: tuple[Group, ...]
+    results: tuple[GroupResult, ...]
     worst: Outcome | None
     """The shrunk failure, else the outcome nearest its budget. ``None`` if no circuit ran."""
     causes: tuple[Cause, ...]

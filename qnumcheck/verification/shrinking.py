@@ -20,7 +20,7 @@ _FEW = 12
 
 
 @dataclass(frozen=True)
-class Freedom:
+class AllowedEdits:
     """What shrinking may do beside leaving gates out, without leaving the simulator's domain."""
 
     qubits: tuple[int, ...] = ()
@@ -31,7 +31,7 @@ def written_gates(circuit: Circuit) -> int:
     return sum(1 for _ in written(circuit.operations))
 
 
-def shrunk(failure: Outcome, run: Callable[[Circuit], Outcome], freedom: Freedom) -> Outcome:
+def shrunk(failure: Outcome, run: Callable[[Circuit], Outcome], allowed: AllowedEdits) -> Outcome:
     """Return the failure of a smaller circuit that fails in the same way."""
     tried = {failure.circuit}
 
@@ -50,7 +50,7 @@ def shrunk(failure: Outcome, run: Callable[[Circuit], Outcome], freedom: Freedom
                 return outcome
         return None
 
-    while (smaller := first_failing(_simpler(failure.circuit, freedom))) is not None:
+    while (smaller := first_failing(_simpler(failure.circuit, allowed))) is not None:
         failure = smaller
     return failure
 
@@ -60,7 +60,7 @@ def _sort(outcome: Outcome) -> list[str]:
     return (outcome.problem or "").split()[:4]
 
 
-def _simpler(circuit: Circuit, freedom: Freedom) -> Iterator[Circuit]:
+def _simpler(circuit: Circuit, allowed: AllowedEdits) -> Iterator[Circuit]:
     for operations in _shorter(circuit.operations):
         yield Circuit(circuit.qubits, operations)
     gates = [gate for gate, _ in written(circuit.operations)]
@@ -68,15 +68,15 @@ def _simpler(circuit: Circuit, freedom: Freedom) -> Iterator[Circuit]:
         return
     # A gate may need others only to bring its wires into superposition, which h does sooner.
     choices = [list(pair) for pair in combinations(gates, 2)]
-    for gate in gates if "h" in freedom.gates else ():
+    for gate in gates if "h" in allowed.gates else ():
         for count in range(1, len(gate.wires) + 1):
             for wires in combinations(gate.wires, count):
                 choices.append([*(Gate("h", (wire,)) for wire in wires), gate])
     for choice in sorted(choices, key=len):
         if len(choice) < len(gates):
             yield Circuit(circuit.qubits, choice)
-    yield from _narrower(circuit, freedom.qubits)
-    if freedom.gates:
+    yield from _narrower(circuit, allowed.qubits)
+    if allowed.gates:
         yield from _rounder(circuit, gates)
 
 

@@ -21,7 +21,7 @@ from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.strategies._circuits import family_of
 from qnumcheck.targets import Target, get_target, resolve_target
-from qnumcheck.verification import campaign
+from qnumcheck.verification import plan
 from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison
 from qnumcheck.verification.harness import Harness
@@ -68,21 +68,21 @@ def verify(
     circuits = strategies.circuits() if circuits is None else circuits
     with listening(progress):
         if not isinstance(circuits, SearchStrategy):
-            findings = campaign.run_given(harness, _named(circuits))
+            ran = plan.run_given(harness, _named(circuits))
         elif family := family_of(circuits):
-            findings = campaign.run_family(harness, family, examples, seed)
+            ran = plan.run_family(harness, family, examples, seed)
         else:
-            findings = campaign.run_strategy(harness, circuits, examples, seed)
+            ran = plan.run_strategy(harness, circuits, examples, seed)
     harness.require_jax()
 
     causes: tuple[Cause, ...] = ()
-    outcomes = findings.witnesses[:1] or [group.worst for group in findings.groups]
+    outcomes = ran.witnesses[:1] or [group.worst for group in ran.groups]
     worst = worst_of(outcomes) if outcomes else None
-    if findings.witnesses and not findings.witnesses[0].problem:
-        products = harness.coarse_products(findings.witnesses[0].circuit)
-        causes = of_circuits(findings.witnesses, comparison, products, inferred=not dtype_name)
+    if ran.witnesses and not ran.witnesses[0].problem:
+        products = harness.coarse_products(ran.witnesses[0].circuit)
+        causes = of_circuits(ran.witnesses, comparison, products, inferred=not dtype_name)
     result = Verification(
-        results=tuple(findings.groups),
+        results=tuple(ran.groups),
         worst=worst,
         causes=causes,
         simulator=loaded.name,

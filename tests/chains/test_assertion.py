@@ -119,11 +119,13 @@ def test_the_oracle_agrees_with_mpmath_within_its_own_bound(family, mpmath_loop)
     exact = mpmath_loop(chains, dict(enumerate(gates)), v)
     found = oracle.answers(tree, gates[list(tree.labels)], v, 80)
     with mpmath.workdps(100):
-        for row, rounded, rest, log_doubt in zip(
-            exact, found.rounded, found.rest, found.log_doubts, strict=True
+        for row, rounded, rest, log_oracle_error in zip(
+            exact, found.rounded, found.rest, found.log_oracle_errors, strict=True
         ):
             error = mpmath.norm(list(row - rounded - rest))
-            assert error <= mpmath.mpf(2) ** log_doubt + 1e-31 * mpmath.norm(list(row)) + 1e-320
+            assert (
+                error <= mpmath.mpf(2) ** log_oracle_error + 1e-31 * mpmath.norm(list(row)) + 1e-320
+            )
         assert mpmath.norm(list(exact[3] - found.rounded[3] - found.rest[3])) < 1e-18
 
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import qnumcheck as qn
-from qnumcheck.chains import spelling
+from qnumcheck.chains import interning
 from qnumcheck.chains.tree import tree_of
 from qnumcheck.circuits.repeat import expanded
 
@@ -109,7 +109,7 @@ def test_a_chain_past_the_limit_is_refused(chain):
 
 @pytest.mark.parametrize("chains", [[itertools.repeat("a")], itertools.repeat([])])
 def test_endless_input_is_refused(chains, monkeypatch):
-    monkeypatch.setattr(spelling, "MAX_WRITTEN", 1000)
-    monkeypatch.setattr(spelling, "MAX_CHAINS", 1000)
+    monkeypatch.setattr(interning, "MAX_WRITTEN", 1000)
+    monkeypatch.setattr(interning, "MAX_CHAINS", 1000)
     with pytest.raises(qn.LimitError, match="limit of 1,000"):
         qn.chains.plan(chains)

@@ -58,7 +58,9 @@ def test_inverse_control_and_bare_forms_have_the_right_matrices(name):
     undone = product(modifiers.inverse(controlled), count + 2)
     np.testing.assert_allclose(undone, expected.conj().T, rtol=0, atol=1e-15)
 
-    parts = [op for by, base in modifiers.bare(gate) for op in modifiers.controlled([base], by)]
+    parts = [
+        op for by, base in modifiers.split_controls(gate) for op in modifiers.controlled([base], by)
+    ]
     np.testing.assert_allclose(product(parts, count), matrix, rtol=0, atol=1e-15)
 
 

@@ -10,7 +10,7 @@ from qnumcheck.circuits.gate import Gate, check_count, check_counts, kind_of
 from qnumcheck.circuits.limits import check_gates, check_nesting
 from qnumcheck.circuits.qasm import expressions
 from qnumcheck.circuits.qasm.library import DEFINITIONS
-from qnumcheck.circuits.qasm.syntax import Call, Signature, statements
+from qnumcheck.circuits.qasm.syntax import GateCall, GateSignature, statements
 from qnumcheck.circuits.repeat import Repeat, size_of
 from qnumcheck.circuits.table import ALIASES, GATES
 from qnumcheck.core.errors import LimitError, UsageError
@@ -24,8 +24,8 @@ MAX_EXPANSIONS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    signature: Signature
-    body: "tuple[tuple[Call, Definition | None], ...]"
+    signature: GateSignature
+    body: "tuple[tuple[GateCall, Definition | None], ...]"
     """Each call with the definition that its name had then; ``None`` is the table's gate."""
     size: int
     depth: int
@@ -40,14 +40,14 @@ class Definitions:
         self._expanded: dict[object, list[Operation]] = {}
         self._expansions = 0
 
-    def check_signature(self, signature: Signature) -> None:
+    def check_signature(self, signature: GateSignature) -> None:
         if signature.name in self._named:
             raise UsageError(f"gate {signature.name} is defined twice")
         names = signature.parameters + signature.wires
         if len(set(names)) < len(names):
             raise UsageError(f"gate {signature.name} has a repeated wire or parameter")
 
-    def check_body(self, signature: Signature, call: Call) -> None:
+    def check_body(self, signature: GateSignature, call: GateCall) -> None:
         """Check a call inside a definition, whether or not the definition is ever used."""
         if call.name == signature.name:
             raise UsageError(f"gate {call.name} is recursive: it calls itself")
@@ -62,7 +62,7 @@ class Definitions:
                     raise expressions.unknown_name(name)
         self.check_call(call)
 
-    def check_call(self, call: Call) -> None:
+    def check_call(self, call: GateCall) -> None:
         """Check a call's name and its numbers of wires and angles."""
         wires = len(call.operands) - len(self._control_values(call))
         if definition := self._named.get(call.name):
@@ -79,7 +79,7 @@ class Definitions:
                 f"unknown gate {call.name!r}: it is neither standard nor defined above.{hint}"
             )
 
-    def define(self, signature: Signature, calls: Sequence[Call]) -> None:
+    def define(self, signature: GateSignature, calls: Sequence[GateCall]) -> None:
         if (signature, *calls) == _library().get(signature.name):
             self._named[signature.name] = None
             return
@@ -89,13 +89,13 @@ class Definitions:
         size = sum(callee.size if callee else 1 for _, callee in body)
         self._named[signature.name] = Definition(signature, body, size, depth)
 
-    def expand(self, call: Call, wires: tuple[int, ...]) -> list[Operation]:
+    def expand(self, call: GateCall, wires: tuple[int, ...]) -> list[Operation]:
         """Turn a checked call on the given wires into operations."""
         return self._call(call, self._named.get(call.name), self.constants, wires)
 
     def _call(
         self,
-        call: Call,
+        call: GateCall,
         callee: Definition | None,
         values: Mapping[str, float],
         wires: tuple[int, ...],
@@ -139,7 +139,7 @@ class Definitions:
             self._expanded[key] = body if len(body) <= _LONGEST_SPLICED else [Repeat(body, 1)]
         return self._expanded[key]
 
-    def _control_values(self, call: Call) -> list[int]:
+    def _control_values(self, call: GateCall) -> list[int]:
         values: list[int] = []
         for name, argument in call.modifiers:
             if name in ("ctrl", "negctrl"):

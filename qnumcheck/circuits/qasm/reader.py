@@ -9,13 +9,13 @@ from qnumcheck.circuits.qasm.definitions import Definitions
 from qnumcheck.circuits.qasm.expressions import evaluate, whole_number
 from qnumcheck.circuits.qasm.syntax import (
     Barrier,
-    Call,
     Constant,
     End,
+    GateCall,
+    GateSignature,
     Measure,
-    Operand,
     Register,
-    Signature,
+    RegisterSlice,
     Statement,
     statements,
 )
@@ -57,21 +57,21 @@ class _Reader:
     def __init__(self) -> None:
         self.qubits = 0
         self.operations: list[Operation] = []
-        self.open_gate: tuple[Signature, int, list[Call]] | None = None
+        self.open_gate: tuple[GateSignature, int, list[GateCall]] | None = None
         self._size = 0
         self._gates = Definitions()
         self._quantum: dict[str, range] = {}
         self._classical: dict[str, range] = {}
         self._measured_at: dict[int, int] = {}
         # A call is known by identity: equal statements are parsed to one object.
-        self._done: dict[int, tuple[Call, list[Operation], int]] = {}
+        self._done: dict[int, tuple[GateCall, list[Operation], int]] = {}
 
     def read(self, statement: Statement, line: int) -> None:
         if self.open_gate:
             self._read_in_gate(statement, self.open_gate[0], self.open_gate[2])
             return
         match statement:
-            case Call():
+            case GateCall():
                 self._call(statement)
             case Register():
                 self._declare(statement)
@@ -79,7 +79,7 @@ class _Reader:
                 if name in self._gates.constants:
                     raise UsageError(f"constant {name} is declared twice")
                 self._gates.constants[name] = evaluate(value, self._gates.constants)
-            case Signature():
+            case GateSignature():
                 self._gates.check_signature(statement)
                 self._done.clear()
                 if statement.is_opaque:
@@ -98,8 +98,10 @@ class _Reader:
             case End():
                 raise UsageError("syntax error: this '}' closes nothing")
 
-    def _read_in_gate(self, statement: Statement, signature: Signature, calls: list[Call]) -> None:
-        if isinstance(statement, Call):
+    def _read_in_gate(
+        self, statement: Statement, signature: GateSignature, calls: list[GateCall]
+    ) -> None:
+        if isinstance(statement, GateCall):
             self._gates.check_body(signature, statement)
             calls.append(statement)
         elif isinstance(statement, End):
@@ -123,7 +125,7 @@ class _Reader:
         self._quantum[register.name] = range(self.qubits, self.qubits + size)
         self.qubits += size
 
-    def _call(self, call: Call) -> None:
+    def _call(self, call: GateCall) -> None:
         if id(call) not in self._done:
             self._gates.check_call(call)
             operations = [
@@ -137,7 +139,7 @@ class _Reader:
         check_gates(self._size)
         self.operations += operations
 
-    def _broadcast(self, call: Call) -> list[tuple[int, ...]]:
+    def _broadcast(self, call: GateCall) -> list[tuple[int, ...]]:
         """Return the wires of each application: whole registers are taken qubit by qubit."""
         operands = [self._wires(operand) for operand in call.operands]
         sizes = {len(wires) for wires in operands} - {1}
@@ -158,7 +160,7 @@ class _Reader:
                 )
         return rows
 
-    def _wires(self, operand: Operand) -> Sequence[int]:
+    def _wires(self, operand: RegisterSlice) -> Sequence[int]:
         if operand.register.startswith("$") and not self._quantum and not operand.index:
             wire = int(operand.register[1:])
             check_qubits(wire + 1)
@@ -166,7 +168,9 @@ class _Reader:
             return [wire]
         return self._select(operand, self._quantum, "quantum")
 
-    def _select(self, operand: Operand, registers: dict[str, range], kind: str) -> Sequence[int]:
+    def _select(
+        self, operand: RegisterSlice, registers: dict[str, range], kind: str
+    ) -> Sequence[int]:
         name = operand.register
         if name not in registers:
             raise UsageError(f"undeclared {kind} register {name!r}.{did_you_mean(name, registers)}")

@@ -14,18 +14,18 @@ from qnumcheck.core.errors import InputError, UsageError
 
 
 @dataclass(frozen=True)
-class Operand:
+class RegisterSlice:
     register: str
     index: tuple[Expression, ...]
     """Nothing for a whole register, one index, or the start, (step) and end of a range."""
 
 
 @dataclass(frozen=True)
-class Call:
+class GateCall:
     modifiers: tuple[tuple[str, Expression], ...]
     name: str
     angles: tuple[Expression, ...]
-    operands: tuple[Operand, ...]
+    operands: tuple[RegisterSlice, ...]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Signature:
+class GateSignature:
     name: str
     parameters: tuple[str, ...]
     wires: tuple[str, ...]
@@ -56,13 +56,13 @@ class End:
 
 @dataclass(frozen=True)
 class Measure:
-    qubits: Operand
-    bits: Operand | None
+    qubits: RegisterSlice
+    bits: RegisterSlice | None
 
 
 @dataclass(frozen=True)
 class Barrier:
-    operands: tuple[Operand, ...]
+    operands: tuple[RegisterSlice, ...]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,9 @@ class Header:
     """The version, or the include of a standard library: nothing to do."""
 
 
-Statement: TypeAlias = Call | Register | Constant | Signature | End | Measure | Barrier | Header
+Statement: TypeAlias = (
+    GateCall | Register | Constant | GateSignature | End | Measure | Barrier | Header
+)
 
 MAX_STATEMENT_LENGTH = 1_000_000
 
@@ -188,10 +190,10 @@ class _Builder(Transformer[Any, Any]):
     def names(self, *names: str) -> tuple[str, ...]:
         return tuple(map(str, names))
 
-    def operand(self, name: str, index: Any) -> Operand:
-        return Operand(str(name), index or ())
+    def operand(self, name: str, index: Any) -> RegisterSlice:
+        return RegisterSlice(str(name), index or ())
 
-    def operands(self, *operands: Operand) -> tuple[Operand, ...]:
+    def operands(self, *operands: RegisterSlice) -> tuple[RegisterSlice, ...]:
         return operands
 
     def version(self, number: str) -> Header:
@@ -222,24 +224,24 @@ class _Builder(Transformer[Any, Any]):
     def constant(self, kind: str, width: Any, name: str, tree: Any) -> Constant:
         return Constant(str(name), postfix(tree))
 
-    def gate(self, name: str, parameters: Any, wires: Any) -> Signature:
-        return Signature(str(name), parameters or (), wires, is_opaque=False)
+    def gate(self, name: str, parameters: Any, wires: Any) -> GateSignature:
+        return GateSignature(str(name), parameters or (), wires, is_opaque=False)
 
-    def opaque(self, name: str, parameters: Any, wires: Any) -> Signature:
-        return Signature(str(name), parameters or (), wires, is_opaque=True)
+    def opaque(self, name: str, parameters: Any, wires: Any) -> GateSignature:
+        return GateSignature(str(name), parameters or (), wires, is_opaque=True)
 
     def end(self) -> End:
         return End()
 
-    def measure(self, qubits: Operand, bits: Operand | None) -> Measure:
+    def measure(self, qubits: RegisterSlice, bits: RegisterSlice | None) -> Measure:
         return Measure(qubits, bits)
 
-    def assignment(self, name: str, index: Any, qubits: Operand) -> Measure:
-        return Measure(qubits, Operand(str(name), index or ()))
+    def assignment(self, name: str, index: Any, qubits: RegisterSlice) -> Measure:
+        return Measure(qubits, RegisterSlice(str(name), index or ()))
 
     def barrier(self, operands: Any) -> Barrier:
         return Barrier(operands or ())
 
-    def call(self, *parts: Any) -> Call:
+    def call(self, *parts: Any) -> GateCall:
         *modifiers, name, angles, operands = parts
-        return Call(tuple(modifiers), str(name), angles or (), operands or ())
+        return GateCall(tuple(modifiers), str(name), angles or (), operands or ())

@@ -4,7 +4,7 @@ import re
 import sys
 from typing import TypeAlias
 
-from qnumcheck.chains.spelling import MAX_LENGTH, Label, check_length
+from qnumcheck.chains.interning import MAX_LENGTH, Label, check_length
 from qnumcheck.circuits import Repeat
 from qnumcheck.circuits.limits import MAX_NESTING
 from qnumcheck.circuits.repeat import size_of

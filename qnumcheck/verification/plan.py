@@ -22,8 +22,8 @@ from qnumcheck.strategies._circuits import Family
 from qnumcheck.strategies._gates import widths
 from qnumcheck.verification.comparison import Outcome
 from qnumcheck.verification.harness import Harness
-from qnumcheck.verification.result import Group, worst_of
-from qnumcheck.verification.shrinking import Freedom, shrunk, written_gates
+from qnumcheck.verification.result import GroupResult, worst_of
+from qnumcheck.verification.shrinking import AllowedEdits, shrunk, written_gates
 
 # Generated circuits keep their budget under this, unless a depth or half precision is asked for.
 _SHARP = 0.01
@@ -38,13 +38,13 @@ _SMALL_ENOUGH = 2
 
 
 @dataclass(frozen=True)
-class Findings:
-    groups: list[Group]
+class RunResults:
+    groups: list[GroupResult]
     witnesses: list[Outcome]
     """Empty unless something failed: then the smallest failure, and others that tell its cause."""
 
 
-def run_given(harness: Harness, named: Mapping[str, Circuit]) -> Findings:
+def run_given(harness: Harness, named: Mapping[str, Circuit]) -> RunResults:
     for name, circuit in named.items():
         try:
             harness.check(circuit)
@@ -53,13 +53,13 @@ def run_given(harness: Harness, named: Mapping[str, Circuit]) -> Findings:
     groups = []
     for done, (name, circuit) in enumerate(named.items()):
         progress.report(name, done, len(named))
-        groups.append(Group(name, 1, harness.run(circuit)))
-    return Findings(groups, _failures(groups)[:1])
+        groups.append(GroupResult(name, 1, harness.run(circuit)))
+    return RunResults(groups, _failures(groups)[:1])
 
 
 def run_strategy(
     harness: Harness, strategy: SearchStrategy[object], examples: int, seed: int
-) -> Findings:
+) -> RunResults:
     run = _Counted(harness, examples)
     run.label = "circuits"
     found = search(
@@ -72,11 +72,11 @@ def run_strategy(
     )
     groups = _grouped("circuits", found.results)
     if found.failure is None:
-        return Findings(groups, [])
-    return Findings(groups, [shrunk(found.failure, run, Freedom()), groups[0].worst])
+        return RunResults(groups, [])
+    return RunResults(groups, [shrunk(found.failure, run, AllowedEdits()), groups[0].worst])
 
 
-def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Findings:
+def run_family(harness: Harness, family: Family, examples: int, seed: int) -> RunResults:
     quantity = harness.comparison.quantity
     is_half = DTYPES[harness.dtype or "complex64"].is_half
     limit = budgets.CONCLUSIVE if family.max_depth or is_half else _SHARP
@@ -87,24 +87,24 @@ def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Fi
     dtype = harness.dtype or "complex64"
     family = replace(family, dtype=complex_dtype(dtype))
 
-    def is_telling(circuit: Circuit) -> bool:
+    def is_conclusive(circuit: Circuit) -> bool:
         if quantity.name == "gradient" and not any(g.angles for g in tally(circuit.operations)):
             return False
         budget = budgets.bound(circuit, quantity, dtype, harness.comparison.target)
         return budget <= limit * budgets.full_scale(circuit, quantity)
 
     run = _Counted(harness, examples)
-    groups: list[Group] = []
+    groups: list[GroupResult] = []
     if count := examples // _DIRECTED_SHARE:
         for name, make in _DIRECTED.items():
             run.label = name
-            groups += _grouped(name, map(run, filter(is_telling, make(family, seed, count))))
+            groups += _grouped(name, map(run, filter(is_conclusive, make(family, seed, count))))
     kinds = family.possible_kinds()
     for index, kind in enumerate(kinds):
         run.label = kind
         if (share := -(-(examples - run.done) // (len(kinds) - index))) > 0:
             found = search(
-                family.strategy(kind).filter(is_telling),
+                family.strategy(kind).filter(is_conclusive),
                 run,
                 failed=_failed,
                 score=_score,
@@ -114,15 +114,15 @@ def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Fi
             )
             groups += _grouped(kind, found.results)
     if not (failures := _failures(groups)):
-        return Findings(groups, [])
+        return RunResults(groups, [])
     run.label = "shrinking"
     pairs = []
     for failure in failures[:3]:
-        pairs.append((shrunk(failure, run, Freedom(family.qubits, family.gates)), failure))
+        pairs.append((shrunk(failure, run, AllowedEdits(family.qubits, family.gates)), failure))
         if written_gates(pairs[-1][0].circuit) <= _SMALL_ENOUGH:
             break
     smallest = min(pairs, key=lambda pair: written_gates(pair[0].circuit))
-    return Findings(groups, [*smallest, run(_directed.typical(family, seed))])
+    return RunResults(groups, [*smallest, run(_directed.typical(family, seed))])
 
 
 class _Counted:
@@ -159,12 +159,12 @@ def _suited(family: Family, harness: Harness) -> Family:
     return family
 
 
-def _grouped(name: str, outcomes: Iterable[Outcome]) -> list[Group]:
+def _grouped(name: str, outcomes: Iterable[Outcome]) -> list[GroupResult]:
     ran = list(outcomes)
-    return [Group(name, len(ran), worst_of(ran))] if ran else []
+    return [GroupResult(name, len(ran), worst_of(ran))] if ran else []
 
 
-def _failures(groups: Iterable[Group]) -> list[Outcome]:
+def _failures(groups: Iterable[GroupResult]) -> list[Outcome]:
     """Return each group's failure, the plainest first."""
     return sorted((g.worst for g in groups if _failed(g.worst)), key=_score, reverse=True)
 

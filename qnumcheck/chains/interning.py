@@ -25,7 +25,7 @@ _SHORT = 4
 
 
 @dataclass(frozen=True)
-class Group:
+class WordGroup:
     """A word made of other words, ``times`` times over."""
 
     parts: list[int]
@@ -33,14 +33,14 @@ class Group:
     depth: int
 
 
-class Spelling:
+class InternedChains:
     """The chains as numbered words. A word is a run of labels, or a group of earlier words."""
 
     def __init__(self, chains: Iterable[Any]) -> None:
         self.codes: dict[Label, int] = {}
         """Labels are numbered from 1, in the order in which they appear."""
         self.runs: dict[int, NDArray[Any]] = {}
-        self.groups: dict[int, Group] = {}
+        self.groups: dict[int, WordGroup] = {}
         self.sizes: list[int] = []
         self.chains: list[int] = []
         # A repeat is kept beside its word, so that its id is not given to another.
@@ -68,7 +68,7 @@ class Spelling:
         if len(parts) == times == 1:
             return parts[0]
         depth = max((self.groups[part].depth for part in parts if part in self.groups), default=0)
-        self.groups[len(self.sizes)] = Group(parts, times, depth + 1)
+        self.groups[len(self.sizes)] = WordGroup(parts, times, depth + 1)
         return self._numbered(times * sum(self.sizes[part] for part in parts))
 
     def _repeat(self, repeat: Repeat[Any]) -> int:

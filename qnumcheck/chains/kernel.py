@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from qnumcheck.chains.tree import Tree
+from qnumcheck.chains.tree import ProductTree
 
 # On a CPU, a step of the loop costs about as much as this many multiply-adds.
 _STEP_COST = 512
@@ -30,7 +30,7 @@ class Schedule(NamedTuple):
     ends: ArrayLike
 
 
-def schedule(tree: Tree, size: int) -> Schedule:
+def schedule(tree: ProductTree, size: int) -> Schedule:
     """Cut each level into blocks of the cheapest width, filled up with identity × identity."""
     widths = np.unique(np.geomspace(1, tree.widths.max(initial=1), 64).round()).astype(np.int64)
     steps = -(-tree.widths // widths[:, None])
