@@ -11,7 +11,7 @@ from qnumcheck.core.arguments import choice
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import FLOAT32, FLOAT64, FORMATS, Format
 from qnumcheck.dtypes import complex_dtype
-from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
+from qnumcheck.strategies.choices import Choices, Drawn, log_uniform
 
 ORDINARY_LIMIT = 2 * math.pi
 _LARGEST = 1e15

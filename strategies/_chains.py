@@ -12,7 +12,7 @@ from qnumcheck.circuits.repeat import expanded
 from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import chosen
-from qnumcheck.strategies._choices import Drawn, Seeded, count_up_to
+from qnumcheck.strategies.choices import Drawn, Seeded, count_up_to
 
 Chains: TypeAlias = list[list[Any]]
 

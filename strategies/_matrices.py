@@ -15,7 +15,7 @@ from qnumcheck.circuits.table import GATES
 from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import LimitError
 from qnumcheck.strategies._angles import Angles, optional_dtype
-from qnumcheck.strategies._choices import Choices, Drawn, Seeded, log_uniform
+from qnumcheck.strategies.choices import Choices, Drawn, Seeded, log_uniform
 
 Array = NDArray[Any]
 Maker = Callable[[Choices, int], Array]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from qnumcheck.circuits import Gate, Operation, Repeat
 from qnumcheck.circuits.modifiers import inverse
 from qnumcheck.circuits.table import CHANNELS
-from qnumcheck.strategies._choices import Drawn, Seeded
-from qnumcheck.strategies._gates import GateSet, angle_count, width
+from qnumcheck.strategies.choices import Drawn, Seeded
+from qnumcheck.strategies.gate_sets import GateSet, angle_count, spread, width
 
 _MOST_DRAWN = 4
 
@@ -108,15 +108,6 @@ def _qft(drawn: Drawn, gates: GateSet, depth: int) -> list[Operation]:
 def _fourier(gates: GateSet) -> GateSet:
     has_phase = gates.qubits == 1 or "cp" in gates.names or "cu1" in gates.names
     return gates.only(lambda name: has_phase and "h" in gates.names)
-
-
-def spread(seeded: Seeded, gates: GateSet) -> list[Gate]:
-    """Return a gate for each wire that puts it in a superposition, or at least flips it."""
-    names = (name for name in ("u3", "u", "ry", "rx", "h", "u2", "sx", "x") if name in gates.names)
-    if (name := next(names, None)) is None:
-        return []
-    ordinary = gates.with_angles("ordinary")
-    return [ordinary.choose(seeded, name, (wire,)) for wire in range(gates.qubits)]
 
 
 RECIPES = {

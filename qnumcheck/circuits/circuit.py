@@ -1,16 +1,16 @@
 """Gates on numbered wires, applied in order to |0…0⟩."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import check_gates, check_qubits
-from qnumcheck.circuits.repeat import Repeat, expanded, size_of, tally
+from qnumcheck.circuits.qasm import reader, writer
+from qnumcheck.circuits.repeat import expanded, size_of, tally
 from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import UsageError
-
-Operation: TypeAlias = Gate | Repeat[Gate]
+from qnumcheck.core.files import read_text
 
 
 @dataclass(frozen=True, init=False)
@@ -53,15 +53,16 @@ class Circuit:
     @staticmethod
     def from_qasm(text: str) -> "Circuit":
         """Read OpenQASM 2, or the unitary part of OpenQASM 3."""
-        from qnumcheck.circuits.qasm.reader import read
-
-        return read(text, "<string>")
+        return Circuit(*reader.read(text, "<string>"))
 
     def to_qasm(self) -> str:
         """Write OpenQASM 2, with every digit of every angle."""
-        from qnumcheck.circuits.qasm.writer import write
-
-        return write(self)
+        return writer.write(self.qubits, self.operations)
 
     def __repr__(self) -> str:
         return f"Circuit({self.qubits}, {list(self.operations)!r})"
+
+
+def load(path: str | os.PathLike[str]) -> Circuit:
+    """Read an OpenQASM file. Final measurements and barriers are dropped."""
+    return Circuit(*reader.read(read_text(path), os.fspath(path)))

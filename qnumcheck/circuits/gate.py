@@ -5,12 +5,13 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from qnumcheck.circuits.limits import MAX_GATE_WIRES
+from qnumcheck.circuits.repeat import Repeat
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, GateSpec, Rows
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.wording import counted, did_you_mean
@@ -124,6 +125,9 @@ class Gate:
             raise UsageError(
                 f"the matrix on wires {self.wires} is not unitary: U·U† is {departure:.1e} from I"
             )
+
+
+Operation: TypeAlias = Gate | Repeat[Gate]
 
 
 def kind_of(name: str, wires: int) -> GateSpec:

@@ -7,11 +7,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from qnumcheck.circuits.printing import code
 from qnumcheck.core.wording import printable
 from qnumcheck.report.documents import json_document
 from qnumcheck.report.terminal import console
 from qnumcheck.verification import Outcome, Verification
-from qnumcheck.verification.result import code
 
 FORMAT_VERSION = 1
 _COLOURS = {"passed": "green", "failed": "red", "inconclusive": "yellow"}

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from qnumcheck.circuits import Circuit
-from qnumcheck.circuits.modifiers import applied
+from qnumcheck.circuits.numpy_simulation import applied
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core.formats import BFLOAT16, FLOAT32, FLOAT64, TF32
 from qnumcheck.core.hazards import HAZARDS, Cause

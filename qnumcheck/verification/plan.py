@@ -16,10 +16,10 @@ from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
 from qnumcheck.dtypes import complex_dtype
 from qnumcheck.search import search
-from qnumcheck.strategies import _directed
-from qnumcheck.strategies._choices import Seeded
-from qnumcheck.strategies._circuits import Family
-from qnumcheck.strategies._gates import widths
+from qnumcheck.strategies.choices import Seeded
+from qnumcheck.strategies.family import Family
+from qnumcheck.strategies.gate_sets import widths
+from qnumcheck.verification import directed
 from qnumcheck.verification.comparison import Outcome
 from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.result import GroupResult, worst_of
@@ -33,7 +33,7 @@ _DEPTHS = {"gradient": 40, "density_matrix": 200, "entropy": 200}
 _DEPTHS |= {"bfloat16": 8, "bfloat16-angles": 16, "float16": 64, "float16-angles": 128}
 # Each of the two sorts of directed circuit gets one example in this many.
 _DIRECTED_SHARE = 8
-_DIRECTED = {"every gate": _directed.every_gate, "angle sweep": _directed.angle_sweep}
+_DIRECTED = {"every gate": directed.every_gate, "angle sweep": directed.angle_sweep}
 _SMALL_ENOUGH = 2
 
 
@@ -82,7 +82,7 @@ def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Ru
     limit = budgets.CONCLUSIVE if family.max_depth or is_half else _SHARP
     family = _suited(family, harness)
     if harness.dtype is None:
-        trial = harness.run(_directed.typical(family, seed))
+        trial = harness.run(directed.typical(family, seed))
         harness.dtype = None if trial.problem else trial.dtype
     dtype = harness.dtype or "complex64"
     family = replace(family, dtype=complex_dtype(dtype))
@@ -122,7 +122,7 @@ def run_family(harness: Harness, family: Family, examples: int, seed: int) -> Ru
         if written_gates(pairs[-1][0].circuit) <= _SMALL_ENOUGH:
             break
     smallest = min(pairs, key=lambda pair: written_gates(pair[0].circuit))
-    return RunResults(groups, [*smallest, run(_directed.typical(family, seed))])
+    return RunResults(groups, [*smallest, run(directed.typical(family, seed))])
 
 
 class _Counted:

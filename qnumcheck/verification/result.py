@@ -1,21 +1,15 @@
 """What ``verify`` found."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
-from qnumcheck.circuits import Circuit, Operation
-from qnumcheck.circuits.repeat import written
+from qnumcheck.circuits.printing import code
 from qnumcheck.core.hazards import Cause
 from qnumcheck.core.measurement import Result, Status
 from qnumcheck.core.wording import counted, device_label, printable
 from qnumcheck.verification.causes import cause_lines
 from qnumcheck.verification.comparison import Outcome
-
-_LINE = 88
-_MOST_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -114,21 +108,3 @@ def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
 def explanation(outcome: Outcome, causes: Sequence[Cause], heading: str) -> list[str]:
     """Return the lines that show a circuit that did not pass, and why."""
     return [f"{heading}:", *(f"    {line}" for line in code(outcome.circuit)), *cause_lines(causes)]
-
-
-def code(circuit: Circuit) -> list[str]:
-    """Return Python to paste, unless the circuit is too long to read."""
-    if not _fits(circuit.operations, _MOST_SHOWN):
-        return [f"({circuit.qubits} qubits, {circuit.size:,} gates)"]
-
-    def qualified(item: object) -> str:
-        return re.sub(r"\b(?=(Circuit|Gate|Repeat)\()", "qn.", repr(item))
-
-    if len(qualified(circuit)) <= _LINE:
-        return [qualified(circuit)]
-    body = [f"    {qualified(operation)}," for operation in circuit.operations]
-    return [f"qn.Circuit({circuit.qubits}, [", *body, "])"]
-
-
-def _fits(operations: Sequence[Operation], most: int) -> bool:
-    return next(islice(written(operations), most, None), None) is None

@@ -19,7 +19,7 @@ from qnumcheck.core.progress import Progress, listening
 from qnumcheck.emulation import arithmetic
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
-from qnumcheck.strategies._circuits import family_of
+from qnumcheck.strategies.family import family_of
 from qnumcheck.targets import Target, get_target, resolve_target
 from qnumcheck.verification import plan
 from qnumcheck.verification.causes import of_circuits

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 
 import qnumcheck as qn
 from qnumcheck import strategies as qst
-from qnumcheck.chains import budget, growth, oracle
 from qnumcheck.chains.tree import tree_of
 from qnumcheck.circuits.repeat import expanded
 from qnumcheck.core import context
+from qnumcheck.verification.chains import budget, growth, oracle
 
 RANDOM = np.random.default_rng(0)
 CHAINS = [

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 
 import qnumcheck as qn
 from qnumcheck import strategies as qst
-from qnumcheck.chains.oracle import answers
 from qnumcheck.chains.tree import tree_of
+from qnumcheck.verification.chains.oracle import answers
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -10,6 +10,7 @@ from qiskit.quantum_info import Operator
 
 import qnumcheck as qn
 from qnumcheck.circuits import modifiers
+from qnumcheck.circuits.numpy_simulation import matrix_of
 from qnumcheck.circuits.table import CHANNELS, GATES
 
 QISKIT = {name: gate.base_class for name, gate in get_standard_gate_name_mapping().items()}
@@ -23,7 +24,7 @@ def example(name):
 
 
 def product(operations, qubits):
-    return modifiers.matrix_of(operations, tuple(range(qubits)))
+    return matrix_of(operations, tuple(range(qubits)))
 
 
 @pytest.mark.parametrize("name", GATES)

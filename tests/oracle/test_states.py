@@ -7,8 +7,8 @@ from hypothesis import given
 import qnumcheck as qn
 from qnumcheck import Circuit, Gate, Repeat, oracle
 from qnumcheck import strategies as qst
-from qnumcheck.strategies._choices import Seeded
-from qnumcheck.strategies._circuits import family_of
+from qnumcheck.strategies.choices import Seeded
+from qnumcheck.strategies.family import family_of
 
 
 def distance(exact, expected):

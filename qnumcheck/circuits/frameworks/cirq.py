@@ -8,9 +8,9 @@ from typing import Any
 import cirq
 
 from qnumcheck.circuits import modifiers
-from qnumcheck.circuits.circuit import Circuit, Operation
+from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.frameworks.refusals import unbound, unmeasured, unsupported
-from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
 from qnumcheck.circuits.repeat import Repeat
 

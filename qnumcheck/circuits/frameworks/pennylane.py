@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from qnumcheck.circuits import modifiers
-from qnumcheck.circuits.circuit import Circuit, Operation
+from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.frameworks.refusals import unbound, unsupported
-from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
 
 # PennyLane's gates and channels that are the table's, with the same wires and parameters.

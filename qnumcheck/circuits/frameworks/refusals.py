@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from qnumcheck.circuits.circuit import Operation
+from qnumcheck.circuits.gate import Operation
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.core.errors import UsageError
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from qnumcheck.circuits import modifiers
-from qnumcheck.circuits.circuit import Operation
-from qnumcheck.circuits.gate import Gate, check_count, check_counts, kind_of
+from qnumcheck.circuits.gate import Gate, Operation, check_count, check_counts, kind_of
 from qnumcheck.circuits.limits import check_gates, check_nesting
 from qnumcheck.circuits.qasm import expressions
 from qnumcheck.circuits.qasm.library import DEFINITIONS

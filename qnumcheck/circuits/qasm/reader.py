@@ -1,9 +1,8 @@
-"""OpenQASM 2, and the unitary part of OpenQASM 3, as a circuit."""
+"""OpenQASM 2, and the unitary part of OpenQASM 3, as a number of qubits and their operations."""
 
-import os
 from collections.abc import Sequence
 
-from qnumcheck.circuits.circuit import Circuit, Operation
+from qnumcheck.circuits.gate import Operation
 from qnumcheck.circuits.limits import check_gates, check_qubits
 from qnumcheck.circuits.qasm.definitions import Definitions
 from qnumcheck.circuits.qasm.expressions import evaluate, whole_number
@@ -21,18 +20,12 @@ from qnumcheck.circuits.qasm.syntax import (
 )
 from qnumcheck.circuits.repeat import size_of
 from qnumcheck.core.errors import InputError, LimitError, UsageError
-from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
 
 _MOST_BITS = 10**9
 
 
-def load(path: str | os.PathLike[str]) -> Circuit:
-    """Read an OpenQASM file. Final measurements and barriers are dropped."""
-    return read(read_text(path), os.fspath(path))
-
-
-def read(text: str, source: str) -> Circuit:
+def read(text: str, source: str) -> tuple[int, list[Operation]]:
     if not isinstance(text, str):
         raise UsageError(f"OpenQASM must be given as text, not {type(text).__name__}")
     reader = _Reader()
@@ -48,7 +41,7 @@ def read(text: str, source: str) -> Circuit:
         raise InputError(f"the definition of gate {signature.name} has no '}}'", source, line)
     if not reader.qubits:
         raise InputError("no qubits are declared: a qreg is missing", source, 1)
-    return Circuit(reader.qubits, reader.operations)
+    return reader.qubits, reader.operations
 
 
 class _Reader:

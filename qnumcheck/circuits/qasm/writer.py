@@ -1,10 +1,9 @@
 """Circuits as OpenQASM 2 that needs nothing beyond the original ``qelib1.inc``."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from qnumcheck.circuits.circuit import Circuit, Operation
-from qnumcheck.circuits.gate import Gate
+from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.qasm.library import DEFINITIONS
 from qnumcheck.circuits.repeat import Repeat, expanded, tally
@@ -17,21 +16,21 @@ _LONGEST_SPELT_OUT = 10_000
 _IDLE_STEPS = range(100)
 
 
-def write(circuit: Circuit) -> str:
-    needed = {gate.name for gate in tally(circuit.operations)}
+def write(qubits: int, operations: Sequence[Operation]) -> str:
+    needed = {gate.name for gate in tally(operations)}
     if foreign := needed - set(GATES):
         raise UnsupportedError(f"OpenQASM 2 has no way to write {', '.join(sorted(foreign))}")
     for name in reversed(DEFINITIONS):
         if name in needed:
             needed.update(re.findall(r"(?<=[{;] )\w+", DEFINITIONS[name]))
     repeats = _Repeats()
-    body = repeats.lines(circuit.operations, "q[{}]")
+    body = repeats.lines(operations, "q[{}]")
     lines = [
         "OPENQASM 2.0;",
         'include "qelib1.inc";',
         *(text for name, text in DEFINITIONS.items() if name in needed),
         *repeats.definitions,
-        f"qreg q[{circuit.qubits}];",
+        f"qreg q[{qubits}];",
         *body,
     ]
     return "\n".join(lines) + "\n"

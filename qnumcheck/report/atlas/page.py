@@ -11,10 +11,10 @@ from qnumcheck.atlas import formulas
 from qnumcheck.atlas.conclusions import conclusions, gaps
 from qnumcheck.atlas.result import Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row, StableFormula
+from qnumcheck.circuits.printing import code
 from qnumcheck.core.wording import counted
 from qnumcheck.report.atlas import heat_map, plots
 from qnumcheck.report.atlas.markup import Content, Markup, tag
-from qnumcheck.verification.result import code
 
 _TITLE = "Stability atlas"
 _META = Markup(

@@ -16,9 +16,9 @@ from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import FORMATS, Format
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
-from qnumcheck.strategies._choices import Drawn, count_up_to
-from qnumcheck.strategies._gates import GateSet, gate_names, widths
 from qnumcheck.strategies._recipes import RECIPES
+from qnumcheck.strategies.choices import Drawn, count_up_to
+from qnumcheck.strategies.gate_sets import GateSet, gate_names, widths
 
 DEFAULT_DEPTH = 1000
 # Large angles may bring this much of a budget; a gate's angles add at most 7·u·max|θ| to it.

@@ -12,7 +12,7 @@ from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES
 from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
-from qnumcheck.strategies._choices import Choices, Drawn, log_uniform
+from qnumcheck.strategies.choices import Choices, Drawn, Seeded, log_uniform
 
 # u0 and gphase act on no amplitude differently from another, and few simulators know them.
 DEFAULT_GATES = tuple(name for name in GATES if name not in ("u0", "gphase"))
@@ -71,6 +71,15 @@ def gates(
     names = gate_names(gates)
     mix = Angles(ANGLE_KINDS, optional_dtype(dtype))
     return GateSet.fitting(names, widths(qubits, names)[-1], mix).strategy()
+
+
+def spread(seeded: Seeded, gates: GateSet) -> list[Gate]:
+    """Return a gate for each wire that puts it in a superposition, or at least flips it."""
+    names = (name for name in ("u3", "u", "ry", "rx", "h", "u2", "sx", "x") if name in gates.names)
+    if (name := next(names, None)) is None:
+        return []
+    ordinary = gates.with_angles("ordinary")
+    return [ordinary.choose(seeded, name, (wire,)) for wire in range(gates.qubits)]
 
 
 def gate_names(given: Iterable[str] | None) -> tuple[str, ...]:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from qnumcheck import budgets
-from qnumcheck.chains import growth, oracle
 from qnumcheck.chains.interning import Chain
-from qnumcheck.chains.oracle import Answers, Array
 from qnumcheck.chains.tree import ProductTree
 from qnumcheck.circuits.repeat import expanded
 from qnumcheck.core.arguments import scalar
 from qnumcheck.core.formats import FLOAT64, FORMATS
 from qnumcheck.targets import Target
+from qnumcheck.verification.chains import growth, oracle
+from qnumcheck.verification.chains.oracle import Answers, Array
 
 # The bound by cuts walks gate by gate, so it is kept for chains whose other bounds exceed the
 # result 2³ times, and to what a few seconds allow: a length, and a total of gates × d².
@@ -116,7 +116,7 @@ def _sharpened(
     gates: Array,
     vector: Array,
 ) -> tuple[Answers, Array]:
-    """Add bits until the oracle's error is far below what is needed. Also return where that succeeded."""
+    """Add bits until the oracle errs far less than is needed. Also return where it does."""
     while True:
         lacking = exact.log_oracle_errors - needed(exact) + _SPARE_BITS
         if lacking.max() <= 0 or bits == oracle.MAX_BITS:

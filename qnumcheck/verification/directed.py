@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
 from qnumcheck.circuits.repeat import expanded, size_of
-from qnumcheck.strategies._choices import Seeded
-from qnumcheck.strategies._circuits import Family
-from qnumcheck.strategies._gates import angle_count, width
-from qnumcheck.strategies._recipes import spread
+from qnumcheck.strategies.choices import Seeded
+from qnumcheck.strategies.family import Family
+from qnumcheck.strategies.gate_sets import angle_count, spread, width
 
 # Odd, and prime to the order of every fixed gate, so that a wrong gate does not undo itself.
 _REPEATS = 5

@@ -1,0 +1,1 @@
+"""Checking a user's own chain code: the chains' oracle, budget, verdict and usual mistakes."""

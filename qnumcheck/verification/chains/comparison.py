@@ -1,0 +1,70 @@
+"""Vectors against the chains' oracle: their errors, and the verdict on them."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qnumcheck.chains.tree import ProductTree
+from qnumcheck.core.measurement import Result, Status
+from qnumcheck.verification.chains import oracle
+from qnumcheck.verification.chains.budget import Reference
+from qnumcheck.verification.chains.oracle import Answers, Array
+
+
+@dataclass(frozen=True, eq=False)
+class ChainsOutcome(Result):
+    """The error and the budget of every chain, and the index of the one that came closest."""
+
+    errors: Array = field(repr=False)
+    budgets: Array = field(repr=False)
+    worst: int
+    dtype: str
+    status: Status = "passed"
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def limit(self) -> float:
+        return self.budget
+
+    @property
+    def error(self) -> float:
+        return float(self.errors[self.worst])
+
+    @property
+    def budget(self) -> float:
+        return float(self.budgets[self.worst])
+
+    def __str__(self) -> str:
+        return f"chain {self.worst}: error {self.error:.2e}, budget {self.budget:.2e}"
+
+
+def errors_of(values: Array, exact: Answers) -> Array:
+    errors = np.exp2(oracle.log_norms(values - exact.rounded - exact.rest))
+    return np.where(np.isnan(errors), math.inf, errors)
+
+
+def verdict(errors: Array, truth: Reference, tree: ProductTree) -> tuple[Status, int, str]:
+    """Return the status, the chain that shows it best, and the reason."""
+
+    def shortest(chosen: Array) -> int:
+        return int(np.flatnonzero(chosen)[tree.lengths[chosen].argmin()])
+
+    def share(chosen: Array) -> str:
+        return f"{chosen.sum():,} of {len(chosen):,} chains"
+
+    if (over := ~(np.isfinite(errors) & (errors <= truth.budgets))).any():
+        return "failed", shortest(over), f"the error is over budget on {share(over)}; the shortest:"
+    if (wide := errors > truth.pass_limits).any():
+        reason = (
+            f"the budget is too wide to show anything on {share(wide)}, being over a tenth of the "
+            "result. Use a wider dtype or shorter chains, or give atol. The shortest:"
+        )
+        return "inconclusive", shortest(wide), reason
+    if not truth.representable[tree.lengths >= min(tree.lengths.max(), 1)].any():
+        reason = "every exact result is zero, or too small for the dtype, which shows nothing"
+        return "inconclusive", 0, reason
+    return "passed", int(np.nan_to_num(errors / truth.pass_limits).argmax()), ""
