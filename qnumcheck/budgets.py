@@ -105,7 +105,7 @@ def full_scale(circuit: Circuit, quantity: Quantity) -> float:
 def product_cost(terms: int, target: Target) -> float:
     """Bound one product with a stored unitary that has this many entries in each row."""
     arithmetic = _PRODUCT + terms - 1
-    if not target.has_float64:
+    if target.three_real_products:
         arithmetic *= _THREE_PRODUCTS
     return (1 + arithmetic) * math.sqrt(terms)
 

@@ -1,11 +1,9 @@
 """``qnumcheck probe``: measure the device that JAX is on and compare it with the models."""
 
 import argparse
-from contextlib import nullcontext
 from pathlib import Path
 
-from qnumcheck.core.errors import UsageError
-from qnumcheck.core.files import write_atomically
+from qnumcheck.core.files import write_atomically, writing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,23 +13,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from qnumcheck.emulation import emulate
-
-    with nullcontext() if arguments.target is None else emulate(arguments.target):
-        from qnumcheck.emulation.probe import probe
-
-        result = probe()
-
+    from qnumcheck.emulation import arithmetic
+    from qnumcheck.emulation.probe import probe
     from qnumcheck.report.probe import as_json, show
     from qnumcheck.report.terminal import console
 
+    with arithmetic(None, arguments.target):
+        result = probe()
     if arguments.format == "json":
         print(as_json(result), end="")
     else:
         show(result, console())
     if arguments.json is not None:
-        try:
+        with writing(arguments.json):
             write_atomically(arguments.json, as_json(result).encode())
-        except OSError as error:
-            raise UsageError(f"cannot write {arguments.json}: {error.strerror}") from error
     return 0

@@ -15,7 +15,8 @@ class Context:
     """What applies where a call leaves an argument out. ``None`` means that nothing is set."""
 
     dtype: str | None = None
-    target: str | None = None
+    target: Any = None
+    """The ``Target`` itself, whose class lies above this package."""
     examples: int | None = None
     listener: Callable[["CheckRecord"], None] | None = None
 

@@ -41,7 +41,7 @@ class Emulation(threading.local):
         self._open: list[AbstractContextManager[Log]] = []
 
     def __enter__(self) -> Log:
-        block = _block(self._target, lists=True)
+        block = _block(self._target, lists=True, logs_native=True)
         log = block.__enter__()
         self._open.append(block)
         return log
@@ -58,7 +58,7 @@ class Emulation(threading.local):
 
         @wraps(function)
         def emulated(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-            with self:
+            with _block(self._target, lists=False):
                 return function(*args, **kwargs)
 
         return emulated
@@ -83,7 +83,8 @@ def arithmetic(
     """Compute in a dtype, on a target and at a precision of products, in this thread.
 
     What is ``None`` stays as it is. With a target this yields a log, which has only ``ran`` and
-    ``computed`` unless it ``lists``: that keeps small calls fast.
+    ``computed`` unless it ``lists``: that keeps small calls fast. For the real device the log
+    stays empty, and JAX is not hooked into.
     """
     import jax
 
@@ -100,9 +101,16 @@ def arithmetic(
 
 
 @contextmanager
-def _block(target: Target, *, lists: bool) -> Iterator[Log]:
+def _block(target: Target, *, lists: bool, logs_native: bool = False) -> Iterator[Log]:
+    """The real device needs the hooks only to suspend an emulation, or if its runs are logged."""
     log = Log(target, is_emulated(target), lists)
-    from qnumcheck.emulation import state
+    from qnumcheck.emulation.hooks import INSTALLED
 
-    with state.block(log), context.using(target=target.name):
+    with context.using(target=target), ExitStack() as stack:
+        is_needed = log.emulated or logs_native
+        if is_needed or INSTALLED.is_set():
+            from qnumcheck.emulation import state
+
+            if is_needed or state.is_emulating():
+                stack.enter_context(state.block(log))
         yield log

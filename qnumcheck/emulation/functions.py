@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from qnumcheck.core.formats import FLOAT32
 from qnumcheck.targets.table import Target
 
 _RANGES = {
@@ -35,7 +36,6 @@ COMPLEX_FUNCTIONS: dict[str, Callable[..., tuple[Array, Array]]] = {
     "sin": lambda r, x, y: (r("sin", x) * r("cosh", y), r("cos", x) * r("sinh", y)),
     "cos": lambda r, x, y: (r("cos", x) * r("cosh", y), -r("sin", x) * r("sinh", y)),
 }
-_EPS = 2.0**-23
 _FLOAT64_EXPONENT = np.uint64(0x7FF << 52)
 
 
@@ -49,7 +49,7 @@ def error_bound(target: Target, name: str, accuracy: Any) -> float:
     """Return the bound, in ULPs, of the implementation that an ``accuracy=`` argument selects."""
     default = target.ulps(name)
     if isinstance(accuracy, lax.Tolerance):
-        enough = default <= max(accuracy.ulps, accuracy.rtol / _EPS)
+        enough = default <= max(accuracy.ulps, accuracy.rtol / FLOAT32.eps)
     else:
         enough = accuracy != lax.AccuracyMode.HIGHEST
     return default if enough else target.ulps(name, "highest")
@@ -60,7 +60,7 @@ def with_error(name: str, ulps: float, *args: Array) -> Array:
     exact = lax_function(name)(*(x.astype(np.float64) for x in args))
     nearest = _to_float32(exact)
     exponent = lax.bitcast_convert_type(exact, np.uint64) & _FLOAT64_EXPONENT
-    ulp = lax.bitcast_convert_type(exponent, np.float64) * _EPS
+    ulp = lax.bitcast_convert_type(exponent, np.float64) * FLOAT32.eps
     # Half a ULP is left for the rounding that follows.
     shift = _scatter(name, args) * (ulps - 0.5) * ulp * lax.sign(exact)
     moved = _to_float32(jnp.clip(exact + shift, *_RANGES.get(name, (None, None))))
@@ -80,7 +80,7 @@ def complex_with_error(name: str, target: Target, accuracy: Any, z: Array) -> Ar
 
 
 def _to_float32(x: Array) -> Array:
-    return lax.reduce_precision(x, exponent_bits=8, mantissa_bits=23)
+    return lax.reduce_precision(x, exponent_bits=8, mantissa_bits=FLOAT32.bits - 1)
 
 
 def _scatter(name: str, args: tuple[Array, ...]) -> Array:

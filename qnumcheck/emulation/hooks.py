@@ -5,6 +5,7 @@ and where JAX chooses the C++ path that would run a program unseen.
 Outside a block of ``emulate`` each passes straight through.
 """
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
@@ -13,6 +14,9 @@ from traceback import walk_stack
 from typing import Any
 
 from qnumcheck.jax_internals import private_module, private_names
+
+#: Set once the hooks are in place. Until then no thread emulates, and JAX is untouched.
+INSTALLED = threading.Event()
 
 
 class ConfigValue:
@@ -47,7 +51,7 @@ class ConfigValue:
         self._config.set_global(value)
 
 
-def install_hooks(
+def install(
     *,
     before_lowering: Callable[[Any, Sequence[str], bool], tuple[Any, object | None]],
     on_run: Callable[[Sequence[object]], None],
@@ -98,6 +102,7 @@ def install_hooks(
     executor.__call__ = hooked_run
     pjit._get_fastpath_data = hooked_fast_path
     compiled.__call__ = hooked_call
+    INSTALLED.set()
 
 
 def in_outermost_dispatch() -> bool:

@@ -99,7 +99,7 @@ class Log:
         products = self.products
         for advice in dict.fromkeys(product.advice for product in products):
             lines += [f"  {product}" for product in products if product.advice == advice]
-            lines.append(f"    To cure: {advice}.")
+            lines.append(f"    To cure: {advice}")
         if self.unmodelled:
             lines.append("Not modelled, so computed as the CPU does:")
             lines += [f"  {entry}" for entry in self.unmodelled]

@@ -12,18 +12,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from qnumcheck.core.formats import BFLOAT16, FLOAT32
 from qnumcheck.targets.arithmetic import Arithmetic, passes
 from qnumcheck.targets.products import matrix_sizes
 
 _Dot = Callable[[Array, Array], Array]
 
-_BFLOAT16_FRACTION = 7
-_TF32_FRACTION = 10
-_FLOAT32_FRACTION = 23
 
+def multiply(
+    arithmetic: Arithmetic, by_three: bool, dtype: Any, lhs: Array, rhs: Array, **params: Any
+) -> Array:
+    """Return ``dot_general(lhs, rhs, **params)``, of that dtype, in an arithmetic.
 
-def multiply(arithmetic: Arithmetic, dtype: Any, lhs: Array, rhs: Array, **params: Any) -> Array:
-    """Return ``dot_general(lhs, rhs, **params)``, of that dtype, in bfloat16 passes or TF32."""
+    With ``by_three``, a complex product is made of three real ones.
+    """
     is_complex = any(np.issubdtype(x.dtype, np.complexfloating) for x in (lhs, rhs))
     lhs, rhs = (x.astype(np.complex64 if is_complex else np.float32) for x in (lhs, rhs))
     dimensions, sharding = params["dimension_numbers"], params.get("out_sharding")
@@ -33,17 +35,21 @@ def multiply(arithmetic: Arithmetic, dtype: Any, lhs: Array, rhs: Array, **param
         precision=lax.Precision.HIGHEST,
         out_sharding=sharding,
     )
-    if arithmetic.pieces is None:
-        return lax.convert_element_type(dot(_to_tf32(lhs), _to_tf32(rhs)), dtype)
+    if arithmetic.pieces is None and not (is_complex and by_three):
+        return lax.convert_element_type(_of_rounded(dot, arithmetic, lhs, rhs), dtype)
 
     shape = jax.eval_shape(dot, lhs, rhs).shape
     # XLA is slow with the many axes of a state, but axes spread over devices cannot be merged.
     if sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs)):
         lhs, rhs = _as_matrices(lhs, rhs, dimensions)
         dot = partial(dot, dimension_numbers=(((2,), (1,)), ((0,), (0,))))
-    real_dot = partial(_in_passes, dot, arithmetic.pieces)
-    product = _by_three_real(real_dot, lhs, rhs) if is_complex else real_dot(lhs, rhs)
-    return lax.convert_element_type(product.reshape(shape), dtype)
+    if arithmetic.pieces:
+        dot = partial(_in_passes, dot, arithmetic.pieces)
+    else:
+        dot = partial(_of_rounded, dot, arithmetic)
+    if is_complex:
+        dot = partial(_by_three_real if by_three else _by_four_real, dot)
+    return lax.convert_element_type(dot(lhs, rhs).reshape(shape), dtype)
 
 
 def _as_matrices(lhs: Array, rhs: Array, dimensions: Any) -> tuple[Array, Array]:
@@ -56,12 +62,20 @@ def _as_matrices(lhs: Array, rhs: Array, dimensions: Any) -> tuple[Array, Array]
     return lhs.reshape(-1, m, k), rhs.reshape(-1, k, n)
 
 
-def _to_tf32(x: Array) -> Array:
-    """Round as an H200 does: ties go to even in complex64, and away from zero in float32."""
-    if x.dtype == np.complex64:
-        return lax.complex(*(_round(part, _TF32_FRACTION) for part in (x.real, x.imag)))
-    half = 1 << (_FLOAT32_FRACTION - _TF32_FRACTION - 1)
-    return _truncate(x, _TF32_FRACTION, after_adding=half)
+def _of_rounded(dot: _Dot, arithmetic: Arithmetic, lhs: Array, rhs: Array) -> Array:
+    def rounded(x: Array) -> Array:
+        if x.dtype == np.complex64:
+            return lax.complex(_round(x.real, arithmetic.bits), _round(x.imag, arithmetic.bits))
+        if arithmetic.real_ties_away:
+            return _truncate(x, arithmetic.bits, after_adding_half=True)
+        return _round(x, arithmetic.bits)
+
+    return dot(rounded(lhs), rounded(rhs))
+
+
+def _by_four_real(dot: _Dot, a: Array, b: Array) -> Array:
+    rr, ri, ir, ii = _all_at_once(dot, [(x, y) for x in (a.real, a.imag) for y in (b.real, b.imag)])
+    return lax.complex(rr - ii, ri + ir)
 
 
 def _by_three_real(dot: _Dot, a: Array, b: Array) -> Array:
@@ -95,23 +109,24 @@ def _all_at_once(dot: _Dot, pairs: list[tuple[Array, Array]]) -> list[Array]:
 def _split(x: Array, count: int) -> list[Array]:
     """Return bfloat16 pieces whose sum is nearly ``x``, the largest first."""
     if count == 1:
-        return [_round(x, _BFLOAT16_FRACTION)]
+        return [_round(x, BFLOAT16.bits)]
     # Truncating the first piece and rounding the others fits the published results best.
-    pieces = [_truncate(x, _BFLOAT16_FRACTION)]
+    pieces = [_truncate(x, BFLOAT16.bits)]
     while len(pieces) < count:
         x = x - pieces[-1]
-        pieces.append(_round(x, _BFLOAT16_FRACTION))
+        pieces.append(_round(x, BFLOAT16.bits))
     return pieces
 
 
-def _round(x: Array, fraction_bits: int) -> Array:
-    return lax.reduce_precision(x, exponent_bits=8, mantissa_bits=fraction_bits)
+def _round(x: Array, bits: int) -> Array:
+    return lax.reduce_precision(x, exponent_bits=8, mantissa_bits=bits - 1)
 
 
-def _truncate(x: Array, fraction_bits: int, after_adding: int = 0) -> Array:
-    bits = lax.bitcast_convert_type(x, np.uint32) + np.uint32(after_adding)
-    mask = ~np.uint32((1 << (_FLOAT32_FRACTION - fraction_bits)) - 1)
-    return lax.select(lax.is_finite(x), lax.bitcast_convert_type(bits & mask, np.float32), x)
+def _truncate(x: Array, bits: int, after_adding_half: bool = False) -> Array:
+    unit = 1 << (FLOAT32.bits - bits)
+    pattern = lax.bitcast_convert_type(x, np.uint32) + np.uint32(unit // 2 * after_adding_half)
+    kept = lax.bitcast_convert_type(pattern & ~np.uint32(unit - 1), np.float32)
+    return lax.select(lax.is_finite(x), kept, x)
 
 
 def _finite(x: Array) -> Array:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from statistics import NormalDist
 from typing import Any
 
 import jax
@@ -13,51 +12,47 @@ from jax import lax
 from numpy.typing import NDArray
 
 from qnumcheck.emulation.functions import lax_function
-from qnumcheck.targets.arithmetic import Arithmetic
-from qnumcheck.targets.device import is_emulated, resolve_target
-from qnumcheck.targets.products import product_arithmetic
-from qnumcheck.targets.table import FUNCTIONS, PRECISIONS, TARGETS, Target
+from qnumcheck.exact.float64 import FUNCTIONS as FLOAT64_FUNCTIONS
+from qnumcheck.targets import (
+    FUNCTIONS,
+    PRECISIONS,
+    TARGETS,
+    Arithmetic,
+    Target,
+    is_emulated,
+    product_arithmetic,
+    resolve_target,
+)
 
 # m, k and n: a vector, an outer product, both sides of a GPU's small products, a gate on a state.
 _SIZES = ((64, 64, 1), (64, 1, 64), (2, 2, 2), (6, 6, 6), (8, 8, 8), (2, 2, 512), (128, 128, 128))
 _DTYPES = ("float32", "complex64")
 _PRODUCT_TRIALS = 16
 _FUNCTION_SAMPLES = 16384
-_KNOWN_BITS = sorted({each.bits for target in TARGETS.values() for each in target.products})
+_KNOWN_BITS = {each.bits for target in TARGETS.values() for each in target.products}
 
-
-def _erf_inv(x: float) -> float:
-    return NormalDist().inv_cdf((1 + x) / 2) / math.sqrt(2)
-
-
-# Each function in float64, and the interval that it is sampled on.
-_REFERENCES: dict[str, tuple[Callable[..., Any], float, float]] = {
-    "acos": (np.arccos, -1, 1),
-    "acosh": (np.arccosh, 1, 100),
-    "asin": (np.arcsin, -1, 1),
-    "asinh": (np.arcsinh, -100, 100),
-    "atan": (np.arctan, -100, 100),
-    "atan2": (np.arctan2, -100, 100),
-    "atanh": (np.arctanh, -0.9999, 0.9999),
-    "cbrt": (np.cbrt, -100, 100),
-    "cos": (np.cos, -100, 100),
-    "cosh": (np.cosh, -88, 88),
-    "erf": (np.vectorize(math.erf), -4, 4),
-    "erf_inv": (np.vectorize(_erf_inv), -0.9999, 0.9999),
-    "erfc": (np.vectorize(math.erfc), -4, 9),
-    "exp": (np.exp, -87, 88),
-    "exp2": (np.exp2, -125, 127),
-    "expm1": (np.expm1, -20, 88),
-    "log": (np.log, 0.001, 100),
-    "log1p": (np.log1p, -0.9999, 100),
-    "logistic": (lambda x: 1 / (1 + np.exp(-x)), -87, 20),
-    "reciprocal": (np.reciprocal, 0.001, 100),
-    "rsqrt": (lambda x: x**-0.5, 0.001, 100),
-    "sin": (np.sin, -100, 100),
-    "sinh": (np.sinh, -88, 88),
-    "sqrt": (np.sqrt, 0.001, 100),
-    "tan": (np.tan, -100, 100),
-    "tanh": (np.tanh, -10, 10),
+# The interval that each function is sampled on, where that is not from -100 to 100.
+_INTERVALS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("acos", "asin"), (-1, 1)),
+    **dict.fromkeys(("atanh", "erf_inv"), (-0.9999, 0.9999)),
+    **dict.fromkeys(("cosh", "sinh"), (-88, 88)),
+    **dict.fromkeys(("log", "reciprocal", "rsqrt", "sqrt"), (0.001, 100)),
+    "acosh": (1, 100),
+    "erf": (-4, 4),
+    "erfc": (-4, 9),
+    "exp": (-87, 88),
+    "exp2": (-125, 127),
+    "expm1": (-20, 88),
+    "log1p": (-0.9999, 100),
+    "logistic": (-87, 20),
+    "tanh": (-10, 10),
+}
+_REFERENCES: dict[str, Callable[..., Any]] = {
+    **FLOAT64_FUNCTIONS,
+    "exp2": np.exp2,
+    "logistic": lambda x: 1 / (1 + np.exp(-x)),
+    "reciprocal": np.reciprocal,
+    "rsqrt": lambda x: x**-0.5,
 }
 
 
@@ -89,7 +84,8 @@ class ProductReading:
 
     def fits(self, target: Target) -> bool:
         """Tell whether no known arithmetic is nearer to the reading than the target's."""
-        return min(_KNOWN_BITS, key=lambda bits: abs(bits - self.bits)) == self.model(target).bits
+        gap = abs(self.model(target).bits - self.bits)
+        return all(gap <= abs(bits - self.bits) for bits in _KNOWN_BITS)
 
 
 @dataclass(frozen=True)
@@ -184,8 +180,7 @@ def _read_functions(random: np.random.Generator) -> Iterator[FunctionReading]:
         if any(target.ulps(name, "highest") != target.ulps(name) for target in TARGETS.values())
     ]
     samples = [
-        [_sample(*_REFERENCES[name][1:], random) for _ in range(2 if name == "atan2" else 1)]
-        for name, _ in cases
+        [_sample(name, random) for _ in range(2 if name == "atan2" else 1)] for name, _ in cases
     ]
 
     @jax.jit
@@ -193,7 +188,7 @@ def _read_functions(random: np.random.Generator) -> Iterator[FunctionReading]:
         return [_function(*case)(*args) for case, args in zip(cases, samples, strict=True)]
 
     for (name, accuracy), args, result in zip(cases, samples, evaluate(samples), strict=True):
-        exact = _REFERENCES[name][0](*(x.astype(np.float64) for x in args))
+        exact = _REFERENCES[name](*(x.astype(np.float64) for x in args))
         errors = abs(np.asarray(result) - exact) / np.spacing(abs(exact).astype(np.float32))
         yield FunctionReading(name, accuracy, float(errors.max()))
 
@@ -204,8 +199,9 @@ def _function(name: str, accuracy: str) -> Callable[..., jax.Array]:
     return lax_function(name)
 
 
-def _sample(low: float, high: float, random: np.random.Generator) -> NDArray[np.float32]:
-    """Return points of an interval: half spread evenly, half drawn towards its point nearest 0."""
+def _sample(function: str, random: np.random.Generator) -> NDArray[np.float32]:
+    """Return points of its interval: half spread evenly, half drawn towards its point nearest 0."""
+    low, high = _INTERVALS.get(function, (-100, 100))
     points = random.uniform(low, high, _FUNCTION_SAMPLES)
     centre = max(low, 0)
     points[::2] = centre + (points[::2] - centre) * 10 ** random.uniform(-3, 0, points.size // 2)

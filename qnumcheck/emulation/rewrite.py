@@ -14,17 +14,11 @@ from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.emulation import functions, jaxprs, matrix_units
 from qnumcheck.emulation.log import Entry, ReducedProduct, Unmodelled
 from qnumcheck.emulation.primitives import DATA_MOVEMENT, UNMODELLED
-from qnumcheck.targets.arithmetic import TF32
-from qnumcheck.targets.products import product_arithmetic
-from qnumcheck.targets.table import FUNCTIONS, Target
+from qnumcheck.targets import FUNCTIONS, Target
+from qnumcheck.targets.arithmetic import NativeArithmetic
+from qnumcheck.targets.products import product_arithmetic, product_hazard
 
 _WIDE = ("float64", "complex128")
-
-_RAISE_PRECISION = (
-    'pass precision="highest", or set jax.config.update("jax_default_matmul_precision", "highest")'
-)
-_CHANGE_PRECISION = 'set precision="highest" where it is set lower, in the call or for all of JAX'
-_WIDEN_OPERANDS = 'keep both operands in float32, with precision="highest"'
 
 
 @dataclass(frozen=True)
@@ -105,17 +99,13 @@ class _Rewriter:
             notes.append(PendingEntry(Unmodelled(f"dot_general with the algorithm {algorithm}")))
             return equation
         if arithmetic.reduced:
-            if min(lhs.dtype.itemsize, rhs.dtype.itemsize) < 4:
-                advice = _WIDEN_OPERANDS
-            else:
-                advice = _RAISE_PRECISION if precision is None else _CHANGE_PRECISION
             dtype = " and ".join(dict.fromkeys((str(lhs.dtype), str(rhs.dtype))))
-            notes.append(
-                PendingEntry(ReducedProduct((lhs.shape, rhs.shape), dtype, arithmetic.name, advice))
-            )
-        if arithmetic.pieces is None and arithmetic != TF32:
+            cure = product_hazard(lhs, rhs, equation.params).cure
+            product = ReducedProduct((lhs.shape, rhs.shape), dtype, arithmetic.name, cure)
+            notes.append(PendingEntry(product))
+        if isinstance(arithmetic, NativeArithmetic):
             return equation
-        settings = (arithmetic, equation.outvars[0].aval.dtype)
+        settings = (arithmetic, self._target.three_real_products, equation.outvars[0].aval.dtype)
         return jaxprs.computed_by(equation, matrix_units.multiply, settings, with_params=True)
 
     def _function(self, name: str, equation: Any, notes: list[PendingEntry]) -> Any:
@@ -139,7 +129,7 @@ class _Rewriter:
             frame = innermost([*frames, *jax_internals.calling_frames()])
             raise UnsupportedError(
                 f"{f'{frame}: ' if frame else ''}{equation.primitive.name} in {wide} cannot run "
-                f"on {self._target}: a TPU has no float64 hardware. Compute in float32 or "
+                f"on {self._target}: it has no float64 hardware. Compute in float32 or "
                 "complex64 (with jax_enable_x64 off), or choose the target gpu or cpu."
             )
 

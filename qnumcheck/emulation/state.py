@@ -1,5 +1,6 @@
 """The state behind ``emulate``: which target each thread compiles for, and who logs its runs."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from qnumcheck.emulation.rewrite import PendingEntry, rewrite
 from qnumcheck.targets.device import device_target
 from qnumcheck.targets.table import TARGETS, Target
 
-# The name of the target that programs are compiled for; None for native arithmetic.
+# The _Key of the target that programs are compiled for; None for native arithmetic.
 _TARGET = hooks.ConfigValue("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
 _LOGS = hooks.ConfigValue("qnumcheck_logs")
@@ -27,8 +28,19 @@ _LOGS = hooks.ConfigValue("qnumcheck_logs")
 # with something to list (None), or nothing if no open log lists entries.
 _WATCH = hooks.ConfigValue("qnumcheck_watch", dispatch=True)
 _ALL, _NOTHING = "all", "nothing"
+_INSTALLING = threading.Lock()
 
 _FOREIGN = PendingEntry(Unmodelled("a function compiled ahead of time, outside this emulation"))
+
+
+@dataclass(frozen=True, eq=False)
+class _Key:
+    """A target in JAX's cache keys, which are compared at every call: by identity that is fast."""
+
+    target: Target
+
+
+_key = cache(_Key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,38 +51,56 @@ class _ProgramTag:
     an eager ``a @ b``, take the line that runs it.
     """
 
-    target: str | None
+    key: _Key | None
     computes: bool = True
     placed: tuple[Entry, ...] = ()
     unplaced: tuple[PendingEntry, ...] = ()
 
 
-_NATIVE = _ProgramTag(target=None)
+_NATIVE = _ProgramTag(key=None)
+
+
+def _install_hooks() -> None:
+    with _INSTALLING:
+        if not hooks.INSTALLED.is_set():
+            hooks.install(
+                before_lowering=_before_lowering,
+                on_run=_on_run,
+                may_run_unseen=_may_run_unseen,
+                is_logging=lambda: bool(_LOGS.value),
+            )
+
+
+def is_emulating() -> bool:
+    """Tell whether this thread's programs are compiled for a target."""
+    return _TARGET.value is not None
 
 
 @contextmanager
 def block(log: Log) -> Iterator[None]:
     """Compute with the arithmetic of the log's target in this thread, and fill the log."""
-    name = log.target.name if log.emulated else None
+    key = _key(log.target) if log.emulated else None
     if log.emulated:
         _require_cpu(log.target, [device_target().name])
+    _install_hooks()
     if not jax_internals.is_tracing():
         if log.emulated:
             self_test()
-    elif name != _TARGET.value:
+    elif key is not _TARGET.value:
         raise UsageError(
             f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a JAX loop, where "
             "operations may be computed after the block has ended. Put it outside them: above "
             "@jax.jit, or around the call."
         )
-    with _TARGET(name), _LOGS((*(_LOGS.value or ()), log)), _WATCH(_ALL):
+    with _TARGET(key), _LOGS((*(_LOGS.value or ()), log)), _WATCH(_ALL):
         yield
 
 
 @contextmanager
 def whole_process(log: Log) -> Iterator[None]:
     """Emulate in every thread that is in no block. This does not start JAX's backend."""
-    settings = {_TARGET: log.target.name, _LOGS: (log,), _WATCH: _ALL}
+    _install_hooks()
+    settings = {_TARGET: _key(log.target), _LOGS: (log,), _WATCH: _ALL}
     for switch, value in settings.items():
         switch.set_for_the_process(value)
     try:
@@ -91,14 +121,14 @@ def self_test() -> None:
     def square(x: jax.Array) -> Any:
         return jax.lax.fori_loop(0, 1, lambda _, y: jax.lax.dot(y, y, precision="default"), x)
 
-    def run(target: str | None) -> tuple[float, int]:
+    def run(emulated: bool) -> tuple[float, int]:
         log = Log(TARGETS["tpu-v5e"])
-        with _TARGET(target), _LOGS((log,)):
+        with _TARGET(_key(log.target) if emulated else None), _LOGS((log,)):
             return float(np.asarray(square(matrix))[0, 0]), len(log.products)
 
     try:
         with jax.disable_jit(False), jax.transfer_guard("allow"), jax.default_device("cpu"):
-            results = [run("tpu-v5e"), run("tpu-v5e"), run(None)]
+            results = [run(emulated) for emulated in (True, True, False)]
     except Exception as error:
         raise jax_internals.moved(f"a trial product raised {type(error).__name__}") from error
     if results != [(1.0, 1), (1.0, 1), ((1 + 2**-8) ** 2, 0)]:
@@ -117,11 +147,11 @@ def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
 def _before_lowering(
     jaxpr: Any, platforms: Sequence[str], for_export: bool
 ) -> tuple[Any, _ProgramTag | None]:
-    if _TARGET.value is None:
+    if (key := _TARGET.value) is None:
         return jaxpr, None
-    target = TARGETS[_TARGET.value]
+    target = key.target
     if target == device_target():
-        return jaxpr, _ProgramTag(target.name)
+        return jaxpr, _ProgramTag(key)
     if for_export:
         raise UnsupportedError(
             f"jax.export would store the model of {target} in the exported function. "
@@ -136,14 +166,14 @@ def _before_lowering(
             placed[_locate(note)] = None
         else:
             unplaced.append(note)
-    return program.jaxpr, _ProgramTag(target.name, program.computes, tuple(placed), tuple(unplaced))
+    return program.jaxpr, _ProgramTag(key, program.computes, tuple(placed), tuple(unplaced))
 
 
 def _on_run(attachments: Sequence[object]) -> None:
     if not (logs := _LOGS.value):
         return
     compiled = _find(attachments)
-    if compiled.target != _TARGET.value:
+    if compiled.key is not _TARGET.value:
         for log in logs:
             log.add(_locate(_FOREIGN))
         return
@@ -173,11 +203,3 @@ def _find(attachments: Sequence[object]) -> _ProgramTag:
 def _locate(note: PendingEntry) -> Entry:
     frame = innermost(chain(note.frames, jax_internals.calling_frames()))
     return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
-
-
-hooks.install_hooks(
-    before_lowering=_before_lowering,
-    on_run=_on_run,
-    may_run_unseen=_may_run_unseen,
-    is_logging=lambda: bool(_LOGS.value),
-)

@@ -5,20 +5,21 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from qnumcheck.core import context
+from qnumcheck.core.arguments import choice
 from qnumcheck.core.errors import Error, UsageError
-from qnumcheck.core.wording import did_you_mean
+from qnumcheck.core.wording import listed
 
 if TYPE_CHECKING:
     import numpy as np
 
     from qnumcheck.emulation import Log
+    from qnumcheck.targets import Target
 
 # The log of the emulation that the marker put a test in.
 LOG: pytest.StashKey[Log] = pytest.StashKey()
@@ -31,7 +32,7 @@ class Setting:
     """The dtype and the target that a test runs with."""
 
     _dtype: str = "complex64"
-    _target: str | None = None
+    _target: Target | None = None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -68,16 +69,12 @@ def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
             pytest.fail("@pytest.mark.qnum cannot parametrize a unittest.TestCase", pytrace=False)
         yield Setting()
         return
-    import jax
-
-    from qnumcheck.emulation import emulate
+    from qnumcheck.emulation import arithmetic
 
     dtype, target = case
-    with ExitStack() as stack:
-        stack.enter_context(jax.enable_x64(dtype == "complex128"))
-        stack.enter_context(context.using(dtype=dtype))
-        if target is not None:
-            request.node.stash[LOG] = stack.enter_context(emulate(target))
+    with arithmetic(dtype, target, lists=True) as log:
+        if log is not None:
+            request.node.stash[LOG] = log
         yield Setting(dtype, target)
 
 
@@ -85,28 +82,27 @@ def _cases(marker: pytest.Mark) -> list[Any]:
     from qnumcheck.dtypes import dtype_name
     from qnumcheck.targets import get_target
 
-    for name in marker.kwargs.keys() - {"dtypes", "targets"}:
-        raise UsageError(f"unknown argument {name!r}.{did_you_mean(name, ['dtypes', 'targets'])}")
+    for name in marker.kwargs:
+        choice("argument", name, ("dtypes", "targets"))
     if marker.args:
         raise UsageError("it takes only the keyword arguments dtypes=[...] and targets=[...]")
-    dtypes = dict.fromkeys(map(dtype_name, _listed(marker, "dtypes") or _DTYPES))
+    dtypes = dict.fromkeys(map(dtype_name, _values(marker, "dtypes") or _DTYPES))
     for dtype in dtypes.keys() - _DTYPES:
         raise UsageError(f"dtypes must be complex64 or complex128, not {dtype}")
-    if named := _listed(marker, "targets"):
-        targets = {target.name: target for target in map(get_target, named)}
-        pairs = [
-            (d, t) for d in dtypes for t in targets if d == _DTYPES[0] or targets[t].has_float64
-        ]
+    if named := _values(marker, "targets"):
+        targets = dict.fromkeys(map(get_target, named))
+        pairs = [(d, t) for d in dtypes for t in targets if d == _DTYPES[0] or t.has_float64]
         if not pairs:
-            raise UsageError(f"no pair exists: there is no complex128 on {', '.join(targets)}")
-        return [pytest.param(pair, id="-".join(pair)) for pair in pairs]
+            names = listed(target.name for target in targets)
+            raise UsageError(f"no pair exists: there is no complex128 on {names}")
+        return [pytest.param((d, t), id=f"{d}-{t}") for d, t in pairs]
     whole_run = get_target(context.current().target or "cpu")
     lacking = pytest.mark.skip(reason=f"there is no complex128 on {whole_run}")
     exists = {dtype: dtype == _DTYPES[0] or whole_run.has_float64 for dtype in dtypes}
     return [pytest.param((d, None), id=d, marks=() if exists[d] else lacking) for d in dtypes]
 
 
-def _listed(marker: pytest.Mark, name: str) -> list[Any]:
+def _values(marker: pytest.Mark, name: str) -> list[Any]:
     given = marker.kwargs.get(name)
     if given is None:
         return []

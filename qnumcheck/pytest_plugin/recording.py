@@ -4,6 +4,7 @@ Measurements travel on the tests' reports, which pytest-xdist passes from its wo
 """
 
 import os
+import sys
 from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -12,9 +13,10 @@ from typing import Any
 import pytest
 
 from qnumcheck.core import context
+from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.measurement import CheckRecord, ratio
-from qnumcheck.core.wording import printable
+from qnumcheck.core.wording import counted, device_label, printable
 from qnumcheck.pytest_plugin.marker import LOG
 
 FORMAT_VERSION = 1
@@ -33,8 +35,8 @@ class Recorder:
         self._checks: list[dict[str, Any]] = []
         self._unemulated: list[str] = []
         examples, path = config.getoption("qnum_examples"), config.getoption("qnum_report")
-        if examples is not None and examples < 1:
-            raise UsageError(f"--qnum-examples must be at least 1, not {examples}")
+        if examples is not None:
+            whole_number("--qnum-examples", examples)
         is_worker = hasattr(config, "workerinput")
         self._path = None if path is None or is_worker else config.invocation_params.dir / path
         if self._path and (self._path.is_dir() or not os.access(self._path.parent, os.W_OK)):
@@ -61,26 +63,31 @@ class Recorder:
         if kept.get("unemulated"):
             self._unemulated.append(report.nodeid)
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._checks.sort(key=lambda check: (-_ratio(check), check["test"]))
         if self._path is not None:
-            from qnumcheck.core.files import write_atomically
+            from qnumcheck.core.files import write_atomically, writing
             from qnumcheck.report.documents import json_document
 
             checks = [{**check, "ratio": _ratio(check)} for check in self._checks]
             text = json_document(FORMAT_VERSION, {"checks": checks})
-            write_atomically(self._path, f"{text}\n".encode())
+            try:
+                with writing(self._path):
+                    write_atomically(self._path, f"{text}\n".encode())
+            except UsageError as error:
+                print(f"\nqnumcheck: error: {printable(str(error))}", file=sys.stderr)
+                session.exitstatus = 2
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         nearest: dict[str, dict[str, Any]] = {}
         for check in self._checks:
             nearest.setdefault(check["test"], check)
         if nearest:
-            count = f"{len(self._checks)} check{'s' * (len(self._checks) != 1)}"
+            count = counted(len(self._checks), "check")
             terminalreporter.section(f"qnumcheck: nearest their budget, of {count}")
             terminalreporter.line("error/budget     error    budget")
         for check in list(nearest.values())[:_SHOWN]:
-            target = check["target"] + " (emulated)" * check["emulated"]
+            target = device_label(check["target"], check["emulated"])
             terminalreporter.line(
                 f"{_ratio(check):12.3g}  {check['error']:8.1e}  {check['budget']:8.1e}  "
                 f"{check['status']}, {check['dtype']}, {target}: {printable(check['test'])}"

@@ -2,30 +2,51 @@
 
 from dataclasses import dataclass
 
+from qnumcheck.core import formats
+from qnumcheck.core.errors import UnsupportedError
+
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """How a product is computed.
+    """How a float32 product is computed. Its sums are kept in float32.
 
-    ``bits`` is about how many significant bits of the coarser operand take part. ``pieces`` is
-    the number of bfloat16 pieces that each operand is split into, where a TPU does that.
+    Each operand is rounded to ``bits`` significant bits, with ties to even; those of a real
+    product go away from zero with ``real_ties_away``. With ``pieces``, the operands are split into
+    so many bfloat16 numbers instead, and ``bits`` is about what the coarser one keeps.
     """
 
     name: str
     bits: int
     pieces: tuple[int, int] | None = None
+    real_ties_away: bool = False
 
     @property
     def reduced(self) -> bool:
         """Whether this is coarser than float32."""
         return self.bits < FLOAT32.bits
 
+    def require_model(self) -> None:
+        """Refuse an arithmetic that emulation could not compute as it is described."""
+        if self.bits not in range(1, FLOAT32.bits + 1):
+            problem = f"a float32 operand has from 1 to {FLOAT32.bits} bits, not {self.bits}"
+        elif self.pieces and (self.real_ties_away or self.bits != _PIECE_BITS * min(self.pieces)):
+            problem = f"each bfloat16 piece adds {_PIECE_BITS} bits, and has its own rounding"
+        else:
+            return
+        raise UnsupportedError(f"there is no model of the arithmetic {self}: {problem}")
+
     def __str__(self) -> str:
         return self.name
 
 
-FLOAT32 = Arithmetic("float32", 24)
-TF32 = Arithmetic("TF32", 11)
+class NativeArithmetic(Arithmetic):
+    """That of the operands' own dtype, which the CPU computes with no model."""
+
+
+_PIECE_BITS = formats.BFLOAT16.bits
+FLOAT32 = Arithmetic(formats.FLOAT32.name, formats.FLOAT32.bits)
+# Its ties were measured on an H200.
+TF32 = Arithmetic(formats.TF32.name, formats.TF32.bits, real_ties_away=True)
 
 
 def passes(pieces: tuple[int, int]) -> list[tuple[int, int]]:
@@ -38,4 +59,4 @@ def bfloat16_passes(left: int, right: int) -> Arithmetic:
     """Return the arithmetic that splits its operands into so many bfloat16 pieces."""
     count = len(passes((left, right)))
     name = "1 bfloat16 pass" if count == 1 else f"{count} bfloat16 passes"
-    return Arithmetic(name, 8 * min(left, right), (left, right))
+    return Arithmetic(name, _PIECE_BITS * min(left, right), (left, right))

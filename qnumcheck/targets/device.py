@@ -1,18 +1,11 @@
 """The device that JAX is really on, and the target that a call means."""
 
 import re
+from functools import cache
 
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.targets.table import TARGETS, Target, get_target
-
-# Patterns for a TPU's ``device_kind``. The first that matches holds.
-_TPU_KINDS = {
-    r"v[234]|v5 ?(lite|e)": "tpu-v5e",
-    r"v5": "tpu-v5p",
-    r"v6": "tpu-v6e",
-    r"7x": "tpu-7x",
-}
 
 
 def device_target() -> Target:
@@ -20,14 +13,17 @@ def device_target() -> Target:
     import jax
 
     chosen = jax.config.values["jax_default_device"] or jax.default_backend()
-    platform = chosen if isinstance(chosen, str) else chosen.platform
-    if platform in ("cpu", "gpu"):
-        return TARGETS[platform]
-    kind = (jax.devices(chosen)[0] if isinstance(chosen, str) else chosen).device_kind
-    if platform == "tpu":
-        for pattern, name in _TPU_KINDS.items():
-            if re.search(pattern, kind):
-                return TARGETS[name]
+    device = jax.devices(chosen)[0] if isinstance(chosen, str) else chosen
+    capability = getattr(device, "compute_capability", "")
+    return _recognised(device.platform, device.device_kind, capability)
+
+
+@cache
+def _recognised(platform: str, kind: str, capability: str) -> Target:
+    description = f"{platform}: {kind}, {capability}"
+    for target in TARGETS.values():
+        if target.device_pattern and re.match(target.device_pattern, description):
+            return target
     raise UnsupportedError(
         f"JAX computes on a device whose arithmetic is not known: {kind} ({platform}). "
         "Set JAX_PLATFORMS=cpu to compute on the CPU."
@@ -36,9 +32,7 @@ def device_target() -> Target:
 
 def resolve_target(name: str | Target | None = None) -> Target:
     """Return the target named, else that of the emulation in force, else the real device's."""
-    if name is None:
-        name = context.current().target
-    return device_target() if name is None else get_target(name)
+    return (context.current().target or device_target()) if name is None else get_target(name)
 
 
 def is_emulated(target: str | Target) -> bool:
@@ -48,4 +42,4 @@ def is_emulated(target: str | Target) -> bool:
 
 def is_being_emulated(target: Target) -> bool:
     """Tell whether this thread is now computing with a target's model."""
-    return context.current().target == target.name and is_emulated(target)
+    return context.current().target == target and is_emulated(target)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any, Protocol
 
-from qnumcheck.targets.arithmetic import FLOAT32, Arithmetic, bfloat16_passes
+from qnumcheck.core.formats import FLOAT32, format_of
+from qnumcheck.core.hazards import HAZARDS, Hazard
+from qnumcheck.targets.arithmetic import Arithmetic, NativeArithmetic, bfloat16_passes
 from qnumcheck.targets.table import Target
 
-_FLOAT64 = Arithmetic("float64", 53)
-_INTEGER = Arithmetic("integer", 64)
+_INTEGER = NativeArithmetic("integer", 64)
 
 
 class ShapedValue(Protocol):
@@ -34,10 +35,10 @@ def product_arithmetic(
         precision = None
     dtypes = [str(lhs.dtype), str(rhs.dtype)]
     if {*dtypes, str(params.get("preferred_element_type"))} & {"float64", "complex128"}:
-        return _FLOAT64
+        return _native("float64")
     if not any("float" in dtype or "complex" in dtype for dtype in dtypes):
         return _INTEGER
-    own = min((_dtype_arithmetic(operand.dtype) for operand in (lhs, rhs)), key=lambda a: a.bits)
+    own, wider = sorted(map(_native, dtypes), key=lambda arithmetic: arithmetic.bits)
     sizes = matrix_sizes(lhs.shape, rhs.shape, params["dimension_numbers"])
     # Compilers turn a product with a vector, and an outer product, into multiplies and adds.
     if min(sizes) <= 1 or ("complex64" not in dtypes and max(sizes) <= target.small_product):
@@ -54,17 +55,22 @@ def product_arithmetic(
         )
     # A GPU has one setting for both operands, and takes the finer.
     finer = max(left, right, key=lambda arithmetic: arithmetic.bits)
-    rounds = any(_dtype_arithmetic(operand.dtype).bits > finer.bits for operand in (lhs, rhs))
-    return finer if rounds else own
+    is_by_three = target.three_real_products and "complex64" in dtypes
+    return finer if wider.bits > finer.bits or is_by_three else own
 
 
-def _dtype_arithmetic(dtype: Any) -> Arithmetic:
-    """Return the arithmetic that takes numbers of a dtype up to float32 as they are."""
-    from jax.numpy import finfo
+def product_hazard(lhs: ShapedValue, rhs: ShapedValue, params: Mapping[str, Any]) -> Hazard:
+    """Return the hazard that a ``dot_general`` with reduced arithmetic has met."""
+    if min(lhs.dtype.itemsize, rhs.dtype.itemsize) < 4:
+        return HAZARDS["half-precision-operand"]
+    is_default = params.get("precision") is None
+    return HAZARDS["matmul-precision-default" if is_default else "matmul-precision-lowered"]
 
-    if "float" not in str(dtype):
-        return FLOAT32
-    return Arithmetic(str(dtype), finfo(dtype).nmant + 1)  # type: ignore[no-untyped-call, unused-ignore]
+
+def _native(dtype: str) -> Arithmetic:
+    """Return the arithmetic that takes the numbers of a dtype as they are."""
+    kept = format_of(dtype) if "float" in dtype else FLOAT32
+    return NativeArithmetic(kept.name, kept.bits)
 
 
 def matrix_sizes(

@@ -91,8 +91,8 @@ def test_it_holds_under_jax_settings(setting, telltale):
 def test_blocks_nest_and_the_real_device_is_native_again(telltale):
     with qn.emulate("tpu"):
         with qn.emulate("cpu") as log:
-            assert (corner(square(telltale)), context.current().target) == (NATIVE, "cpu")
-        assert (corner(square(telltale)), context.current().target) == (1, "tpu-v5e")
+            assert (corner(square(telltale)), context.current().target.name) == (NATIVE, "cpu")
+        assert (corner(square(telltale)), context.current().target.name) == (1, "tpu-v5e")
     assert log.ran
     assert not log.products
     assert context.current().target is None

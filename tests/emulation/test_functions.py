@@ -6,8 +6,7 @@ import scipy.special
 from jax import lax
 
 import qnumcheck as qn
-from qnumcheck.targets import TARGETS
-from qnumcheck.targets.table import FUNCTIONS
+from qnumcheck.targets import FUNCTIONS, TARGETS
 
 EXACT = {
     "erf": scipy.special.erf,

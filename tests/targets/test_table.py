@@ -7,8 +7,14 @@ import jax
 import pytest
 
 import qnumcheck as qn
-from qnumcheck.targets import TARGETS, device_target, get_target, is_emulated, resolve_target
-from qnumcheck.targets.table import FUNCTIONS
+from qnumcheck.targets import (
+    FUNCTIONS,
+    TARGETS,
+    device_target,
+    get_target,
+    is_emulated,
+    resolve_target,
+)
 
 
 def test_the_error_bounds_are_the_published_ones(shared):
@@ -17,7 +23,8 @@ def test_the_error_bounds_are_the_published_ones(shared):
     assert {row["function"] for row in rows} == set(FUNCTIONS)
     for row in rows:
         for name, target in TARGETS.items():
-            assert target.ulps(row["function"], row["accuracy"]) == float(row[name])
+            column = name.removesuffix("-float32")
+            assert target.ulps(row["function"], row["accuracy"]) == float(row[column])
 
 
 def test_a_function_with_one_implementation_has_one_bound():
@@ -59,8 +66,8 @@ def test_no_name_means_the_emulation_in_force_and_else_the_device():
         assert not is_emulated("cpu")
 
 
-def pretend_device(monkeypatch, platform, kind):
-    device = SimpleNamespace(platform=platform, device_kind=kind)
+def pretend_device(monkeypatch, platform, kind, **more):
+    device = SimpleNamespace(platform=platform, device_kind=kind, **more)
     monkeypatch.setattr(jax, "default_backend", lambda: platform)
     monkeypatch.setattr(jax, "devices", lambda backend: [device])
 
@@ -69,6 +76,9 @@ def pretend_device(monkeypatch, platform, kind):
     ("platform", "kind", "name"),
     [
         ("gpu", "NVIDIA H200", "gpu"),
+        ("gpu", "NVIDIA GeForce RTX 4090", "gpu"),
+        ("gpu", "NVIDIA GeForce RTX 2080 Ti", "gpu-float32"),
+        ("gpu", "Tesla T4", "gpu-float32"),
         ("tpu", "TPU v4", "tpu-v5e"),
         ("tpu", "TPU v5 lite", "tpu-v5e"),
         ("tpu", "TPU v5", "tpu-v5p"),
@@ -80,6 +90,21 @@ def pretend_device(monkeypatch, platform, kind):
 def test_a_device_is_told_by_its_kind(monkeypatch, platform, kind, name):
     pretend_device(monkeypatch, platform, kind)
     assert device_target().name == name
+
+
+@pytest.mark.parametrize(
+    ("kind", "capability", "products"),
+    [
+        ("Tesla V100-SXM2-16GB", "7.0", "float32"),
+        ("Quadro RTX 6000", "7.5", "float32"),
+        ("AMD Instinct MI250X", "gfx90a", "float32"),
+        ("A100-SXM4-40GB", "8.0", "TF32"),
+        ("Graphics Device", "12.0", "TF32"),
+    ],
+)
+def test_a_gpu_has_tf32_from_compute_capability_8(monkeypatch, kind, capability, products):
+    pretend_device(monkeypatch, "gpu", kind, compute_capability=capability)
+    assert device_target().product().name == products
 
 
 def test_an_unknown_device_is_not_taken_for_a_known_one(monkeypatch):

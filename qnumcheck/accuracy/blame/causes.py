@@ -10,8 +10,7 @@ from qnumcheck.core.hazards import HAZARDS, Cause, shown_by
 from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
-from qnumcheck.targets import Target, product_arithmetic
-from qnumcheck.targets.table import FUNCTIONS
+from qnumcheck.targets import FUNCTIONS, Target, product_arithmetic
 
 # A function that may err by more ULPs than this is worth calling approximate.
 _FAITHFUL_ULPS = 10
