@@ -5,17 +5,19 @@ Only the one that is asked for is imported, and it imports heavy libraries insid
 """
 
 import argparse
+import errno
 import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
+from pathlib import Path
 
 from qnumcheck import __version__
-from qnumcheck.core.errors import Error
+from qnumcheck.core.errors import Error, UsageError
 from qnumcheck.core.wording import printable
 
 COMMANDS = {
@@ -33,32 +35,63 @@ _BAD_INPUT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 _RETRY_SECONDS = 0.02
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    if sys.stderr is None:  # Else ``print`` would put its messages among the results.
+        sys.stderr = Path(os.devnull).open("w", errors="ignore")  # noqa: SIM115
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except Error as error:
+        return _end(_BAD_INPUT, f"error: {error}")
+    except MemoryError as error:
+        return _end(_BAD_INPUT, f"error: out of memory. {error}".rstrip())
+    except KeyboardInterrupt:
+        return _end(_INTERRUPTED, "interrupted")
+    except BrokenPipeError:
+        return _end(_PIPE_CLOSED)
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
+        name = error.filename or "the output"
+        return _end(_BAD_INPUT, f"error: cannot write {name}: {error.strerror}")
+
+
+def _run(words: list[str]) -> int:
+    if sys.stdout is None or sys.stdout.closed:
+        raise UsageError("cannot write the output: standard output is closed")
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")
+    parser, page = _parser(words[0] if words else None), io.StringIO()
     try:
-        arguments = _parser(words[0] if words else None).parse_args(words)
-        with _insistent_interrupts():
-            status: int = arguments.run(arguments)
+        with redirect_stdout(page):  # argparse would ignore a failure to write its help.
+            arguments = parser.parse_args(words)
+    except SystemExit as end:
+        if end.code:
+            sys.exit(_end(_BAD_INPUT))
+        print(page.getvalue(), end="", flush=True)
+        raise
+    with _insistent_interrupts():
+        status: int = arguments.run(arguments)
+    with suppress(ValueError):  # A script under ``run`` may have closed it.
         sys.stdout.flush()
-    except Error as error:
-        message = "\n".join(map(printable, str(error).split("\n")))
-        print(f"qnumcheck: error: {message}", file=sys.stderr)
-        return _BAD_INPUT
-    except MemoryError as error:
-        print(f"qnumcheck: error: out of memory. {error}".rstrip(), file=sys.stderr)
-        return _BAD_INPUT
-    except KeyboardInterrupt:
-        print("qnumcheck: interrupted", file=sys.stderr)
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+    return status
+
+
+def _end(status: int, message: str = "") -> int:
+    """Say why the command ends early, if standard error can still be written."""
+    if message:
+        with suppress(OSError, ValueError):
+            print("qnumcheck:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            if stream is not None and not stream.closed:
+                stream.flush()
+        except OSError:
+            # Python flushes once more at exit, which would fail again and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return status
 
 

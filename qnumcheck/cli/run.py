@@ -116,7 +116,7 @@ def _status(program: Callable[[], object]) -> int:
 
 def _report(log: Log, error: BaseException | None) -> None:
     if not isinstance(error, _REFUSALS):
-        with suppress(OSError, ValueError):  # The script may have closed its output.
+        with suppress(BrokenPipeError, ValueError):  # The script may have closed its output.
             sys.stdout.flush()
         print(f"\n{log}", file=sys.stderr)
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -173,3 +174,14 @@ def test_unused_it_loads_no_library_and_prints_nothing(pytester):
     result = pytester.runpytest_subprocess("-q")
     result.assert_outcomes(passed=1)
     assert "qnumcheck" not in result.stdout.str()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_report_on_a_full_disk_gives_one_line(pytester):
+    pytester.makepyfile("def test_plain(): pass")
+    (pytester.path / "r.json").symlink_to("/dev/full")
+    result = pytester.runpytest_subprocess("--qnum-report=r.json")
+    result.assert_outcomes(passed=1)
+    assert result.ret == 2
+    assert "cannot write" in result.stderr.str()
+    assert "Traceback" not in result.stderr.str()
