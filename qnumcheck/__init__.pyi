@@ -1,0 +1,29 @@
+from . import chains as chains
+from . import oracle as oracle
+from . import strategies as strategies
+from .accuracy import Diagnosis as Diagnosis
+from .accuracy import assert_accurate as assert_accurate
+from .accuracy import check as check
+from .accuracy import evaluate as evaluate
+from .advisor import Advice as Advice
+from .advisor import advise as advise
+from .budgets import budget as budget
+from .circuits import Circuit as Circuit
+from .circuits import Gate as Gate
+from .circuits import Repeat as Repeat
+from .circuits import as_circuit as as_circuit
+from .circuits import load as load
+from .core.errors import Error as Error
+from .core.errors import InputError as InputError
+from .core.errors import LimitError as LimitError
+from .core.errors import UnsupportedError as UnsupportedError
+from .core.errors import UsageError as UsageError
+from .emulation import emulate as emulate
+from .exact import Exact as Exact
+from .verification import Outcome as Outcome
+from .verification import Verification as Verification
+from .verification import assert_chains_match as assert_chains_match
+from .verification import assert_matches as assert_matches
+from .verification import verify as verify
+
+__version__: str
