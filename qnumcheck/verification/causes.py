@@ -16,6 +16,7 @@ from qnumcheck.circuits.numpy_simulation import applied
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core.formats import BFLOAT16, FLOAT32, FLOAT64, TF32
 from qnumcheck.core.hazards import HAZARDS, Cause
+from qnumcheck.core.measurement import ratio
 from qnumcheck.core.wording import printable
 from qnumcheck.dtypes import rounded
 from qnumcheck.emulation import ReducedProduct
@@ -101,7 +102,7 @@ def _mistakes(
 
 def _single_share(witnesses: Sequence[Outcome], comparison: Comparison) -> float:
     single = replace(comparison, atol=None)
-    return max(each.error / single.budget(each.circuit, "complex64") for each in witnesses)
+    return max(ratio(each.error, single.budget(each.circuit, "complex64")) for each in witnesses)
 
 
 def _single_in_double(

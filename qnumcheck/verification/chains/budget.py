@@ -1,20 +1,21 @@
 """The exact vectors of a set of chains, and the error that honest arithmetic can make on each."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from qnumcheck import budgets
-from qnumcheck.chains.interning import Chain
 from qnumcheck.chains.tree import ProductTree
 from qnumcheck.circuits.repeat import expanded
 from qnumcheck.core.arguments import scalar
 from qnumcheck.core.formats import FLOAT64, FORMATS
 from qnumcheck.targets import Target
 from qnumcheck.verification.chains import growth, oracle
-from qnumcheck.verification.chains.oracle import Answers, Array
+from qnumcheck.verification.chains.inputs import ChainInputs
+from qnumcheck.verification.chains.oracle import Answers
+from qnumcheck.verification.values import Array
 
 # The bound by cuts walks gate by gate, so it is kept for chains whose other bounds exceed the
 # result 2³ times, and to what a few seconds allow: a length, and a total of gates × d².
@@ -40,17 +41,11 @@ class Reference:
     """Whether the result is large enough for the dtype to hold."""
 
 
-def reference(
-    chains: Sequence[Chain],
-    tree: ProductTree,
-    gates: Array,
-    vector: Array,
-    dtype: str,
-    target: Target,
-) -> Reference:
+def reference(given: ChainInputs, dtype: str, target: Target) -> Reference:
+    tree, gates, vector = given.tree, given.gates, given.vector
     roundoff = FORMATS[dtype].roundoff
     noise = budgets.product_cost(len(vector), target) * roundoff
-    exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), roundoff))
+    exact, bits = _first_answers(given, roundoff)
 
     # Every size below is a logarithm to base 2.
     start, tenth = oracle.log_norms(vector[None])[0], math.log2(budgets.CONCLUSIVE)
@@ -62,7 +57,9 @@ def reference(
     is_loose = gains > np.maximum(exact.log_sizes + _LOOSE_BITS, floor - rounding)
     if len(loose := _affordable(tree, is_loose, len(vector))):
         places = {label: index for index, label in enumerate(tree.labels)}
-        walks = [np.array([places[scalar(each)] for each in expanded(chains[i])]) for i in loose]
+        walks = [
+            np.array([places[scalar(each)] for each in expanded(given.chains[i])]) for i in loose
+        ]
         gains[loose] = np.minimum(gains[loose], growth.by_cuts(walks, gates, vector, noise))
     bounds = np.logaddexp2(rounding + gains, floor)
 
@@ -80,7 +77,7 @@ def reference(
     def needed(exact: Answers) -> Array:
         return np.where(np.isneginf(passing := pass_limits(exact)), bounds, passing)
 
-    exact, is_sure = _sharpened(exact, bits, needed, tree, gates, vector)
+    exact, is_sure = _sharpened(exact, bits, needed, given)
     passing = pass_limits(exact)
     # The bound by cuts is of first order, and so convicts only where it is small beside the result.
     failing = np.where(passing == bounds, bounds, coarse)
@@ -92,29 +89,24 @@ def reference(
     )
 
 
-def fixed_reference(tree: ProductTree, gates: Array, vector: Array, atol: float) -> Reference:
+def fixed_reference(given: ChainInputs, atol: float) -> Reference:
     """With a tolerance in place of the budgets, only the oracle's own error can leave a doubt."""
-    exact = oracle.answers(tree, gates, vector, bits := _bits(tree, len(vector), FLOAT64.roundoff))
-    tolerances = np.full(len(tree.ends), atol)
+    tolerances = np.full(len(given.chains), atol)
     needed = np.log2(tolerances + (0 if atol else _FINEST))
-    exact, is_sure = _sharpened(exact, bits, lambda _: needed, tree, gates, vector)
+    exact, is_sure = _sharpened(*_first_answers(given, FLOAT64.roundoff), lambda _: needed, given)
     failing = np.where(is_sure, atol, atol + np.exp2(exact.log_oracle_errors))
     return Reference(exact, failing, np.where(is_sure, atol, -math.inf), is_sure)
 
 
-def _bits(tree: ProductTree, size: int, roundoff: float) -> int:
+def _first_answers(given: ChainInputs, roundoff: float) -> tuple[Answers, int]:
     """Guess the bits needed: the oracle's bound on its error grows about 2√d times at a level."""
-    lost = (len(tree.widths) + 4) * math.log2(4 * size) / 2
-    return min(math.ceil(lost - math.log2(roundoff)) + 2 * _SPARE_BITS, oracle.MAX_BITS)
+    lost = (len(given.tree.widths) + 4) * math.log2(4 * len(given.vector)) / 2
+    bits = min(math.ceil(lost - math.log2(roundoff)) + 2 * _SPARE_BITS, oracle.MAX_BITS)
+    return oracle.answers(given.tree, given.gates, given.vector, bits), bits
 
 
 def _sharpened(
-    exact: Answers,
-    bits: int,
-    needed: Callable[[Answers], Array],
-    tree: ProductTree,
-    gates: Array,
-    vector: Array,
+    exact: Answers, bits: int, needed: Callable[[Answers], Array], given: ChainInputs
 ) -> tuple[Answers, Array]:
     """Add bits until the oracle errs far less than is needed. Also return where it does."""
     while True:
@@ -122,7 +114,7 @@ def _sharpened(
         if lacking.max() <= 0 or bits == oracle.MAX_BITS:
             return exact, lacking <= 0
         bits = math.ceil(min(bits + max(lacking.max(), bits / 2), oracle.MAX_BITS))
-        exact = oracle.answers(tree, gates, vector, bits)
+        exact = oracle.answers(given.tree, given.gates, given.vector, bits)
 
 
 def _affordable(tree: ProductTree, is_wanted: Array, size: int) -> Array:

@@ -9,7 +9,8 @@ from qnumcheck.chains.tree import ProductTree
 from qnumcheck.core.measurement import Result, Status
 from qnumcheck.verification.chains import oracle
 from qnumcheck.verification.chains.budget import Reference
-from qnumcheck.verification.chains.oracle import Answers, Array
+from qnumcheck.verification.chains.oracle import Answers
+from qnumcheck.verification.values import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,17 @@ def errors_of(values: Array, exact: Answers) -> Array:
     return np.where(np.isnan(errors), math.inf, errors)
 
 
-def verdict(errors: Array, truth: Reference, tree: ProductTree) -> tuple[Status, int, str]:
+def judged(
+    values: Array, truth: Reference, tree: ProductTree, dtype: str
+) -> tuple[ChainsOutcome, str]:
+    """Return the outcome and, unless it is a pass, the reason."""
+    errors = errors_of(values, truth.exact)
+    status, index, reason = _verdict(errors, truth, tree)
+    limits = truth.pass_limits if status == "passed" else truth.budgets
+    return ChainsOutcome(errors, limits, index, dtype, status), reason
+
+
+def _verdict(errors: Array, truth: Reference, tree: ProductTree) -> tuple[Status, int, str]:
     """Return the status, the chain that shows it best, and the reason."""
 
     def shortest(chosen: Array) -> int:

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from qnumcheck.chains.tree import Integers, ProductTree
-from qnumcheck.verification.chains.oracle import BLOCK, Array, log_norms, scaled
+from qnumcheck.verification.chains.oracle import BLOCK, log_norms, scaled
+from qnumcheck.verification.values import Array
 
 # Added to every entry of a normalised matrix, so that none is lost to underflow.
 _LEAST = 2.0**-1000

@@ -6,17 +6,15 @@ two. Sizes are given as logarithms to base 2 for the same reason.
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnumcheck.chains.tree import Integers, ProductTree
 from qnumcheck.core.errors import LimitError
 from qnumcheck.exact import Fixed
 from qnumcheck.exact.fixed import LIMB_BITS, times_power_of_two
-
-Array: TypeAlias = NDArray[Any]
+from qnumcheck.verification.values import Array
 
 # Matrices are measured in float64, which sees no further.
 MAX_BITS = 1060
