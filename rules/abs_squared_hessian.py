@@ -6,7 +6,6 @@ overlap in `qml.math` is flagged without a transform in sight, since callers dif
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import plain
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import is_real, library, seems_complex
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
@@ -14,7 +13,7 @@ from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 HAZARD = HAZARDS["abs-squared-hessian"]
 

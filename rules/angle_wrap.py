@@ -6,21 +6,13 @@ import math
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import (
-    REARRANGING,
-    bare,
-    contains,
-    difference,
-    is_zero,
-    peel,
-    same,
-)
+from qnumcheck.lint.analysis.algebra import REARRANGING, bare, contains, difference, is_zero
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, peel, same
 
 HAZARD = HAZARDS["angle-wrap"]
 _ORDERS = ("less", "less_equal")

@@ -5,11 +5,11 @@ and it is undefined where `x` is 0.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_literal, plain, unscaled
+from qnumcheck.lint.analysis.algebra import is_literal, unscaled
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 HAZARD = HAZARDS["arctan-quotient"]
 

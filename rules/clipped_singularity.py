@@ -5,13 +5,13 @@ infinite. Whenever the clip acts, the gradient is zero times infinity: NaN.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, peel, unscaled
+from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, unscaled
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import bounds, clamp_limits
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel
 
 
 def check(term: Term) -> Iterator[Hit]:

@@ -5,7 +5,6 @@ loses its imaginary part, with at most a warning.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import peel
 from qnumcheck.lint.analysis.dtypes import (
     COMPLEX_WORDS,
     has_no_imaginary_part,
@@ -16,7 +15,7 @@ from qnumcheck.lint.analysis.dtypes import (
 from qnumcheck.lint.edits import add_argument
 from qnumcheck.lint.operations import ARRAY_LIBRARIES, CONSTRUCTORS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel
 
 
 def check(term: Term) -> Iterator[Hit]:

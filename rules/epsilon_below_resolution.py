@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import both_orders, number_or_default, plain
+from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
 from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
 from qnumcheck.lint.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 
 def check(term: Term) -> Iterator[Hit]:

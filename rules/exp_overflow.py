@@ -8,24 +8,16 @@ import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import (
-    addends,
-    bare,
-    contains,
-    factors,
-    is_literal,
-    one_plus,
-    plain,
-    same,
-)
+from qnumcheck.lint.analysis.algebra import addends, bare, contains, factors, is_literal, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import Fix, rewrite
+from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts
+from qnumcheck.lint.sources import Fix
+from qnumcheck.lint.terms import Term, parts, plain, same
 
 HAZARD = HAZARDS["exp-overflow"]
 

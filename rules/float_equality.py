@@ -5,12 +5,12 @@ input, the order of a sum and the machine.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import bare, both_orders, is_zero, peel
+from qnumcheck.lint.analysis.algebra import bare, both_orders, is_zero
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, is_order_one
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.operations import TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel
 
 
 def check(term: Term) -> Iterator[Hit]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import Product, bare, factors, number_or_default, peel
+from qnumcheck.lint.analysis.algebra import Product, bare, factors, number_or_default
 from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import Fix, rewrite
+from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.sources import Fix
+from qnumcheck.lint.terms import Term, peel
 
 HAZARD = HAZARDS["int-truncation"]
 

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import factors, plain
+from qnumcheck.lint.analysis.algebra import factors
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 
 def check(term: Term) -> Iterator[Hit]:

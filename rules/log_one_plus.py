@@ -5,11 +5,11 @@ logarithm sees them.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus, plain
+from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, plain
 
 HAZARD = HAZARDS["log-one-plus"]
 

@@ -12,9 +12,10 @@ from qnumcheck.lint.analysis.products import (
     takes_default_precision,
 )
 from qnumcheck.lint.analysis.tags import PRODUCT_WORDS, QUANTUM_WORDS
-from qnumcheck.lint.edits import Fix, add_argument, rewrite
+from qnumcheck.lint.edits import add_argument, rewrite
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.sources import Fix
 from qnumcheck.lint.terms import Term
 
 HAZARD = HAZARDS["matmul-precision-default"]

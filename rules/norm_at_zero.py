@@ -12,8 +12,6 @@ from qnumcheck.lint.analysis.algebra import (
     bare,
     difference,
     operand,
-    peel,
-    same,
     squared_modulus,
 )
 from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
@@ -23,7 +21,7 @@ from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import COMPARISONS
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, parts
+from qnumcheck.lint.terms import Term, consumers, parts, peel, same
 
 
 def check(term: Term) -> Iterator[Hit]:

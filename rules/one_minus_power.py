@@ -5,10 +5,10 @@
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_literal, one_minus, plain
+from qnumcheck.lint.analysis.algebra import is_literal, one_minus
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 HAZARD = HAZARDS["one-minus-power"]
 

@@ -7,19 +7,12 @@ import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import (
-    factors,
-    first_formed,
-    operand,
-    peel,
-    plain,
-    same,
-)
+from qnumcheck.lint.analysis.algebra import factors, first_formed, operand
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel, plain, same
 
 HAZARD = HAZARDS["product-overflow"]
 # 20! is the largest factorial in 64 bits, and 20 ordinary factors stay in range.

@@ -5,14 +5,14 @@ of a negative number is NaN, so code that removes a global phase fails on the co
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power, peel
+from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel
 
 
 def check(term: Term) -> Iterator[Hit]:

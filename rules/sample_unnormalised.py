@@ -5,12 +5,12 @@ tolerance. Those of a single-precision state, or of a long circuit, are off by m
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, peel, squared_modulus
+from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, peel
 
 HAZARD = HAZARDS["sample-unnormalised"]
 

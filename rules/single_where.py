@@ -5,14 +5,14 @@ branch has an infinite slope, the product is NaN: the value is right and the gra
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import fractional_power, same
+from qnumcheck.lint.analysis.algebra import fractional_power
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import is_positive, tested_values
 from qnumcheck.lint.edits import mask
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts
+from qnumcheck.lint.terms import Term, parts, same
 
 
 def check(term: Term) -> Iterator[Hit]:

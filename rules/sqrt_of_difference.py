@@ -11,7 +11,6 @@ from qnumcheck.lint.analysis.algebra import (
     is_literal,
     is_on_grid,
     operand,
-    plain,
     squared_modulus,
     unscaled,
 )
@@ -21,7 +20,7 @@ from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.edits import clamp
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts
+from qnumcheck.lint.terms import Term, parts, plain
 
 
 def check(term: Term) -> Iterator[Hit]:

@@ -6,12 +6,12 @@ and changes with the machine.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_zero, nearest_power_of_ten, plain
+from qnumcheck.lint.analysis.algebra import is_zero, nearest_power_of_ten
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
 from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
 from qnumcheck.lint.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain
 
 
 def check(term: Term) -> Iterator[Hit]:

@@ -5,13 +5,13 @@ moments agree in most of their digits. Their difference is then noise, and can b
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand, plain, same
+from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand
 from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, plain, same
 
 HAZARD = HAZARDS["variance-by-moments"]
 _AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)

@@ -6,14 +6,14 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import both_orders, factors, plain, same
+from qnumcheck.lint.analysis.algebra import both_orders, factors
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.guards import is_nonzero
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, plain, same
 
 HAZARD = HAZARDS["x-log-x"]
 

@@ -10,9 +10,9 @@ from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.reading.module import Module, ProjectFacts
 from qnumcheck.lint.reading.outline import unscreened
 from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.reading.scopes import Position, Scope
+from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.rule import Hit, Rule
-from qnumcheck.lint.sources import Source
+from qnumcheck.lint.sources import Position, Source
 from qnumcheck.lint.terms import Term, parts
 
 # How much of a long line is shown on each side of a finding's start.

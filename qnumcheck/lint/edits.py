@@ -2,26 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import libcst as cst
 
 from qnumcheck.lint.analysis.dtypes import library
 from qnumcheck.lint.operations import library_of
 from qnumcheck.lint.reading.expressions import dotted
-from qnumcheck.lint.reading.scopes import Position, Scope
+from qnumcheck.lint.reading.scopes import Scope
+from qnumcheck.lint.sources import Edit, Fix
 from qnumcheck.lint.terms import Term, parts
-
-
-class Edit(NamedTuple):
-    """New text for a span. Lines count from 1, and columns from 0."""
-
-    start: Position
-    end: Position
-    text: str
-
-
-Fix = tuple[Edit, ...]
 
 _COMMON = "sin cos sqrt log exp pi e"
 _ARRAYS = f"{_COMMON} expm1 log1p clip where real imag conj angle arctan2 logaddexp mean matmul dot"

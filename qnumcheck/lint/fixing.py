@@ -11,11 +11,11 @@ from pathlib import Path
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.discovery import absolute, shown
-from qnumcheck.lint.edits import Edit, Fix
 from qnumcheck.lint.findings import Report, inert
 from qnumcheck.lint.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.runner import Linter
+from qnumcheck.lint.sources import Edit, Fix
 
 # A fix inside another waits for the next round, so this is the deepest nesting that is mended.
 _MOST_ROUNDS = 20

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.reading.outline import parse
-from qnumcheck.lint.sources import NEWLINE, Source
+from qnumcheck.lint.sources import NEWLINE, Edit, Source
 
 # Cell magics whose body is Python that runs in the notebook's namespace.
 _PYTHON_CELLS = frozenset({"time", "timeit", "capture", "prun", "debug"})

@@ -8,7 +8,7 @@ from typing import Literal
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.hazards import Hazard
 from qnumcheck.core.wording import did_you_mean
-from qnumcheck.lint.edits import Fix
+from qnumcheck.lint.sources import Fix
 from qnumcheck.lint.terms import Term
 
 

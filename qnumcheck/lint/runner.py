@@ -13,13 +13,12 @@ from qnumcheck.lint.baseline import beyond_baseline
 from qnumcheck.lint.cache import Cache
 from qnumcheck.lint.checker import check
 from qnumcheck.lint.discovery import Tree, absolute, require, shown
-from qnumcheck.lint.edits import Edit
 from qnumcheck.lint.findings import Finding, Report
 from qnumcheck.lint.project import File, Project
 from qnumcheck.lint.reading.module import ProjectFacts
 from qnumcheck.lint.rule import Rule
 from qnumcheck.lint.settings import Selection
-from qnumcheck.lint.sources import MAX_BYTES
+from qnumcheck.lint.sources import MAX_BYTES, Edit
 from qnumcheck.lint.workers import spread
 
 

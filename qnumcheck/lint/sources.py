@@ -5,11 +5,10 @@ import tokenize
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import decode, with_line_feeds
-from qnumcheck.lint.edits import Edit
-from qnumcheck.lint.reading.scopes import Position
 
 MAX_BYTES = 64_000_000
 
@@ -19,6 +18,19 @@ _PAGE_BREAK = r"[ \t\f]*\f"
 _LINE_START = re.compile(f"(?:{NEWLINE.pattern})(?:{_PAGE_BREAK})?")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+
+Position = tuple[int, int]
+
+
+class Edit(NamedTuple):
+    """New text for a span. Lines count from 1, and columns from 0."""
+
+    start: Position
+    end: Position
+    text: str
+
+
+Fix = tuple[Edit, ...]
 
 
 class Source:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Condition = tuple["Term", bool]
 
+_COMMUTATIVE = frozenset({"add", "mul", "maximum", "minimum", "equal", "not_equal", "and", "or"})
+_NAMED = frozenset({"literal", "global", "attribute", "call", "self"})
+_UNIQUE = frozenset({"unknown", "parameter", "function", "carried", "other", "random", "each"})
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -129,6 +133,37 @@ def fact(question: Callable[[Term], T]) -> Callable[[Term], T]:
         return answer
 
     return remembered
+
+
+@fact
+def _fingerprint(term: Term) -> int:
+    if term.number is not None:
+        return hash(repr(complex(term.number)))
+    if term.op in _UNIQUE:
+        return id(term.origin)
+    operands = [_fingerprint(arg) for arg in term.args]
+    options = frozenset((key, _fingerprint(value)) for key, value in term.keywords.items())
+    callee = _fingerprint(term.callee) if term.op == "call" and term.callee else 0
+    name = term.text if term.op in _NAMED else ""
+    order = sorted(operands) if term.op in _COMMUTATIVE else operands
+    return hash((term.op, name, callee, options, *order))
+
+
+def same(first: Term, second: Term) -> bool:
+    """Tell whether two terms compute the same value, casts and copies aside."""
+    return _fingerprint(plain(first)) == _fingerprint(plain(second))
+
+
+def peel(term: Term, ops: frozenset[str] | set[str] | tuple[str, ...]) -> Term:
+    """Return what is inside any number of these operations, following their first operand."""
+    while term.op in ops and term.args:
+        term = term.args[0]
+    return term
+
+
+def plain(term: Term) -> Term:
+    """Look through casts and copies: ``float(x)`` and ``x.item()`` are ``x``."""
+    return peel(term, ("cast", "copy"))
 
 
 def parts(term: Term, enter: Callable[[Term], bool] = lambda _: True) -> Iterator[Term]:

@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from qnumcheck.lint.analysis.algebra import bare, difference, operand, peel, unscaled
+from qnumcheck.lint.analysis.algebra import bare, difference, operand, unscaled
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term, consumers, peel
 
 # For the screen: code that has a value for ``is_order_one`` has one of these words.
 ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"

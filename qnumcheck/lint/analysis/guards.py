@@ -13,15 +13,12 @@ from qnumcheck.lint.analysis.algebra import (
     both_orders,
     one_minus,
     operand,
-    peel,
-    plain,
-    same,
     squared_modulus,
 )
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Condition, Term
+from qnumcheck.lint.terms import Condition, Term, peel, plain, same
 
 _SLIGHT = 1e-9
 _DEEPEST = 6

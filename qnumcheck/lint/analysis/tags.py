@@ -7,15 +7,13 @@ from qnumcheck.lint.analysis.algebra import (
     both_orders,
     factors,
     operand,
-    peel,
-    same,
     squared_modulus,
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import COMPLEX_WORDS, is_complex
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import CLAMPS, PRODUCTS
-from qnumcheck.lint.terms import Term, fact
+from qnumcheck.lint.terms import Term, fact, peel, same
 
 # For the screen: code that has such a value has one of these words.
 OVERLAP_WORDS = "vdot conj adjoint OVERLAP FIDELITY"

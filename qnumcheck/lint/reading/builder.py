@@ -10,10 +10,9 @@ from typing import Any
 
 import libcst as cst
 
-from qnumcheck.lint.analysis.algebra import same
 from qnumcheck.lint.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.terms import Place, Term
+from qnumcheck.lint.terms import Place, Term, same
 
 # No rule needs more of a value's history, or more enclosing tests, and both limits bound the work.
 _DEEPEST = 60

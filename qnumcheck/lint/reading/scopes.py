@@ -12,12 +12,11 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from qnumcheck.lint.reading.outline import Piece
+from qnumcheck.lint.sources import Position
 from qnumcheck.lint.terms import Condition, Term
 
 if TYPE_CHECKING:
     from qnumcheck.lint.reading.module import Module
-
-Position = tuple[int, int]
 
 
 class Syntax:
