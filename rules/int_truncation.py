@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import Product, bare, factors, number_or_default
+from qnumcheck.lint.analysis.algebra import Factors, bare, factors, number_or_default
 from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
@@ -28,7 +28,7 @@ def check(term: Term) -> Iterator[Hit]:
         yield Hit(term, _rounded(term))
 
 
-def _should_be_whole(product: Product) -> bool:
+def _should_be_whole(product: Factors) -> bool:
     above, below = product
     is_steps = any(has(f, Tag.TIME) for f in above) and any(has(f, Tag.STEP) for f in below)
     is_share = any(has(f, Tag.SHOTS) for f in above) and not all(map(is_integer, product.variable))

@@ -9,7 +9,7 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.products import quantum_product_library, runs_unread_code
 from qnumcheck.lint.analysis.switches import (
     MATMUL_WORDS,
-    Switch,
+    SwitchSetting,
     enclosing_precision,
     is_lowered,
     switch,
@@ -32,7 +32,7 @@ def check(term: Term) -> Iterator[Hit]:
             yield Hit(term, rewrite(setting.value, full))
 
 
-def _reaches_products(term: Term, setting: Switch) -> bool:
+def _reaches_products(term: Term, setting: SwitchSetting) -> bool:
     anywhere = setting.library in term.scope.module.project.quantum_products
     if setting.means != "context":
         return anywhere

@@ -49,7 +49,7 @@ def require(path: Path) -> None:
     raise UsageError(f"{shown(path)}: no such file or folder.{hint}")
 
 
-class Tree:
+class Folders:
     """The folders of one run. Each is asked once for its marks and its settings."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qnumcheck.core.formats import FORMATS, TF32, Format
 
 
-class Signature(NamedTuple):
+class Arity(NamedTuple):
     """How many operands an operation takes, and the options that may follow them by position."""
 
     operands: int
@@ -35,8 +35,8 @@ COPIES = ("zeros_like", "ones_like", "empty_like", "full_like")
 TRANSFORMS = {"grad": 1, "hessian": 2}
 
 
-def _all(names: str, operands: int, options: str = "") -> dict[str, Signature]:
-    return dict.fromkeys(names.split(), Signature(operands, tuple(options.split())))
+def _all(names: str, operands: int, options: str = "") -> dict[str, Arity]:
+    return dict.fromkeys(names.split(), Arity(operands, tuple(options.split())))
 
 
 SIGNATURES = {

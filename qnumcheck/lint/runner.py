@@ -12,7 +12,7 @@ from qnumcheck.core.errors import InputError
 from qnumcheck.lint.baseline import beyond_baseline
 from qnumcheck.lint.cache import Cache
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.discovery import Tree, absolute, require, shown
+from qnumcheck.lint.discovery import Folders, absolute, require, shown
 from qnumcheck.lint.findings import Finding, Report
 from qnumcheck.lint.project import File, Project
 from qnumcheck.lint.reading.module import ProjectFacts
@@ -27,7 +27,7 @@ def lint_paths(paths: Iterable[str | os.PathLike[str]], rules: Sequence[Rule]) -
     return Linter([absolute(path) for path in paths], rules).run()
 
 
-class _Job(NamedTuple):
+class _FileJob(NamedTuple):
     file: File
     rules: Sequence[Rule]
     facts: ProjectFacts
@@ -57,8 +57,8 @@ class Linter:
     _caches: dict[Path, Cache] = field(default_factory=dict, init=False)
 
     @cached_property
-    def tree(self) -> Tree:
-        return Tree(self.rules)
+    def folders(self) -> Folders:
+        return Folders(self.rules)
 
     @cached_property
     def targets(self) -> dict[Path, Path]:
@@ -69,15 +69,15 @@ class Linter:
             if named not in self.contents:
                 require(named)
             is_folder = named not in self.contents and named.is_dir()
-            settings = self.tree.settings(named if is_folder else named.parent)
+            settings = self.folders.settings(named if is_folder else named.parent)
             if self.force_exclude and settings.excludes(named, is_folder):
                 continue
-            for path in self.tree.files(named, excluding=True) if is_folder else (named,):
-                found.setdefault(os.path.realpath(path), (path, self.tree.root(path, named)))
+            for path in self.folders.files(named, excluding=True) if is_folder else (named,):
+                found.setdefault(os.path.realpath(path), (path, self.folders.root(path, named)))
         return dict(sorted(found.values()))
 
     def baseline_of(self, path: Path) -> Path | None:
-        return self.baseline or self.tree.settings(path.parent).baseline
+        return self.baseline or self.folders.settings(path.parent).baseline
 
     def run(self, *, use_baseline: bool = True) -> Report:
         projects = defaultdict(list)
@@ -87,7 +87,7 @@ class Linter:
         for root, paths in projects.items():
             outcomes |= self._lint_project(root, paths)
 
-        unreadable = list(self.tree.unreadable)
+        unreadable = list(self.folders.unreadable)
         by_baseline: dict[Path | None, list[Finding]] = defaultdict(list)
         for path in self.targets:
             outcome = outcomes[path]
@@ -101,7 +101,7 @@ class Linter:
             for finding in (beyond_baseline(baseline, findings) if baseline else findings)
         ]
         excused = sum(map(len, by_baseline.values())) - len(new)
-        files = len(self.targets) + len(self.tree.unreadable)
+        files = len(self.targets) + len(self.folders.unreadable)
         return Report(tuple(new), tuple(unreadable), files, excused)
 
     def _lint_project(
@@ -110,13 +110,13 @@ class Linter:
         if root not in self._caches:
             self._caches[root] = Cache(root, self.rules, self.use_cache)
         cache = self._caches[root]
-        others = self.tree.files(root, excluding=False) if root.is_dir() else ()
-        members = [path for path in others if self.tree.root(path, root) == root]
+        others = self.folders.files(root, excluding=False) if root.is_dir() else ()
+        members = [path for path in others if self.folders.root(path, root) == root]
         outcomes: dict[Path, list[Finding] | InputError] = {}
         files = {}
         for path in dict.fromkeys((*paths, *members)):
             try:
-                content, package = self._read(path), self.tree.package(path.parent)
+                content, package = self._read(path), self.folders.package(path.parent)
             except OSError as error:
                 outcomes[path] = InputError(error.strerror or "cannot be read", shown(path))
                 continue
@@ -126,7 +126,7 @@ class Linter:
 
         project = Project(root, files)
         jobs = [
-            _Job(files[path], self._rules_for(path), project.facts(path))
+            _FileJob(files[path], self._rules_for(path), project.facts(path))
             for path in paths
             if path in files
         ]
@@ -146,7 +146,7 @@ class Linter:
         return {path: outcomes[path] for path in paths}
 
     def _rules_for(self, path: Path) -> list[Rule]:
-        return self.tree.settings(path.parent).rules_for(path, self.rules, self.selection)
+        return self.folders.settings(path.parent).rules_for(path, self.rules, self.selection)
 
     def _read(self, path: Path) -> bytes:
         if path in self.contents:
@@ -155,7 +155,7 @@ class Linter:
             return stream.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
 
 
-def _check(job: _Job) -> list[Finding] | InputError:
+def _check(job: _FileJob) -> list[Finding] | InputError:
     try:
         return check(job.file.source(), job.rules, job.facts, job.file.package)
     except InputError as error:

@@ -68,18 +68,18 @@ def one_plus(term: Term) -> Term | None:
     return next((x for one, x in both_orders(term, "add") if plain(one).real == 1), None)
 
 
-class Gap(NamedTuple):
+class GapToOne(NamedTuple):
     """``1 - value`` if ``one_first``, and else ``value - 1``."""
 
     value: Term
     one_first: bool
 
 
-def gap_to_one(term: Term) -> Gap | None:
+def gap_to_one(term: Term) -> GapToOne | None:
     if value := one_minus(term):
-        return Gap(value, one_first=True)
+        return GapToOne(value, one_first=True)
     pair = difference(term)
-    return Gap(pair[0], one_first=False) if pair and plain(pair[1]).real == 1 else None
+    return GapToOne(pair[0], one_first=False) if pair and plain(pair[1]).real == 1 else None
 
 
 def addends(term: Term) -> list[tuple[int, Term]]:
@@ -97,7 +97,7 @@ def addends(term: Term) -> list[tuple[int, Term]]:
     return found
 
 
-class Product(NamedTuple):
+class Factors(NamedTuple):
     """The factors above and below the line of a fraction. Signs are dropped."""
 
     above: list[Term]
@@ -113,9 +113,9 @@ class Product(NamedTuple):
         return [factor for factor in self.above if factor.number is None]
 
 
-def factors(term: Term) -> Product:
+def factors(term: Term) -> Factors:
     """Return the factors of a product or quotient. A square counts as two."""
-    product = Product([], [])
+    product = Factors([], [])
     pending = [(term, True)]
     while pending:
         part, above = pending.pop()

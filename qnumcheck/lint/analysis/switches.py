@@ -30,7 +30,7 @@ _ENVIRONMENT = re.compile(
 )
 
 
-class Switch(NamedTuple):
+class SwitchSetting(NamedTuple):
     """A switch being set: which, to what, for which library, and by what means."""
 
     name: str
@@ -52,21 +52,21 @@ class Switch(NamedTuple):
         return self.value.text == "True" or is_lowered(self.value)
 
 
-def switch(term: Term) -> Switch | None:
+def switch(term: Term) -> SwitchSetting | None:
     """Recognise the setting of a switch."""
     match term:
         case Term("stored", [Term(text="os.environ"), key, value]):
             return _from_environment(key, value)
         case Term("assign", [flag, value]) if flag.text.endswith(_TORCH_FLAGS):
-            return Switch(MATMUL, value, "torch", "config")
+            return SwitchSetting(MATMUL, value, "torch", "config")
         case Term("assign", [flag, value]) if spelling(flag) in _JAX_OPTIONS:
-            return Switch(_JAX_OPTIONS[spelling(flag)], value, "jax", "config")
+            return SwitchSetting(_JAX_OPTIONS[spelling(flag)], value, "jax", "config")
         case Term("call", callee=Term() as callee):
             return _from_call(term, callee)
     return None
 
 
-def _from_call(call: Term, callee: Term) -> Switch | None:
+def _from_call(call: Term, callee: Term) -> SwitchSetting | None:
     args = [*call.args, *call.keywords.values()]
     if callee.text in ("os.environ.setdefault", "os.putenv") and len(args) == 2:
         return _from_environment(*args)
@@ -74,26 +74,26 @@ def _from_call(call: Term, callee: Term) -> Switch | None:
         entries = {**call.keywords, **(args[0].keywords if args else {})}
         keys = [key for key in entries if key.lower() in _JAX_OPTIONS]
         return (
-            Switch(_JAX_OPTIONS[keys[0].lower()], entries[keys[0]], "jax", "environment")
+            SwitchSetting(_JAX_OPTIONS[keys[0].lower()], entries[keys[0]], "jax", "environment")
             if keys
             else None
         )
     if call.text == "setenv" and len(args) == 2:
         return _from_environment(*args)
     if call.text == "update" and len(args) == 2 and args[0].text in _JAX_OPTIONS:
-        return Switch(_JAX_OPTIONS[args[0].text], args[1], "jax", "config")
+        return SwitchSetting(_JAX_OPTIONS[args[0].text], args[1], "jax", "config")
     if call.library == "jax" and call.text in _JAX_CONTEXTS:
-        return Switch(_JAX_CONTEXTS[call.text], args[0] if args else None, "jax", "context")
+        return SwitchSetting(_JAX_CONTEXTS[call.text], args[0] if args else None, "jax", "context")
     if callee.text == "numpyro.enable_x64":
-        return Switch(X64, args[0] if args else None, "jax", "config")
+        return SwitchSetting(X64, args[0] if args else None, "jax", "config")
     if callee.text == "torch.set_float32_matmul_precision" and args:
-        return Switch(MATMUL, args[0], "torch", "config")
+        return SwitchSetting(MATMUL, args[0], "torch", "config")
     return None
 
 
-def _from_environment(key: Term, value: Term) -> Switch | None:
+def _from_environment(key: Term, value: Term) -> SwitchSetting | None:
     name = _JAX_OPTIONS.get(key.text.lower()) if key.text.isupper() else None
-    return Switch(name, value, "jax", "environment") if name else None
+    return SwitchSetting(name, value, "jax", "environment") if name else None
 
 
 def switches_in_text(text: str) -> set[str]:

@@ -48,7 +48,7 @@ _NOT_METHODS = ("array", "asarray", "tensor", "list", "tuple", "select", "produc
 
 
 @dataclass(frozen=True)
-class Call:
+class WrittenCall:
     """A call as written. Arguments behind a star are kept under the keywords ``*`` and ``**``."""
 
     node: cst.Call
@@ -66,7 +66,7 @@ def spelling(callee: Term) -> str:
     return callee.names[0] if callee.names else ""
 
 
-def read_call(builder: Builder, call: Call) -> Term:
+def read_call(builder: Builder, call: WrittenCall) -> Term:
     """Return the operation that a call performs, or a plain ``call`` term."""
     callee, name = call.callee, spelling(call.callee)
     term = None
@@ -90,7 +90,7 @@ def read_call(builder: Builder, call: Call) -> Term:
     )
 
 
-def _reduction(builder: Builder, call: Call) -> Term | None:
+def _reduction(builder: Builder, call: WrittenCall) -> Term | None:
     """Read ``reduce(matmul, gates)`` as a product of two of the gates."""
     function, items = call.args[:2]
     if not function.library or operation(spelling(function)) not in PRODUCTS:
@@ -99,7 +99,7 @@ def _reduction(builder: Builder, call: Call) -> Term | None:
     return builder.make("matmul", pair, call.node, text="reduce", library=function.library)
 
 
-def _method(builder: Builder, call: Call, receiver: Term) -> Term | None:
+def _method(builder: Builder, call: WrittenCall, receiver: Term) -> Term | None:
     name = call.callee.text
     match receiver, call.args:
         case Term("index", [Term("attribute", [buffer], text="at"), index]), [value]:
@@ -129,7 +129,7 @@ def _sampler_library(generator: Term) -> str:
     return generator.library if generator.library in ("jax", "torch") else "numpy"
 
 
-def _operation(builder: Builder, call: Call, name: str, library: str) -> Term | None:
+def _operation(builder: Builder, call: WrittenCall, name: str, library: str) -> Term | None:
     op = operation(name)
     if not op or ("*" in call.keywords and len(call.args) < SIGNATURES[op].operands):
         return None
@@ -163,7 +163,7 @@ def _operation(builder: Builder, call: Call, name: str, library: str) -> Term | 
 
 
 def _rearranged(
-    builder: Builder, call: Call, name: str, op: str, args: list[Term], library: str
+    builder: Builder, call: WrittenCall, name: str, op: str, args: list[Term], library: str
 ) -> tuple[str, list[Term]]:
     """Bring the spellings whose arguments come in an order of their own into line."""
     in_lax = ".lax." in call.callee.text

@@ -7,7 +7,7 @@ import libcst as cst
 
 from qnumcheck.lint.naming import SELF
 from qnumcheck.lint.reading.builder import Builder
-from qnumcheck.lint.reading.calls import Call, read_call
+from qnumcheck.lint.reading.calls import WrittenCall, read_call
 from qnumcheck.lint.reading.scopes import Function
 from qnumcheck.lint.terms import Term
 
@@ -232,7 +232,7 @@ class Expressions(Builder):
         if spread and (spread.op == "dictionary" or (spread.text == "dict" and not spread.args)):
             del keywords["**"]
             keywords.update(spread.keywords)
-        term = read_call(self, Call(node, callee, args, keywords))
+        term = read_call(self, WrittenCall(node, callee, args, keywords))
         if callee.op == "attribute" and callee.args[0] in term.args:
             self._drop_use(callee)
         if (changed := _changed_in_place(term)) and (name := dotted(changed.node)):
