@@ -13,13 +13,13 @@ from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 HAZARD = HAZARDS["abs-squared-hessian"]
 
 
 def check(term: Term) -> Iterator[Hit]:
-    modulus = plain(term.args[0])
+    modulus = strip_casts(term.args[0])
     if modulus.op != "abs" or is_real(z := modulus.args[0]):
         return
     is_overlap = has(z, Tag.OVERLAP)

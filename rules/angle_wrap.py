@@ -6,13 +6,13 @@ import math
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, bare, contains, difference, is_zero
+from qnumcheck.lint.analysis.algebra import REARRANGING, contains, difference, is_zero, strip_views
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, peel, same
+from qnumcheck.lint.terms import Term, consumers, same, strip
 
 HAZARD = HAZARDS["angle-wrap"]
 _ORDERS = ("less", "less_equal")
@@ -24,7 +24,7 @@ def check(term: Term) -> Iterator[Hit]:
         yield from _remainder(term)
         return
     sides = term.args if term.op in CLOSENESS else difference(term) or ()
-    phases = [bare(side) for side in sides if bare(side).op in ("angle", "arctan2")]
+    phases = [strip_views(side) for side in sides if strip_views(side).op in ("angle", "arctan2")]
     if len(phases) == 2 and (term.op in CLOSENESS or _is_used_as_distance(term)):
         a, b = phases
         fix = rewrite(term, HAZARD.rewrites["angle(a) - angle(b)"], a, a=a.args[0], b=b.args[0])
@@ -54,7 +54,7 @@ def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:
     for twin in remainder.scope.host.terms:
         if twin.op == "mod" and same(twin, remainder):
             for use in consumers(twin, through=lambda use: use.op in ("abs", "cast")):
-                others = (arg for arg in use.args if not same(peel(arg, ("abs",)), twin))
+                others = (arg for arg in use.args if not same(strip(arg, ("abs",)), twin))
                 yield from ((use, other) for other in others)
 
 

@@ -5,7 +5,7 @@ NaN. Clipping prevents that, but an angle below 1e-8 is lost all the same, since
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, bare
+from qnumcheck.lint.analysis.algebra import REARRANGING, strip_views
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
@@ -32,7 +32,7 @@ def _is_computed_cosine(term: Term) -> bool:
     if term.op == "index" and has(term, Tag.GATE):
         return True
     if term.op == "sum":
-        return bare(term.args[0]).op == "mul"
+        return strip_views(term.args[0]).op == "mul"
     if term.op in ("add", "sub", "mul", *CLAMPS):
         return any(map(_is_computed_cosine, term.args))
     passes = term.op in (

@@ -9,13 +9,13 @@ from qnumcheck.lint.analysis.algebra import is_literal, unscaled
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 HAZARD = HAZARDS["arctan-quotient"]
 
 
 def check(term: Term) -> Iterator[Hit]:
-    quotient = plain(term.args[0])
+    quotient = strip_casts(term.args[0])
     if unscaled(quotient).op != "div" or is_literal(quotient):
         return
     y, x = unscaled(quotient).args

@@ -5,13 +5,13 @@ infinite. Whenever the clip acts, the gradient is zero times infinity: NaN.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import bare, fractional_power, one_minus, unscaled
+from qnumcheck.lint.analysis.algebra import fractional_power, one_minus, strip_views, unscaled
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import bounds, clamp_limits
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -25,12 +25,12 @@ def _reaches_edge(value: Term, function: Term) -> bool:
     if function.op in ("arccos", "arcsin"):
         return any(edge in reach and _is_clipped_at(value, edge) for edge in (-1, 1))
     if rest := one_minus(value):
-        return reach.low == 0 and _is_clipped_at(peel(rest, ("square",)), 1)
+        return reach.low == 0 and _is_clipped_at(strip(rest, ("square",)), 1)
     return reach.low == 0 and _is_clipped_at(unscaled(value), 0)
 
 
 def _is_clipped_at(term: Term, edge: int) -> bool:
-    if not (clamped := clamp_limits(bare(term))):
+    if not (clamped := clamp_limits(strip_views(term))):
         return False
     inner, *limits = clamped
     return any(limit and limit.real == edge for limit in limits) or _is_clipped_at(inner, edge)

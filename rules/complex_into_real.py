@@ -15,14 +15,14 @@ from qnumcheck.lint.analysis.dtypes import (
 from qnumcheck.lint.edits import add_argument
 from qnumcheck.lint.operations import ARRAY_LIBRARIES, CONSTRUCTORS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
     buffer, _, value = term.args
     is_real_array = is_real(buffer) and library(buffer) in ARRAY_LIBRARIES
     if is_real_array and seems_complex(value) and not has_no_imaginary_part(value):
-        made = peel(buffer, ("stored", "carried", "index"))
+        made = strip(buffer, ("stored", "carried", "index"))
         can_widen = made.op in (*CONSTRUCTORS, "cast") and made.library in ("numpy", "jax")
         can_widen &= made.op != "random"
         yield Hit(term, add_argument(made, "dtype=complex") if can_widen else None)

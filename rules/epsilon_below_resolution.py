@@ -13,7 +13,7 @@ from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_prec
 from qnumcheck.lint.analysis.guards import clamp_limits
 from qnumcheck.lint.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -41,7 +41,7 @@ def _rounds_to_one(term: Term, held: Format) -> bool:
         return False
     for one, offset in both_orders(term, term.op):
         epsilon = number_or_default(offset)
-        if (unit := plain(one).real) in (1, -1) and epsilon:
+        if (unit := strip_casts(one).real) in (1, -1) and epsilon:
             is_inward = (unit != math.copysign(1, epsilon)) == (term.op == "add")
             return abs(epsilon) <= held.eps / (4 if is_inward else 2)
     return False

@@ -8,7 +8,14 @@ import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, bare, contains, factors, is_literal, one_plus
+from qnumcheck.lint.analysis.algebra import (
+    addends,
+    contains,
+    factors,
+    is_literal,
+    one_plus,
+    strip_views,
+)
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.tags import has
@@ -17,19 +24,19 @@ from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.sources import Fix
-from qnumcheck.lint.terms import Term, parts, plain, same
+from qnumcheck.lint.terms import Term, parts, same, strip_casts
 
 HAZARD = HAZARDS["exp-overflow"]
 
 
 def check(term: Term) -> Iterator[Hit]:
     inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
-    if term.op != "div" and inner and _may_overflow(exp := plain(inner)):
+    if term.op != "div" and inner and _may_overflow(exp := strip_casts(inner)):
         fix = rewrite(term, HAZARD.rewrites["log(1 + exp(x))"], x=exp.args[0])
         yield Hit(term, fix if term.op in ("log", "log1p") else None)
         return
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
-        if exps := [exp for exp in _summed(bare(total)) if _may_overflow(exp)]:
+        if exps := [exp for exp in _summed(strip_views(total)) if _may_overflow(exp)]:
             yield Hit(exps[0], _shifted(exps[0], term))
 
 
@@ -43,8 +50,8 @@ def _shifted(exp: Term, ratio: Term) -> Fix | None:
 def _summed(total: Term) -> list[Term]:
     """Return the factors of what a sum adds up."""
     if total.op in ("sum", "mean"):
-        return [bare(factor) for factor in factors(bare(total.args[0])).above]
-    terms = [bare(part) for _, part in addends(total)]
+        return [strip_views(factor) for factor in factors(strip_views(total.args[0])).above]
+    terms = [strip_views(part) for _, part in addends(total)]
     return terms if len(terms) > 1 and all(part.op == "exp" for part in terms) else []
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
-    bare,
     difference,
     factors,
     first_formed,
     nearest_power_of_ten,
     number_or_default,
+    strip_views,
 )
 from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -27,7 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _is_rough_quotient(term: Term) -> bool:
     above, below = factors(term)
     divisors = list(filter(None, map(number_or_default, below)))
-    changes = filter(None, (difference(bare(factor)) for factor in above))
+    changes = filter(None, (difference(strip_views(factor)) for factor in above))
     return any(
         _is_too_small(step, common_precision([shifted, *values]))
         for values in changes

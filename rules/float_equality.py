@@ -5,17 +5,17 @@ input, the order of a sum and the machine.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import bare, both_orders, is_zero
+from qnumcheck.lint.analysis.algebra import both_orders, is_zero, strip_views
 from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, is_order_one
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.operations import TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
     for value, other in both_orders(term, term.op):
-        is_computed = is_order_one(value) or peel(bare(value), ("abs", "square")).op in TRIG
+        is_computed = is_order_one(value) or strip(strip_views(value), ("abs", "square")).op in TRIG
         if is_computed and not is_integer(value) and not is_zero(other) and not other.is_none:
             yield Hit(term)
 

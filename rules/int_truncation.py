@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import Factors, bare, factors, number_or_default
+from qnumcheck.lint.analysis.algebra import Factors, factors, number_or_default, strip_views
 from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.sources import Fix
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 HAZARD = HAZARDS["int-truncation"]
 
 
 def check(term: Term) -> Iterator[Hit]:
-    value = peel(term.args[0], ("copy", "index", "each"))
+    value = strip(term.args[0], ("copy", "index", "each"))
     asked = asked_dtype(term)
     if not asked or asked.kind not in ("int", "uint") or value.op not in ("mul", "div"):
         return
@@ -37,7 +37,7 @@ def _should_be_whole(product: Factors) -> bool:
 
 def _is_inexact_decimal(term: Term) -> bool:
     """Recognise a number such as 0.1, alone or in an array that is written out. π is not one."""
-    term = bare(term)
+    term = strip_views(term)
     if term.op == "sequence":
         return any(map(_is_inexact_decimal, term.args))
     number = number_or_default(term)

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 
 def check(term: Term) -> Iterator[Hit]:
-    product = factors(plain(term.args[0]))
+    product = factors(strip_casts(term.args[0]))
     numbers = [factor.number for factor in product.above if factor.number is not None]
     if term.library != "jax" or not any(isinstance(number, complex) for number in numbers):
         return

@@ -9,13 +9,13 @@ from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
 from qnumcheck.lint.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, plain
+from qnumcheck.lint.terms import Term, consumers, strip_casts
 
 HAZARD = HAZARDS["log-one-plus"]
 
 
 def check(term: Term) -> Iterator[Hit]:
-    total = plain(term.args[0])
+    total = strip_casts(term.args[0])
     taken = one_minus(total)
     x = taken or one_plus(total)
     if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):

@@ -6,14 +6,14 @@ outer root lifts them to 1e-8, so half of the fidelity's digits are lost. The si
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import bare, contains
+from qnumcheck.lint.analysis.algebra import contains, strip_views
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
-    product = bare(term.args[0])
+    product = strip_views(term.args[0])
     if product.op in PRODUCTS and contains(product, lambda part: part.op == "sqrtm"):
         yield Hit(term)
 

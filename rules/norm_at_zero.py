@@ -9,10 +9,10 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     addends,
-    bare,
     difference,
     operand,
     squared_modulus,
+    strip_views,
 )
 from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
 from qnumcheck.lint.analysis.guards import is_positive
@@ -21,11 +21,11 @@ from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import COMPARISONS
 from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, parts, peel, same
+from qnumcheck.lint.terms import Term, consumers, parts, same, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
-    inner = bare(term.args[0])
+    inner = strip_views(term.args[0])
     is_root = _is_norm_that_may_vanish(term) if term.op == "norm" else _is_sum_of_squares(inner)
     is_tested_only = bool(term.uses) and all(use.op in COMPARISONS for use in term.uses)
     is_safe = is_positive(inner) or is_tested_only or _normalises(term)
@@ -34,7 +34,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _is_norm_that_may_vanish(norm: Term) -> bool:
-    vector, order = bare(norm.args[0]), norm.option("ord")
+    vector, order = strip_views(norm.args[0]), norm.option("ord")
     if norm.library != "jax" or (order and order.number != 2 and order.text != "fro"):
         return False
     if difference(vector):
@@ -45,7 +45,7 @@ def _is_norm_that_may_vanish(norm: Term) -> bool:
 
 def _is_sum_of_squares(term: Term) -> bool:
     if term.op in ("dot", "vdot", "inner", "matmul"):
-        return same(peel(term.args[0], ("conj",)), term.args[1])
+        return same(strip(term.args[0], ("conj",)), term.args[1])
     if term.op in ("sum", "mean"):
         return _is_raw_square(term.args[0])
     summands = addends(term)
@@ -54,7 +54,7 @@ def _is_sum_of_squares(term: Term) -> bool:
 
 def _is_raw_square(term: Term) -> bool:
     """Recognise a square of what no inner ``where`` has made safe."""
-    base = squared_modulus(bare(term)) or operand(bare(term), "square")
+    base = squared_modulus(strip_views(term)) or operand(strip_views(term), "square")
     return base is not None and base.op != "where"
 
 

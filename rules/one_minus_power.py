@@ -8,17 +8,17 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 HAZARD = HAZARDS["one-minus-power"]
 
 
 def check(term: Term) -> Iterator[Hit]:
     power = one_minus(term)
-    if not power or plain(power).op != "pow":
+    if not power or strip_casts(power).op != "pow":
         return
-    base, n = plain(power).args
-    if (p := one_minus(plain(base))) and not is_literal(p) and (n.real is None or n.real > 4):
+    base, n = strip_casts(power).args
+    if (p := one_minus(strip_casts(base))) and not is_literal(p) and (n.real is None or n.real > 4):
         yield Hit(term, rewrite(term, HAZARD.rewrites["1 - (1 - p) ** n"], power, n=n, p=p))
 
 

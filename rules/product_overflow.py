@@ -12,7 +12,7 @@ from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel, plain, same
+from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
 HAZARD = HAZARDS["product-overflow"]
 # 20! is the largest factorial in 64 bits, and 20 ordinary factors stay in range.
@@ -24,7 +24,7 @@ def check(term: Term) -> Iterator[Hit]:
         if first_formed(term, _is_power_over_factorial):
             yield Hit(term)
         return
-    product = peel(term.args[0], ("abs", "real", "cast", "copy"))
+    product = strip(term.args[0], ("abs", "real", "cast", "copy"))
     if product.op in ("prod", "det") and not _is_small(x := product.args[0]):
         template = HAZARD.rewrites[f"log(abs({product.op}(x)))"]
         is_simple = term.op == "log" and not product.keywords and not seems_complex(term.args[0])
@@ -33,8 +33,8 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _is_power_over_factorial(term: Term) -> bool:
     above, below = factors(term)
-    exponents = [power.args[1] for power in map(plain, above) if power.op == "pow"]
-    counts = [operand(peel(plain(factor), ("sqrt",)), "factorial") for factor in below]
+    exponents = [power.args[1] for power in map(strip_casts, above) if power.op == "pow"]
+    counts = [operand(strip(strip_casts(factor), ("sqrt",)), "factorial") for factor in below]
     return any(n and same(n, e) and not _is_small(n) for n in counts for e in exponents)
 
 

@@ -12,7 +12,7 @@ from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -20,7 +20,7 @@ def check(term: Term) -> Iterator[Hit]:
     if not base or is_complex(term) or bounds(base, term).low >= 0:
         return
     # ``det(m).real`` is not looked through: it is how a positive definite complex m is treated.
-    found = (peel(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
+    found = (strip(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
     determinants = [factor for factor in found if factor.op == "det"]
     if any(not has(det.args[0], Tag.COVARIANCE, Tag.DENSITY) for det in determinants):
         yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))

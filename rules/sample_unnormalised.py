@@ -10,7 +10,7 @@ from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, peel
+from qnumcheck.lint.terms import Term, strip
 
 HAZARD = HAZARDS["sample-unnormalised"]
 
@@ -19,7 +19,7 @@ def check(term: Term) -> Iterator[Hit]:
     given = term.option("p", "pvals")
     if not given or term.library != "numpy":
         return
-    source = peel(given, (*(REARRANGING - {"diag", "diagonal"}), "cast", "real", "abs"))
+    source = strip(given, (*(REARRANGING - {"diag", "diagonal"}), "cast", "real", "abs"))
     is_diagonal = source.op in ("diag", "diagonal") and has(source.args[0], Tag.DENSITY)
     if is_diagonal or squared_modulus(source):
         yield Hit(term, rewrite(given, HAZARD.rewrites["p"], p=given))

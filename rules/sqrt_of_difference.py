@@ -20,7 +20,7 @@ from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.edits import clamp
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts, plain
+from qnumcheck.lint.terms import Term, parts, strip_casts
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -38,7 +38,7 @@ def _sides(term: Term) -> tuple[Term, Term] | None:
     """Return the two sides of ``1 - x**2``, ``1 - overlap`` or ``a**2 - b**2``."""
     if not (pair := difference(term)):
         return None
-    first, second = map(plain, pair)
+    first, second = map(strip_casts, pair)
     if first.real and has(second, Tag.OVERLAP, Tag.FIDELITY):
         return pair
     starts_well = first.real == 1 or first.op == "square" or _sides(first)

@@ -11,7 +11,7 @@ from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_ord
 from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
 from qnumcheck.lint.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain
+from qnumcheck.lint.terms import Term, strip_casts
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -20,7 +20,7 @@ def check(term: Term) -> Iterator[Hit]:
         return
     values = list(filter(is_order_one, test.values))
     # Widening a result, as float(norm) does, brings back none of its digits.
-    held = common_precision([*values, *map(plain, values)])
+    held = common_precision([*values, *map(strip_casts, values)])
     is_below = held and test.slack < min(held.eps, nearest_power_of_ten(held.eps))
     if is_below and (test.slack or term.option("rtol")):
         yield Hit(term)

@@ -11,7 +11,7 @@ from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, plain, same
+from qnumcheck.lint.terms import Term, same, strip_casts
 
 HAZARD = HAZARDS["variance-by-moments"]
 _AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)
@@ -21,7 +21,7 @@ _TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "ca
 def check(term: Term) -> Iterator[Hit]:
     if not (pair := difference(term)):
         return
-    second = plain(pair[0])
+    second = strip_casts(pair[0])
     first = operand(pair[1].args[0] if pair[1].op == "div" else pair[1], "square")
     if not first or not all(contains(m, _is_average) for m in (first, second)):
         return

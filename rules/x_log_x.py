@@ -13,7 +13,7 @@ from qnumcheck.lint.analysis.guards import is_nonzero
 from qnumcheck.lint.edits import rewrite
 from qnumcheck.lint.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, plain, same
+from qnumcheck.lint.terms import Term, consumers, same, strip_casts
 
 HAZARD = HAZARDS["x-log-x"]
 
@@ -21,7 +21,7 @@ HAZARD = HAZARDS["x-log-x"]
 def check(term: Term) -> Iterator[Hit]:
     for weight, logged in both_orders(term, term.op):
         for p, log in itertools.product(factors(weight).variable, factors(logged).above):
-            if _is_log_of(plain(log), p) and not _is_safe(p, plain(log), term):
+            if _is_log_of(strip_casts(log), p) and not _is_safe(p, strip_casts(log), term):
                 is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
                 fix = rewrite(term, HAZARD.rewrites["p * log(q)"], log, p=p, q=log.args[0])
                 yield Hit(term, fix if is_plain else None)

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from qnumcheck.lint.findings import inert
+    from qnumcheck.lint.findings import escape_ci
     from qnumcheck.lint.formats import FORMATS
 
     linter = _linter(arguments)
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         stream.write(FORMATS[arguments.format](report, linter.rules))
     sys.stdout.flush()
     for error in report.unreadable:
-        print(inert(str(error)), file=sys.stderr)
+        print(escape_ci(str(error)), file=sys.stderr)
     if not report.files:
         print("qnumcheck: warning: there is no Python file to lint", file=sys.stderr)
     return 2 if report.unreadable else int(has_news)
@@ -91,8 +91,8 @@ def _linter(arguments: argparse.Namespace) -> Linter:
 
 def _write_baselines(linter: Linter) -> None:
     from qnumcheck.lint.baseline import write_baseline
-    from qnumcheck.lint.discovery import shown
-    from qnumcheck.lint.findings import inert
+    from qnumcheck.lint.discovery import display_path
+    from qnumcheck.lint.findings import escape_ci
 
     files = dict.fromkeys(map(linter.baseline_of, linter.targets))
     if None in files:
@@ -100,11 +100,11 @@ def _write_baselines(linter: Linter) -> None:
     report = linter.run(use_baseline=False)
     unread = {error.source.partition(":cell ")[0] for error in report.unreadable}
     for file in filter(None, files):
-        paths = {shown(p): p for p in linter.targets if linter.baseline_of(p) == file}
+        paths = {display_path(p): p for p in linter.targets if linter.baseline_of(p) == file}
         findings = [finding for finding in report.findings if finding.path in paths]
         write_baseline(file, findings, [path for name, path in paths.items() if name not in unread])
-        note = f"Wrote {counted(len(findings), 'finding')} to the baseline {shown(file)}."
-        print(inert(note), file=sys.stderr)
+        note = f"Wrote {counted(len(findings), 'finding')} to the baseline {display_path(file)}."
+        print(escape_ci(note), file=sys.stderr)
 
 
 def _diff(linter: Linter, unsafe: bool) -> tuple[Report, bool]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import read_text, write_atomically, writing
-from qnumcheck.lint.discovery import absolute, shown
+from qnumcheck.lint.discovery import absolute, display_path
 from qnumcheck.lint.findings import Finding
 
 VERSION = 1
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 def read_baseline(file: Path) -> list[Entry]:
-    name = shown(file)
+    name = display_path(file)
     if not os.access(file, os.F_OK):
         raise InputError("no such baseline; --update-baseline writes it", name)
     text = read_text(file, name)
@@ -46,7 +46,7 @@ def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[P
         others = (entry for entry in read_baseline(file) if entry.path not in replaced)
         entries += [entry for entry in others if (file.parent / entry.path).exists()]
     stored = {"version": VERSION, "findings": [entry._asdict() for entry in sorted(entries)]}
-    with writing(shown(file)):
+    with writing(display_path(file)):
         write_atomically(file, json.dumps(stored, indent=1).encode() + b"\n")
 
 

@@ -28,7 +28,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """Return a path as messages print it: relative, if it lies under the working folder."""
     with suppress(ValueError):
         path = path.relative_to(Path.cwd())
@@ -46,7 +46,7 @@ def require(path: Path) -> None:
         hint = did_you_mean(missing, (entry.name for entry in known.iterdir()))
     if rest and hint:
         hint = f"{hint[:-1]} for {missing!r}?"
-    raise UsageError(f"{shown(path)}: no such file or folder.{hint}")
+    raise UsageError(f"{display_path(path)}: no such file or folder.{hint}")
 
 
 class Folders:
@@ -120,7 +120,9 @@ class Folders:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
             if report:
-                self.unreadable.append(InputError(error.strerror or "unreadable", shown(folder)))
+                self.unreadable.append(
+                    InputError(error.strerror or "unreadable", display_path(folder))
+                )
             return
         for entry in entries:
             path = folder / entry.name

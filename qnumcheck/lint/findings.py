@@ -36,11 +36,11 @@ class Finding:
         return f"{self.path}:{cell}{self.line}:{self.column}"
 
     def __str__(self) -> str:
-        before, marked, after = (inert(part.replace("\t", "    ")) for part in self.excerpt)
+        before, marked, after = (escape_ci(part.replace("\t", "    ")) for part in self.excerpt)
         gutter = f"{self.line:>5}"
         return (
-            f"{inert(self.place)}: {self.code} [{self.rule}] {self.message}\n"
-            f"{gutter} | {inert(before + marked + after)}\n"
+            f"{escape_ci(self.place)}: {self.code} [{self.rule}] {self.message}\n"
+            f"{gutter} | {escape_ci(before + marked + after)}\n"
             f"{' ' * len(gutter)} | {' ' * cell_len(before)}{'^' * max(1, cell_len(marked))}"
         )
 
@@ -77,11 +77,11 @@ class Report:
         return "; ".join(parts) + "."
 
     def __str__(self) -> str:
-        errors = (inert(str(error)) for error in self.unreadable)
+        errors = (escape_ci(str(error)) for error in self.unreadable)
         return "\n".join([*(f"{finding}\n" for finding in self.findings), *errors, self.summary])
 
 
-def inert(text: str) -> str:
+def escape_ci(text: str) -> str:
     """Escape what a terminal or a CI runner would take for a command."""
     text = printable(text).replace("##[", "##\\[")
     return text.replace("::", "\\::", 1) if text.lstrip().startswith("::") else text

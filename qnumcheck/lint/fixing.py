@@ -10,8 +10,8 @@ from pathlib import Path
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
-from qnumcheck.lint.discovery import absolute, shown
-from qnumcheck.lint.findings import Report, inert
+from qnumcheck.lint.discovery import absolute, display_path
+from qnumcheck.lint.findings import Report, escape_ci
 from qnumcheck.lint.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.runner import Linter
@@ -63,13 +63,13 @@ def _change(path: Path, linter: Linter, fixes: Sequence[Fix]) -> Change | None:
             count += 1
             reached = fresh[-1].end if fresh else reached
     before = linter.linted[path]
-    after = read_source(before, shown(path)).patched(edits)
+    after = read_source(before, display_path(path)).patched(edits)
     return Change(path, before, after, count) if after != before and _parses(after, path) else None
 
 
 def _parses(content: bytes, path: Path) -> bool:
     try:
-        source = read_source(content, shown(path))
+        source = read_source(content, display_path(path))
         guarded(source, lambda: screen(source, ()))
     except InputError:
         return False
@@ -80,16 +80,18 @@ def write(change: Change) -> InputError | None:
     """Write a change, unless someone has edited the file since it was read."""
     try:
         if change.path.read_bytes() != change.before:
-            return InputError("changed while it was linted, so it is not fixed", shown(change.path))
+            return InputError(
+                "changed while it was linted, so it is not fixed", display_path(change.path)
+            )
         write_atomically(change.path, change.after)
     except OSError as error:
-        return InputError(f"cannot be written: {error.strerror}", shown(change.path))
+        return InputError(f"cannot be written: {error.strerror}", display_path(change.path))
     return None
 
 
 def diff(change: Change) -> Iterator[str]:
     """Yield the lines of a unified diff."""
-    name = inert(shown(change.path))
+    name = escape_ci(display_path(change.path))
     mark = "\ufeff" if change.before.startswith(codecs.BOM_UTF8) else ""
     before, after = (
         re.findall(r".*\n|.+", mark + read_source(content, name).text)
@@ -104,4 +106,4 @@ def diff(change: Change) -> Iterator[str]:
 def _without_commands(line: str) -> str:
     """Escape no more than a terminal or a CI runner would act on, so that the patch applies."""
     dangerous = r"[^\t\f -~\n\r\xa0\ufeff]|\r(?!\n)|##\[|^\s*::(?=\w)"
-    return re.sub(dangerous, lambda found: inert(found[0]), line)
+    return re.sub(dangerous, lambda found: escape_ci(found[0]), line)

@@ -11,7 +11,7 @@ from typing import Any
 
 from qnumcheck.core.errors import Error, InputError
 from qnumcheck.core.files import read_text
-from qnumcheck.lint import survey
+from qnumcheck.lint import file_summary
 from qnumcheck.lint.analysis.derivatives import Edge, edges_from
 from qnumcheck.lint.analysis.switches import MATMUL, X64, switches_in_text
 from qnumcheck.lint.notebooks import read_source
@@ -52,12 +52,12 @@ class Project:
         self._files = files
         self._modules: dict[Path, Module] = {}
         for file in files.values():
-            if "survey" not in file.known and not survey.may_tell(file.content):
-                file.known["survey"] = survey.nothing()
-        self._ask("survey", _survey)
+            if "summary" not in file.known and not file_summary.may_have_facts(file.content):
+                file.known["summary"] = file_summary.nothing()
+        self._ask("summary", _summary)
 
     def facts(self, path: Path) -> ProjectFacts:
-        lowers = self._files[path].known["survey"]["lowers_precision"]
+        lowers = self._files[path].known["summary"]["lowers_precision"]
         return ProjectFacts(
             x64=X64 in self._switches,
             matmul_default=MATMUL in self._switches,
@@ -74,7 +74,9 @@ class Project:
 
     @cached_property
     def _switches(self) -> set[str]:
-        found = {name for file in self._files.values() for name in file.known["survey"]["switches"]}
+        found = {
+            name for file in self._files.values() for name in file.known["summary"]["switches"]
+        }
         for pattern in _ENVIRONMENT_FILES:
             for path in self._root.glob(pattern):
                 with suppress(OSError, Error):
@@ -95,7 +97,7 @@ class Project:
         pending = [
             (file, target, derivatives)
             for file in self._files.values()
-            for target, derivatives in file.known["survey"]["roots"]
+            for target, derivatives in file.known["summary"]["roots"]
         ]
         while pending:
             user, target, order = pending.pop()
@@ -151,20 +153,20 @@ class Project:
             outline = screen(source, [()])  # A need of no words is always met.
             assert outline
             self._modules[file.path] = Module(
-                source.code, outline, file.package, ProjectFacts(), survey.HELPER_DEPTH
+                source.code, outline, file.package, ProjectFacts(), file_summary.HELPER_DEPTH
             )
         return self._modules[file.path]
 
 
-def _survey(file: File) -> survey.Survey:
+def _summary(file: File) -> file_summary.FileSummary:
     try:
-        return survey.survey(file.source(), file.package)
+        return file_summary.summarise(file.source(), file.package)
     except InputError:
-        return survey.nothing()
+        return file_summary.nothing()
 
 
 def _products(file: File, x64: bool) -> list[str]:
     try:
-        return survey.quantum_products(file.source(), file.package, x64)
+        return file_summary.quantum_products(file.source(), file.package, x64)
     except InputError:
         return []

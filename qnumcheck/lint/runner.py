@@ -12,7 +12,7 @@ from qnumcheck.core.errors import InputError
 from qnumcheck.lint.baseline import beyond_baseline
 from qnumcheck.lint.cache import Cache
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.discovery import Folders, absolute, require, shown
+from qnumcheck.lint.discovery import Folders, absolute, display_path, require
 from qnumcheck.lint.findings import Finding, Report
 from qnumcheck.lint.project import File, Project
 from qnumcheck.lint.reading.module import ProjectFacts
@@ -118,10 +118,10 @@ class Linter:
             try:
                 content, package = self._read(path), self.folders.package(path.parent)
             except OSError as error:
-                outcomes[path] = InputError(error.strerror or "cannot be read", shown(path))
+                outcomes[path] = InputError(error.strerror or "cannot be read", display_path(path))
                 continue
             files[path] = File(
-                path, shown(path), content, package, cache.entry(path, content, package)
+                path, display_path(path), content, package, cache.entry(path, content, package)
             )
 
         project = Project(root, files)

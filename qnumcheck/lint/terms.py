@@ -151,19 +151,19 @@ def _fingerprint(term: Term) -> int:
 
 def same(first: Term, second: Term) -> bool:
     """Tell whether two terms compute the same value, casts and copies aside."""
-    return _fingerprint(plain(first)) == _fingerprint(plain(second))
+    return _fingerprint(strip_casts(first)) == _fingerprint(strip_casts(second))
 
 
-def peel(term: Term, ops: frozenset[str] | set[str] | tuple[str, ...]) -> Term:
+def strip(term: Term, ops: frozenset[str] | set[str] | tuple[str, ...]) -> Term:
     """Return what is inside any number of these operations, following their first operand."""
     while term.op in ops and term.args:
         term = term.args[0]
     return term
 
 
-def plain(term: Term) -> Term:
+def strip_casts(term: Term) -> Term:
     """Look through casts and copies: ``float(x)`` and ``x.item()`` are ``x``."""
-    return peel(term, ("cast", "copy"))
+    return strip(term, ("cast", "copy"))
 
 
 def parts(term: Term, enter: Callable[[Term], bool] = lambda _: True) -> Iterator[Term]:

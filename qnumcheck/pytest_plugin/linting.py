@@ -10,7 +10,7 @@ import pytest
 from qnumcheck.core.errors import Error
 from qnumcheck.core.wording import printable
 from qnumcheck.lint import Linter, Report
-from qnumcheck.lint.discovery import absolute, shown
+from qnumcheck.lint.discovery import absolute, display_path
 from qnumcheck.rules import RULES
 
 
@@ -51,7 +51,7 @@ class LintItem(pytest.Item):
         self._run = run
 
     def runtest(self) -> None:
-        report, name = self._run(), shown(self.path)
+        report, name = self._run(), display_path(self.path)
         problems = [str(finding) for finding in report.findings if finding.path == name]
         for error in report.unreadable:
             # It may be this file, a cell of it, or a folder that no item stands for.

@@ -8,9 +8,9 @@ import pytest
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.checker import check
+from qnumcheck.lint.file_summary import summarise
 from qnumcheck.lint.notebooks import read_source
 from qnumcheck.lint.reading.module import ProjectFacts
-from qnumcheck.lint.survey import survey
 from qnumcheck.rules import RULES
 
 NEWER = "try: pass\nexcept A, B: s = t'{x}'\ntype Pair[T = int] = tuple[T, T]\n"
@@ -71,7 +71,7 @@ def test_an_ordinary_extreme_just_works(project, name):
 def outcome(content, name="a.py", screened=True):
     try:
         source = read_source(content, name)
-        orders = {target[1:]: order for target, order in survey(source, "")["roots"]}
+        orders = {target[1:]: order for target, order in summarise(source, "")["roots"]}
         findings = check(source, RULES, ProjectFacts(orders=orders), screened=screened)
     except InputError as error:
         if "internal error" in error.cause:

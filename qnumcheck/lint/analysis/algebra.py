@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from qnumcheck.lint.operations import ELEMENTARY, PRODUCTS
-from qnumcheck.lint.terms import Term, parts, peel, plain, same
+from qnumcheck.lint.terms import Term, parts, same, strip, strip_casts
 
 # Operations that move, copy or select the values of their first operand and change none.
 REARRANGING = frozenset(
@@ -16,14 +16,14 @@ REARRANGING = frozenset(
 _MOST_PARTS = 24
 
 
-def bare(term: Term) -> Term:
+def strip_views(term: Term) -> Term:
     """Look through casts, real parts, indexing and reshaping."""
-    return peel(term, REARRANGING | {"cast", "real"})
+    return strip(term, REARRANGING | {"cast", "real"})
 
 
 def operand(term: Term, *ops: str) -> Term | None:
     """Return ``x`` if the term is one of these operations on ``x``, casts and copies aside."""
-    inner = term if term.op in ops else plain(term)
+    inner = term if term.op in ops else strip_casts(term)
     return inner.args[0] if inner.op in ops and inner.args else None
 
 
@@ -60,12 +60,12 @@ def difference(term: Term) -> tuple[Term, Term] | None:
 def one_minus(term: Term) -> Term | None:
     """Return ``x`` from ``1 - x``."""
     pair = difference(term)
-    return pair[1] if pair and plain(pair[0]).real == 1 else None
+    return pair[1] if pair and strip_casts(pair[0]).real == 1 else None
 
 
 def one_plus(term: Term) -> Term | None:
     """Return ``x`` from ``1 + x``."""
-    return next((x for one, x in both_orders(term, "add") if plain(one).real == 1), None)
+    return next((x for one, x in both_orders(term, "add") if strip_casts(one).real == 1), None)
 
 
 class GapToOne(NamedTuple):
@@ -79,7 +79,7 @@ def gap_to_one(term: Term) -> GapToOne | None:
     if value := one_minus(term):
         return GapToOne(value, one_first=True)
     pair = difference(term)
-    return GapToOne(pair[0], one_first=False) if pair and plain(pair[1]).real == 1 else None
+    return GapToOne(pair[0], one_first=False) if pair and strip_casts(pair[1]).real == 1 else None
 
 
 def addends(term: Term) -> list[tuple[int, Term]]:
@@ -134,7 +134,7 @@ def factors(term: Term) -> Factors:
 def unscaled(term: Term) -> Term:
     """Look through multiplication and division by numbers, and through casts."""
     while True:
-        term = plain(term)
+        term = strip_casts(term)
         variable = [arg for arg in term.args if arg.number is None]
         scales = term.op in ("mul", "neg") or (term.op == "div" and term.args[1].number is not None)
         if not scales or len(variable) != 1:
@@ -144,7 +144,7 @@ def unscaled(term: Term) -> Term:
 
 def squared_modulus(term: Term) -> Term | None:
     """Return ``z`` from ``abs(z)**2``, ``z * conj(z)`` or ``z.real**2 + z.imag**2``."""
-    term = peel(term, ("cast", "copy", "real"))
+    term = strip(term, ("cast", "copy", "real"))
     if base := operand(term, "square"):
         return operand(base, "abs")
     for z, other in both_orders(term, "mul"):
@@ -184,7 +184,7 @@ def contains(term: Term, test: Callable[[Term], bool]) -> bool:
 
 def number_or_default(term: Term) -> float | None:
     """Return a real value, also that of a parameter left at its default."""
-    term = plain(term)
+    term = strip_casts(term)
     return term.keywords.get("default", term).real if term.op == "parameter" else term.real
 
 
@@ -195,7 +195,7 @@ def nearest_power_of_ten(size: float) -> float:
 
 def is_literal(term: Term) -> bool:
     """Tell whether a value is a number, or an array of numbers written out."""
-    term = plain(term)
+    term = strip_casts(term)
     return term.number is not None or (term.op == "sequence" and all(map(is_literal, term.args)))
 
 
@@ -209,7 +209,7 @@ def is_on_grid(term: Term) -> bool:
 
 
 def is_zero(term: Term) -> bool:
-    term = plain(term)
+    term = strip_casts(term)
     if term.op == "sequence":
         return bool(term.args) and all(map(is_zero, term.args))
     if term.op == "sub" and term.args[1].op == "stop_gradient":

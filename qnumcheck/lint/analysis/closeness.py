@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from qnumcheck.lint.analysis.algebra import bare, difference, operand, unscaled
+from qnumcheck.lint.analysis.algebra import difference, operand, strip_views, unscaled
 from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Term, consumers, peel
+from qnumcheck.lint.terms import Term, consumers, strip
 
 # For the screen: code that has a value for ``is_order_one`` has one of these words.
 ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"
@@ -37,7 +37,7 @@ def closeness(term: Term) -> Closeness | None:
         return _call(term)
     if term.op in ("less", "less_equal"):
         for size, tolerance in (term.args, reversed(term.args)):
-            gap = operand(peel(size, ("amax", "cast", "copy")), "abs")
+            gap = operand(strip(size, ("amax", "cast", "copy")), "abs")
             if gap and (values := difference(gap)):
                 return Closeness(values, 0.0, tolerance.real)
     return None
@@ -93,12 +93,12 @@ def is_test_data(term: Term) -> bool:
 
 def is_order_one(term: Term) -> bool:
     """Recognise a computed norm, trace, overlap or sum of probabilities."""
-    inner = peel(bare(term), ("abs", "square", "sqrt", "real", "cast", "copy"))
+    inner = strip(strip_views(term), ("abs", "square", "sqrt", "real", "cast", "copy"))
     if inner.op in ("norm", "trace"):
         return True
     if inner.op == "sum":
-        summed = unscaled(bare(inner.args[0]))
-        if has(summed, Tag.PROBABILITY) or operand(peel(summed, ("square",)), "abs"):
+        summed = unscaled(strip_views(inner.args[0]))
+        if has(summed, Tag.PROBABILITY) or operand(strip(summed, ("square",)), "abs"):
             return has(summed, Tag.PROBABILITY) or summed.op == "square"
     is_computed = inner.op not in ("parameter", "unknown", "attribute")
     return is_computed and has(inner, Tag.OVERLAP, Tag.FIDELITY)

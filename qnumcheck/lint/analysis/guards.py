@@ -18,7 +18,7 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Condition, Term, peel, plain, same
+from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
 
 _SLIGHT = 1e-9
 _DEEPEST = 6
@@ -47,7 +47,7 @@ def is_positive(term: Term, at: Term | None = None) -> bool:
     known = conditions(at) if at else term.place.conditions
     if _bounds(term, known, _DEEPEST).low > 0:
         return True
-    term = peel(term, _KEEPING)
+    term = strip(term, _KEEPING)
     if term.op == "div":
         return is_positive(term.args[0], at)
     return term.op == "add" and any(map(is_offset, term.args))
@@ -64,7 +64,7 @@ def is_nonzero(term: Term, at: Term) -> bool:
     """Tell whether a value is positive, or a test or a mask has ruled out zero."""
     if is_positive(term, at):
         return True
-    term = peel(term, ("cast", "real", "copy"))
+    term = strip(term, ("cast", "real", "copy"))
     if (calls := _calls_that_pass(term)) and all(is_nonzero(c.args[0], c) for c in calls):
         return True
     known = [*conditions(at), *term.place.conditions]
@@ -94,7 +94,7 @@ def _calls_that_pass(parameter: Term) -> list[Term]:
 def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
     """Tell whether an enclosing test has put two values in this order."""
     return any(
-        same(peel(low, ("abs",)), smaller) and same(peel(high, ("abs",)), larger)
+        same(strip(low, ("abs",)), smaller) and same(strip(high, ("abs",)), larger)
         for low, high, _ in _orders(conditions(at))
     )
 
@@ -152,7 +152,7 @@ def _rules_out_zero(term: Term, test: Term, truth: bool) -> bool:
         )
     if test.op in COMPARISONS:
         return any(
-            same(peel(high, ("abs",)), term) and (low.number != 0 or strictly)
+            same(strip(high, ("abs",)), term) and (low.number != 0 or strictly)
             for low, high, strictly in _orders([(test, truth)])
         ) and not any(arg.real is not None and arg.real < 0 for arg in test.args)
     return truth and same(test, term)
@@ -168,11 +168,11 @@ def _bounds(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
     found = _computed(term, known, depth - 1)
     for low, high, strictly in _orders(known):
         margin = _SLIGHT if strictly else 0
-        if same(peel(high, ("amin", "real")), term):
+        if same(strip(high, ("amin", "real")), term):
             found = found.within(Bounds(low=_floor(low, 1) + margin))
-        if same(peel(low, ("amax", "real")), term):
+        if same(strip(low, ("amax", "real")), term):
             found = found.within(Bounds(high=_ceiling(high, 1) - margin))
-        elif (size := peel(low, ("amax",))).op in ("abs", "square") and same(size.args[0], term):
+        elif (size := strip(low, ("amax",))).op in ("abs", "square") and same(size.args[0], term):
             found = found.within(Bounds(-_ceiling(high, 1) + margin, _ceiling(high, 1) - margin))
     return found
 
@@ -201,7 +201,7 @@ def clamp_limits(term: Term) -> tuple[Term, Term | None, Term | None] | None:
 
 def unclamped(term: Term) -> Term:
     """Return what is inside any clamps."""
-    while limits := clamp_limits(plain(term)):
+    while limits := clamp_limits(strip_casts(term)):
         term = limits[0]
     return term
 

@@ -3,17 +3,17 @@
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     addends,
-    bare,
     both_orders,
     factors,
     operand,
     squared_modulus,
+    strip_views,
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import COMPLEX_WORDS, is_complex
 from qnumcheck.lint.naming import Tag, tags_of_name
 from qnumcheck.lint.operations import CLAMPS, PRODUCTS
-from qnumcheck.lint.terms import Term, fact, peel, same
+from qnumcheck.lint.terms import Term, fact, same, strip
 
 # For the screen: code that has such a value has one of these words.
 OVERLAP_WORDS = "vdot conj adjoint OVERLAP FIDELITY"
@@ -126,7 +126,7 @@ def multiplicands(term: Term) -> list[Term]:
 
 def _conjugated(term: Term) -> Term | None:
     """Return ``a`` from ``conj(a)``, transposed or not."""
-    return operand(peel(term, ("transpose", "flatten", "reshape")), "conj", "adjoint")
+    return operand(strip(term, ("transpose", "flatten", "reshape")), "conj", "adjoint")
 
 
 def _adjoint_of(term: Term) -> Term | None:
@@ -143,11 +143,11 @@ def _is_overlap(term: Term) -> bool:
     if term.op == "vdot":
         return True
     if term.op == "sum":
-        product = factors(peel(term.args[0], ("each",))).above
+        product = factors(strip(term.args[0], ("each",))).above
         return len(product) > 1 and any(map(_conjugated, product))
     if term.op == "trace":
-        return bare(term.args[0]).op in PRODUCTS and any(
-            map(_conjugated, multiplicands(bare(term.args[0])))
+        return strip_views(term.args[0]).op in PRODUCTS and any(
+            map(_conjugated, multiplicands(strip_views(term.args[0])))
         )
     if term.op not in ("matmul", "dot", "inner", "einsum", "tensordot") or rank(term):
         return False

@@ -44,7 +44,7 @@ _WORDS = [
 _PROSE = re.compile(rb"[ \t]*(?:>>>|#)[^\r'\"]*$")
 
 
-class Survey(TypedDict):
+class FileSummary(TypedDict):
     """Plain data, so that it can be cached."""
 
     switches: list[str]
@@ -52,12 +52,12 @@ class Survey(TypedDict):
     roots: list[Edge]
 
 
-def nothing() -> Survey:
-    return Survey(switches=[], lowers_precision=False, roots=[])
+def nothing() -> FileSummary:
+    return FileSummary(switches=[], lowers_precision=False, roots=[])
 
 
-def may_tell(content: bytes) -> bool:
-    """Tell from the bytes alone whether a file is worth parsing for a survey."""
+def may_have_facts(content: bytes) -> bool:
+    """Tell from the bytes alone whether a file is worth parsing for a summary."""
     if b"\0" in content:  # UTF-16 or UTF-32, in which the words have other bytes.
         return True
     return any(
@@ -67,8 +67,8 @@ def may_tell(content: bytes) -> bool:
     )
 
 
-def survey(source: Source, package: str) -> Survey:
-    def analysis() -> Survey:
+def summarise(source: Source, package: str) -> FileSummary:
+    def analysis() -> FileSummary:
         found = nothing()
         if isinstance(source, Notebook):
             magics = re.findall(r'(?:"|\\n)%(?:set_)?env +(\w+[ =]+\w+)', source.text)
