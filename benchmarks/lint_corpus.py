@@ -46,7 +46,7 @@ def _lost_by_screen(linter: Linter) -> int:
     lost = 0
     for path, content in linter.linted.items():
         source = read_source(content, str(path))
-        package, facts = linter.tree.package(path.parent), ProjectFacts()
+        package, facts = linter.folders.package(path.parent), ProjectFacts()
         screened = check(source, RULES, facts, package)
         for finding in set(check(source, RULES, facts, package, screened=False)) - set(screened):
             print(f"lost by the screen: {finding}")

@@ -15,6 +15,8 @@ from qnumcheck.lint.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
+_PASSING = REARRANGING | {"cast", "real", "imag", "abs", "neg", "sqrt", "square", "div"}
+
 
 def check(term: Term) -> Iterator[Hit]:
     [cosine] = term.args
@@ -35,18 +37,7 @@ def _is_computed_cosine(term: Term) -> bool:
         return strip_views(term.args[0]).op == "mul"
     if term.op in ("add", "sub", "mul", *CLAMPS):
         return any(map(_is_computed_cosine, term.args))
-    passes = term.op in (
-        *REARRANGING,
-        "cast",
-        "real",
-        "imag",
-        "abs",
-        "neg",
-        "sqrt",
-        "square",
-        "div",
-    )
-    return passes and _is_computed_cosine(term.args[0])
+    return term.op in _PASSING and _is_computed_cosine(term.args[0])
 
 
 RULE = Rule(

@@ -23,12 +23,9 @@ from qnumcheck.lint.terms import Term, consumers, parts
 
 def check(term: Term) -> Iterator[Hit]:
     fidelity = one_minus(term)
-    if (
-        not fidelity
-        or not has(fidelity, Tag.FIDELITY)
-        or _is_weighted(fidelity)
-        or _is_quoted(fidelity)
-    ):
+    if not fidelity or not has(fidelity, Tag.FIDELITY):
+        return
+    if _is_weighted(fidelity) or _is_quoted(fidelity):
         return
     if is_test_data(term) and not any(map(_threshold, term.uses)):
         return

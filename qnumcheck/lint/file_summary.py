@@ -6,12 +6,7 @@ from typing import TypedDict
 
 from qnumcheck.lint.analysis.derivatives import Edge, roots
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
-from qnumcheck.lint.analysis.switches import (
-    MATMUL_WORDS,
-    X64_WORDS,
-    switch,
-    switches_in_text,
-)
+from qnumcheck.lint.analysis.switches import MATMUL_WORDS, X64_WORDS, switch, switches_in_text
 from qnumcheck.lint.notebooks import Notebook
 from qnumcheck.lint.operations import ALIASES, PRODUCTS, TRANSFORMS
 from qnumcheck.lint.reading.module import Module, ProjectFacts

@@ -19,6 +19,7 @@ from qnumcheck.lint.operations import (
 )
 from qnumcheck.lint.terms import Term, fact
 
+_COUNTS = ("range", "shape", "size", "ndim", "comb", "count")
 _COMPLEX_CALLS = (".fft", ".ifft", "random_unitary", "unitary_group.rvs")
 
 
@@ -167,14 +168,7 @@ def is_integer(term: Term) -> bool:
         return known.kind in ("int", "uint", "bool")
     if term.op in ("len", "floor_divide", "shift", "round", "floor", "ceil", "factorial"):
         return True
-    if term.op in ("call", "attribute") and term.text in (
-        "range",
-        "shape",
-        "size",
-        "ndim",
-        "comb",
-        "count",
-    ):
+    if term.op in ("call", "attribute") and term.text in _COUNTS:
         return True
     if term.op in _WHOLE or term.op == "arange":
         return all(map(is_integer, term.args))

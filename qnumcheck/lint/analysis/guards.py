@@ -23,7 +23,7 @@ from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
 _SLIGHT = 1e-9
 _DEEPEST = 6
 # The tests whose parts all share their outcome, if that is true and if it is false.
-_SPLITS = {True: ("and", "all"), False: ("or", "any")}
+_SPLITS = {True: ("and", "all", "cast", "each"), False: ("or", "any", "cast", "each")}
 _KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
 
 
@@ -125,11 +125,7 @@ def _facts(known: Sequence[Condition]) -> Iterator[Condition]:
         test, truth = pending.pop()
         if test.op == "not":
             pending.append((test.args[0], not truth))
-        elif (test.op, test.text) == ("call", "where") or test.op in (
-            "cast",
-            "each",
-            *_SPLITS[truth],
-        ):
+        elif (test.op, test.text) == ("call", "where") or test.op in _SPLITS[truth]:
             pending += ((arg, truth) for arg in test.args)
         else:
             yield test, truth

@@ -68,18 +68,14 @@ def switch(term: Term) -> SwitchSetting | None:
 
 def _from_call(call: Term, callee: Term) -> SwitchSetting | None:
     args = [*call.args, *call.keywords.values()]
-    if callee.text in ("os.environ.setdefault", "os.putenv") and len(args) == 2:
+    sets_variable = call.text == "setenv" or callee.text in ("os.environ.setdefault", "os.putenv")
+    if sets_variable and len(args) == 2:
         return _from_environment(*args)
     if callee.text == "os.environ.update":
         entries = {**call.keywords, **(args[0].keywords if args else {})}
-        keys = [key for key in entries if key.lower() in _JAX_OPTIONS]
-        return (
-            SwitchSetting(_JAX_OPTIONS[keys[0].lower()], entries[keys[0]], "jax", "environment")
-            if keys
-            else None
-        )
-    if call.text == "setenv" and len(args) == 2:
-        return _from_environment(*args)
+        for key, value in entries.items():
+            if name := _JAX_OPTIONS.get(key.lower()):
+                return SwitchSetting(name, value, "jax", "environment")
     if call.text == "update" and len(args) == 2 and args[0].text in _JAX_OPTIONS:
         return SwitchSetting(_JAX_OPTIONS[args[0].text], args[1], "jax", "config")
     if call.library == "jax" and call.text in _JAX_CONTEXTS:

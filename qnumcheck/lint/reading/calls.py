@@ -12,20 +12,8 @@ from qnumcheck.lint.terms import Term
 # The names under which libraries take an operand, in the order of the operands.
 _OPERAND_NAMES = (
     *("condition", "input", "actual", "a", "A", "x", "x1", "lhs", "object", "data", "tensor"),
-    *(
-        "fun",
-        "f",
-        "func",
-        "b",
-        "y",
-        "other",
-        "x2",
-        "desired",
-        "expected",
-        "exponent",
-        "rhs",
-        "mat2",
-    ),
+    *("fun", "f", "func", "b", "y", "other", "x2"),
+    *("desired", "expected", "exponent", "rhs", "mat2"),
 )
 _OPTION_NAMES = {
     "a_min": "min",
