@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from qnumcheck.accuracy.blame.lines import Blame
 from qnumcheck.core.formats import format_of
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.core.measurement import Measurement, Result
 from qnumcheck.core.wording import printable
 from qnumcheck.exact.engine import Array
@@ -87,6 +87,30 @@ class Output(Measurement):
             f"{self.tolerance:.1e}",
             self.verdict,
         )
+
+
+@dataclass(frozen=True)
+class Blame:
+    """A line of the user's that costs digits.
+
+    ``digits`` is how many it takes. ``arose`` says that the error began here; otherwise the line
+    amplified it. ``rule`` is the lint rule that covers the cause, and ``inside`` the line of a
+    library, called from this one, that did the arithmetic. ``hazard`` names the way of losing
+    digits.
+    """
+
+    file: str
+    line: int
+    cause: str
+    digits: float = 0.0
+    arose: bool = False
+    rule: str | None = None
+    inside: str | None = None
+    hazard: str | None = None
+
+    @property
+    def cure(self) -> str | None:
+        return self.hazard and HAZARDS[self.hazard].cure
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import numpy as np
 
 from qnumcheck.accuracy.blame import lines
 from qnumcheck.accuracy.blame.attribution import Attribution
-from qnumcheck.accuracy.blame.lines import Blame
-from qnumcheck.accuracy.diagnosis import Output, Verdict
+from qnumcheck.accuracy.diagnosis import Blame, Output, Verdict
 from qnumcheck.accuracy.replay import adaptive_precision, sensitivity
 from qnumcheck.accuracy.replay.adaptive_precision import Unsettled, distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qnumcheck import jax_internals
+from qnumcheck import jax_internals, primitives
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.emulation import functions, jaxprs, matrix_units
 from qnumcheck.emulation.log import Entry, ReducedProduct, Unmodelled
-from qnumcheck.emulation.primitives import DATA_MOVEMENT, UNMODELLED
+from qnumcheck.primitives.spec import Trait
 from qnumcheck.targets import FUNCTIONS, Target
 from qnumcheck.targets.arithmetic import NativeArithmetic
 from qnumcheck.targets.products import product_arithmetic, product_hazard
@@ -74,14 +74,17 @@ class _Rewriter:
             return rewritten
 
         name = equation.primitive.name
-        if name not in UNMODELLED and jaxprs.holds_programs(equation):
+        known = primitives.named(name)
+        if not known.unmodelled and jaxprs.holds_programs(equation):
             return jaxprs.map_programs(inner, equation)
         has_floats = any("float" in dtype or "complex" in dtype for dtype in _dtypes(equation))
-        if name in DATA_MOVEMENT or not has_floats:
+        # With x64 on, Python's and NumPy's numbers pass through these as float64 on their way to
+        # float32, which is no reason to refuse a program.
+        if known.move or Trait.REPACKS in known.traits or not has_floats:
             return equation
         self._refuse_float64(equation)
-        if name in UNMODELLED:
-            notes.append(PendingEntry(Unmodelled(f"{name} ({UNMODELLED[name]})")))
+        if known.unmodelled:
+            notes.append(PendingEntry(Unmodelled(f"{name} ({known.unmodelled})")))
             return equation
         self.computes = True
         if name == "dot_general":

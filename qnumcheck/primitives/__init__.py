@@ -32,10 +32,14 @@ PRIMITIVES = (
 _UNKNOWN = Primitive()
 
 
+def named(name: str) -> Primitive:
+    return PRIMITIVES.get(name, _UNKNOWN)
+
+
 def of(step: Step) -> Primitive:
     if step.function and matrix_functions.replaces(step):
         return matrix_functions.FUNCTIONS[step.function]
-    return PRIMITIVES.get(step.name, _UNKNOWN)
+    return named(step.name)
 
 
 def has(step: Step, traits: Trait) -> bool:

@@ -166,6 +166,7 @@ _TRAITS = {
     Trait.KEEPS_TERMS: "abs conj convert_element_type imag neg real",
     Trait.EDGED: "acos acosh asin atanh erf_inv log log1p log2 rsqrt sqrt",
     Trait.POLES: "digamma div integer_pow lgamma pow rem",
+    Trait.REPACKS: "complex convert_element_type empty empty2 imag real",
     Trait.JUMPS: "ceil floor round sign",
 }
 # No device has a published bound on the error of these.

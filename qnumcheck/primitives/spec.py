@@ -39,6 +39,8 @@ class Trait(Flag):
     NATIVE = auto()
     #: Runs code that the program does not hold.
     FOREIGN = auto()
+    #: Does no arithmetic, though it is no plain move.
+    REPACKS = auto()
 
 
 @dataclass(frozen=True)

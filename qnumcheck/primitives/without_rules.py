@@ -6,6 +6,7 @@ _ROWS = {
     "bitcast_convert_type iota nextafter random_gamma random_poisson rng_uniform": Primitive(
         traits=Trait.NATIVE
     ),
+    "broadcast_to debug_callback debug_print": Primitive(traits=Trait.REPACKS),
     "cond while": Primitive(traits=Trait.JUMPS),
     "call_exported ffi_call io_callback pallas_call pure_callback": Primitive(
         traits=Trait.FOREIGN, unmodelled="foreign code"

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy.blame import lines, provenance
-from qnumcheck.accuracy.blame.lines import Blame, Line
+from qnumcheck.accuracy.blame.lines import Line
 from qnumcheck.accuracy.blame.lockstep import Lockstep
 from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair
-from qnumcheck.accuracy.diagnosis import Output
+from qnumcheck.accuracy.diagnosis import Blame, Output
 from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.core import progress

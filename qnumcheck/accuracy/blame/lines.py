@@ -1,7 +1,6 @@
 """From the provenance of the entries that are wrong to the lines that made them so."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
@@ -10,6 +9,7 @@ from qnumcheck import jax_internals
 from qnumcheck.accuracy.blame import provenance
 from qnumcheck.accuracy.blame.causes import EXPM
 from qnumcheck.accuracy.blame.loss_sites import LossSites, Site
+from qnumcheck.accuracy.diagnosis import Blame
 from qnumcheck.core.frames import innermost, is_user_file
 from qnumcheck.core.hazards import HAZARDS, Cause
 from qnumcheck.exact.engine import Array
@@ -25,30 +25,6 @@ _INFINITY_WEIGHT, _NAN_WEIGHT = 40, 20
 _DISPATCHER = "autoray"
 
 Line = tuple[str, int]
-
-
-@dataclass(frozen=True)
-class Blame:
-    """A line of the user's that costs digits.
-
-    ``digits`` is how many it takes. ``arose`` says that the error began here; otherwise the line
-    amplified it. ``rule`` is the lint rule that covers the cause, and ``inside`` the line of a
-    library, called from this one, that did the arithmetic. ``hazard`` names the way of losing
-    digits.
-    """
-
-    file: str
-    line: int
-    cause: str
-    digits: float = 0.0
-    arose: bool = False
-    rule: str | None = None
-    inside: str | None = None
-    hazard: str | None = None
-
-    @property
-    def cure(self) -> str | None:
-        return self.hazard and HAZARDS[self.hazard].cure
 
 
 def at(step: Step, cause: str) -> Blame:
