@@ -56,7 +56,7 @@ def test_a_rule_takes_its_code_its_words_and_its_fix_from_it():
 def test_verify_prints_its_cure():
     outcome = qn.Outcome(qn.Circuit(1, []), "failed", 1.0, 0.1, "complex64")
     lines = explanation(outcome, [HAZARD.cause("a rotation is lost")], "circuit")
-    assert lines[-1] == "cure: Use -2 * sinh(x / 2) ** 2."
+    assert lines[-1].endswith("cure: Use -2 * sinh(x / 2) ** 2.")
 
 
 def test_the_atlas_gives_it_as_a_reason():

@@ -12,7 +12,7 @@ from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.sources import Edit, Fix
 from qnumcheck.lint.terms import Term, parts
 
-_COMMON = "sin cos sqrt log exp pi e"
+_COMMON = "sin cos tan sinh cosh tanh sqrt log exp pi e"
 _ARRAYS = f"{_COMMON} expm1 log1p clip where real imag conj angle arctan2 logaddexp mean matmul dot"
 # What each namespace offers of the functions that repairs use.
 _OFFERS = {
