@@ -107,7 +107,7 @@ _ROWS = (
         "matmul-precision-lowered",
         "This precision rounds the operands of gate and state products to fewer bits than "
         "float32 on a GPU or TPU.",
-        'Use "highest".',
+        'Set the precision to "highest" where it is set lower.',
         "QNC203",
     ),
     Hazard(

@@ -65,13 +65,15 @@ class Emulation(threading.local):
 
 
 @overload
+@contextmanager
 def arithmetic(
     dtype: str | None, target: str | Target, precision: str | None = None, *, lists: bool = False
-) -> AbstractContextManager[Log]: ...
+) -> Iterator[Log]: ...
 @overload
+@contextmanager
 def arithmetic(
     dtype: str | None, target: None = None, precision: str | None = None, *, lists: bool = False
-) -> AbstractContextManager[None]: ...
+) -> Iterator[None]: ...
 @contextmanager
 def arithmetic(
     dtype: str | None,
