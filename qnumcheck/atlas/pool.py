@@ -1,4 +1,8 @@
-"""Shares cells among worker processes, and carries on when one of them dies or hangs."""
+"""Shares cells among worker processes, and carries on when one of them dies or hangs.
+
+The workers are plain subprocesses. One spawned by ``multiprocessing``, or by a pool built on it,
+starts with the working folder on its path, where a user's ``struct.py`` hides Python's.
+"""
 
 import os
 import pickle

@@ -71,6 +71,21 @@ def test_a_process_that_hangs_is_ended(quick_rows, simulator_file, monkeypatch):
     assert replies[3].reason.startswith("not tried after 3 crashes")
 
 
+def test_a_process_that_exits_with_0_costs_one_cell(
+    quick_rows, simulator_file, monkeypatch, tmp_path
+):
+    # The next worker must start, too, in a folder that hides a module of Python's.
+    (folder := tmp_path / "work").mkdir()
+    (folder / "struct.py").write_text("raise SystemExit('hidden')")
+    monkeypatch.chdir(folder)
+    source = "def run(c, dtype): return os._exit(0) if has(c, 'u3') else state(c, dtype)"
+    column = Column(simulator_file(source), SINGLE)
+    job = [(quick_rows[key], column) for key in ("general", "rotations")]
+    (_, first), (_, second) = pool.computed([job])
+    assert first.reason == "the process died (exit status 0)"
+    assert len(second.computed) == 3
+
+
 def test_naming_a_simulator_keeps_jax_on_the_cpu_beside_it():
     assert [column.name for column in columns(["aer", "aer"])] == [
         "complex128",

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
+from markupsafe import Markup
 
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import MOST_DIGITS, Atlas, Cell, shown_digits
 from qnumcheck.atlas.rows import Row
 from qnumcheck.core.wording import device_label
-from qnumcheck.report.atlas.markup import Markup, tag
+from qnumcheck.report.atlas.markup import tag
 from qnumcheck.setups import HALVES
 
 # Lightness rises all the way, so the order survives any kind of colour blindness.

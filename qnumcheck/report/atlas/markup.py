@@ -1,15 +1,11 @@
 """HTML in which every plain string is escaped."""
 
 from collections.abc import Iterable
-from html import escape
 from typing import TypeAlias
 
+from markupsafe import Markup, escape
+
 from qnumcheck.core.wording import printable
-
-
-class Markup(str):
-    """Text that is HTML already."""
-
 
 Content: TypeAlias = "str | Iterable[Content] | None"
 

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 
+from markupsafe import Markup
+
 from qnumcheck import setups
 from qnumcheck.atlas import formulas
 from qnumcheck.atlas.conclusions import conclusions, gaps
@@ -14,7 +16,7 @@ from qnumcheck.atlas.rows import Row, StableFormula
 from qnumcheck.circuits.printing import code
 from qnumcheck.core.wording import counted
 from qnumcheck.report.atlas import heat_map, plots
-from qnumcheck.report.atlas.markup import Content, Markup, tag
+from qnumcheck.report.atlas.markup import Content, tag
 
 _TITLE = "Stability atlas"
 _META = Markup(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import matplotlib
 import matplotlib.style
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -15,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from qnumcheck import setups
 from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Sample
-from qnumcheck.report.atlas.markup import Markup, tag
+from qnumcheck.report.atlas.markup import tag
 
 # Each sweep's title, the name of its axis, and its caption.
 _SWEEPS = {
