@@ -39,6 +39,7 @@ def entropy_from_amplitudes(psi: jax.Array) -> jax.Array:
 
 def square_root(rho: jax.Array) -> jax.Array:
     values, vectors = jnp.linalg.eigh(rho)
+    # These states have full rank, so only negative eigenvalues are cut: the tiny ones are real.
     root: jax.Array = vectors * jnp.sqrt(jnp.maximum(values, 0)) @ vectors.conj().T
     return root
 
