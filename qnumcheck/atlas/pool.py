@@ -84,13 +84,9 @@ class _Workers:
         for _ in range(_MAX_CRASHES):
             if tasks and (cause := self._work(tasks)):
                 self.inbox.put((tasks.pop(0), NoResult("crashed", cause)))
+        untried = NoResult("crashed", f"not tried after {_MAX_CRASHES} crashes; last, {cause}")
         for task in tasks:
-            self.inbox.put(
-                (
-                    task,
-                    NoResult("crashed", f"not tried after {_MAX_CRASHES} crashes; last, {cause}"),
-                )
-            )
+            self.inbox.put((task, untried))
 
     def stop(self) -> None:
         with self._lock:

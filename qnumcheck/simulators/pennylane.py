@@ -33,7 +33,7 @@ def run(
     device = qml.device(
         "default.mixed" if circuit.is_noisy else "default.qubit", wires=circuit.qubits
     )
-    real = np.finfo(np.dtype(dtype)).dtype
+    real = np.zeros(0, dtype).real.dtype
     angles = [jnp.asarray(np.array(angle, real)) for angle in written_angles(circuit)]
     node = qnode(
         circuit, device, quantity, observable, wires, interface="jax", diff_method="backprop"
