@@ -46,6 +46,8 @@ def test_every_flag_and_choice_is_offered(command, assert_kept):
     for name in ("", *COMMANDS):
         status, text = command(f"{name} --help")
         assert status == 0
+        # From Python 3.13, argparse prints "-o FILE, --output FILE" as "-o, --output FILE".
+        text = re.sub(r"(?m)^  (-\w), (--[\w-]+)( [A-Z]\S*)", r"  \1\3, \2\3", text)
         pattern = r"(?:^  |, )(--?[a-z][\w-]*)(?: (\{.*?\}|\[?[A-Z]))?"
         for flag, value in re.findall(pattern, text, re.MULTILINE):
             choices = value[1:-1].split(",") if value.startswith("{") else []
