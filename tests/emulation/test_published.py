@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -41,10 +42,11 @@ def test_the_example_gives_the_pattern_of_jax_pull_request_20537(root, capsys):
 
 
 @pytest.fixture(scope="module")
-def h200(shared):
+def h200():
     """Give the cases of some programs, as (name, program, arguments, results by precision)."""
-    programs = runpy.run_path(str(shared / "data/h200/programs.py"))["PROGRAMS"]
-    with np.load(shared / "data/h200/recordings.npz") as file:
+    folder = Path(__file__).parent / "h200"
+    programs = runpy.run_path(str(folder / "programs.py"))["PROGRAMS"]
+    with np.load(folder / "recordings.npz") as file:
         arrays = dict(file)
 
     def cases(*wanted):
@@ -70,17 +72,21 @@ def on_emulated_gpu(program, args, precision):
 
 
 def test_single_products_agree_with_an_h200(h200):
-    for name, program, args, results in h200("matmul", "contract"):
+    cases = h200("matmul", "contract")
+    assert len(cases) == 29
+    for name, program, args, results in cases:
         for precision, device in results.items():
             difference = abs(on_emulated_gpu(program, args, precision) - device).max()
-            assert difference <= 3e-6 * abs(device).max(), (name, precision)
+            assert difference <= 1.5e-6 * abs(device).max(), (name, precision)
 
 
 def test_chains_and_circuits_err_as_much_as_on_an_h200(h200):
-    for name, program, args, results in h200("product", "brickwork"):
+    cases = h200("product", "brickwork")
+    assert len(cases) == 9
+    for name, program, args, results in cases:
         with jax.enable_x64(True):
             exact = np.asarray(jax.jit(program)(args[0].astype(np.complex128)))
         for precision, device in results.items():
             model = on_emulated_gpu(program, args, precision)
             ratio = np.linalg.norm(model - exact) / np.linalg.norm(device - exact)
-            assert 1 / 3 <= ratio <= 3, (name, precision)
+            assert 0.7 <= ratio <= 1.3, (name, precision)
