@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
+import mpmath_cases
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -384,3 +385,13 @@ def test_the_cases_reach_every_rule_for_a_primitive_of_lax():
     }
     public = {value.name for value in vars(lax).values() if isinstance(value, type(lax.add_p))}
     assert (ruled & public) - reached <= set(primitives.movement.IDENTITIES)
+
+
+def test_every_rule_that_these_cases_reach_is_also_tested_at_25_digits():
+    def reached(traces):
+        return {step.name for traced, _ in traces for step in traced.program.walk()}
+
+    here = reached(trace(name, 0) for name in CASES)
+    there = reached(Tracer(case.program)(case.inputs) for case in mpmath_cases.CASES.values())
+    ruled = {*primitives.RULES, *primitives.MOVES, *CALLS}
+    assert (here - there) & ruled <= {"empty", "empty2"}  # These have no digits to get right.
