@@ -1,6 +1,7 @@
 import json
 import math
 
+import fusing_simulator
 import jax
 import numpy as np
 import pytest
@@ -48,7 +49,7 @@ def test_the_advice_for_every_small_qasmbench_circuit_meets_the_tolerance(shared
         given = qn.Circuit(4 if given.qubits <= 4 else 10, given.operations)
         for atol in (0.1, 1e-3, 1e-9):
             best = qn.advise(given, atol=atol).best
-            assert rerun(given, best, atol), (path.name, atol, best)
+            assert fusing_simulator.error(given, best) <= atol, (path.name, atol, best)
             advised.add(best.name)
     assert tried >= 33
     assert {"bfloat16", "float16", "TPU high", "complex64", "complex128"} <= advised
