@@ -11,6 +11,10 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow],
 )
+# For `pytest --hypothesis-profile=fresh`: other examples on every run.
+settings.register_profile(
+    "fresh", settings.get_profile("seeded"), derandomize=False, print_blob=True
+)
 settings.load_profile("seeded")
 
 pytest_plugins = ["released"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import qnumcheck as qn
 from qnumcheck import cli
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -51,10 +52,20 @@ def test_the_readmes_failure_is_what_the_command_prints(capsys):
     for step, status in zip(shown.split("$ qnumcheck ")[1:], (1, 0), strict=True):
         command, *lines = step.splitlines()
         assert cli.main(command.split()) == status
-        # Figures and the circuit found vary with the versions of Hypothesis and JAX.
-        printed = re.sub(r"\d[\d.,e+-]*", "0", capsys.readouterr().out)
+        printed = capsys.readouterr().out
+        # Which circuits are drawn varies with Hypothesis, so the next test has their figures.
         for line in lines:
-            assert re.sub(r"\d[\d.,e+-]*", "0", line.partition("qn.Gate")[0]).strip("…") in printed
+            assert re.split(r"error \d|qn.Circuit", line)[0].strip("…") in printed
+    claimed, measured = (float(re.search(r"([\d.]+)% of", text)[1]) for text in (step, printed))
+    assert claimed / 2 < measured < claimed * 2
+
+
+def test_the_readmes_figures_are_those_of_its_circuit():
+    (shown,) = (block for block in blocks(PAGES[0], "console") if "failed:" in block)
+    circuit = eval(re.search(r"qn\.Circuit.*", shown)[0], {"qn": qn})
+    assert f"failed: {qn.verify('jax', circuit, target='tpu-v5e').worst}\n" in shown
+    error, percent, budget = re.search(r"(\S+) is (\S+)% of the budget (\S+)", shown).groups()
+    assert 100 * float(error) / float(budget) == pytest.approx(float(percent), rel=0.01)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -6,18 +6,27 @@ import pytest
 
 
 @pytest.fixture
-def qml(monkeypatch):
-    """PennyLane, able to trace on every supported JAX."""
+def pennylane():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
         warnings.filterwarnings("ignore", "Explicitly requested dtype")
-        if not hasattr(jax.core, "is_concrete"):  # PennyLane 0.45 needs it; JAX 0.12 has none.
-
-            def is_concrete(tracer):
-                return tracer.to_concrete_value() is not None
-
-            monkeypatch.setattr(jax.core, "is_concrete", is_concrete, raising=False)
         yield pytest.importorskip("pennylane")
+
+
+@pytest.fixture
+def untraceable(pennylane):
+    """Why this JAX cannot trace PennyLane, or ``None`` if it can."""
+    try:
+        jax.eval_shape(pennylane.math.is_abstract, 0.5)
+    except AttributeError as error:
+        return str(error)
+
+
+@pytest.fixture
+def qml(pennylane, untraceable):
+    if untraceable:
+        pytest.skip(f"JAX {jax.__version__} cannot trace PennyLane: {untraceable}")
+    return pennylane
 
 
 @pytest.fixture

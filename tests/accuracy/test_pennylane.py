@@ -1,5 +1,7 @@
 """QNodes and ``qml.math``, against closed forms."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import mpmath
@@ -70,6 +72,19 @@ def test_a_lightning_qnode_is_unchecked(rotated):
     diagnosis = qn.check(rotated("lightning.qubit"), 0.3)
     assert diagnosis.verdict == "unchecked"
     assert "pure_callback" in str(diagnosis)
+
+
+def test_a_pennylane_that_jax_cannot_trace_is_refused(pennylane, untraceable):
+    if not untraceable:
+        pytest.skip("this JAX can trace PennyLane")
+
+    @pennylane.qnode(pennylane.device("default.qubit", wires=1), interface="jax")
+    def circuit(t):
+        pennylane.RX(t, 0)
+        return pennylane.expval(pennylane.Z(0))
+
+    with pytest.raises(qn.UsageError, match=re.escape(untraceable)):
+        qn.check(circuit, 0.3)
 
 
 def depolarised(t, p):

@@ -25,6 +25,15 @@ def test_each_hazard_with_a_code_has_exactly_one_rule():
     assert len({hazard.code for hazard in coded}) == len(coded)
 
 
+def test_the_docs_count_the_rules_rightly(root):
+    claims = {
+        "README.md": f"finds {len(RULES)} kinds",
+        "docs/lint.md": f"the {sum(rule.default for rule in RULES)} default rules",
+    }
+    for page, claim in claims.items():
+        assert claim in (root / page).read_text("utf-8"), f"{page} should say: {claim}"
+
+
 @each_rule
 def test_the_bad_example_is_flagged_and_the_good_one_is_clean(rule, lint, fixed):
     bad = cleandoc(rule.bad) + "\n"

@@ -1,4 +1,7 @@
-"""Each fault is caught with the default effort on ten seeds of ten, shrunk, and explained."""
+"""Each fault is caught with the default effort on ten seeds of ten, and shrunk.
+
+A fault of a kind that ``verify`` knows is named. For any other, the small circuit must show it.
+"""
 
 import math
 
@@ -41,26 +44,61 @@ FAULTS = {
     "reversed wires": (lambda circuit, dtype: honest.run(circuit, dtype).T, {}, "wires reversed"),
     "conjugated gates": (with_matrices(lambda _, m: m.conj()), {}, "conjugated"),
     "transposed gates": (with_matrices(lambda _, m: m.T), {}, "transposed"),
-    "one transposed gate": (with_matrices(lambda g, m: m.T if g.name == "rc3x" else m), {}, ""),
     "0.7071": (with_matrices(truncated), {}, "0.7071"),
     "small angles skipped": (with_angles(lambda t: 0 if abs(t) < 1e-5 else t), {}, "tiny"),
-    "float16 angles": (with_angles(lambda t: float(np.float16(t))), {}, ""),
-    "angles modulo 2 × 6.28319": (with_angles(lambda t: math.fmod(t, 2 * 6.28319)), {}, ""),
     "through complex64": (through_single, {"dtype": "complex128"}, "single-precision"),
     "TF32": ("jax", {"target": "gpu"}, "TF32"),
     "three passes": ("jax", {"target": "tpu-v5e", "precision": "high"}, "3 bfloat16 passes"),
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught_and_shrunk(fault):
-    simulator, options, cause = FAULTS[fault]
+# Each with a test of whether a gate sets it off.
+UNKNOWN_FAULTS = {
+    "one transposed gate": (
+        with_matrices(lambda g, m: m.T if g.name == "rc3x" else m),
+        lambda gate: gate.name == "rc3x",
+    ),
+    "float16 angles": (
+        with_angles(lambda t: float(np.float16(t))),
+        lambda gate: any(float(np.float16(t)) != t for t in gate.params),
+    ),
+    "angles modulo 2 × 6.28319": (
+        with_angles(lambda t: math.fmod(t, 2 * 6.28319)),
+        lambda gate: any(abs(t) > 4 * math.pi for t in gate.params),
+    ),
+}
+
+
+def failures(simulator, **options):
     for seed in range(10):
         result = qn.verify(simulator, seed=seed, **options)
         assert result.status == "failed", result
         assert result.worst.error > result.worst.budget
         assert written_gates(result.worst.circuit) <= 4, result
+        yield result
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught_shrunk_and_named(fault):
+    simulator, options, cause = FAULTS[fault]
+    for result in failures(simulator, **options):
         assert cause in str(result.causes), result
+
+
+@pytest.mark.parametrize("fault", UNKNOWN_FAULTS)
+def test_an_unknown_fault_is_shrunk_to_the_gate_that_sets_it_off(fault):
+    simulator, sets_it_off = UNKNOWN_FAULTS[fault]
+    for result in failures(simulator):
+        *_, last = result.worst.circuit.gates()
+        assert sets_it_off(last), result
+        # The next test has the causes that are given for float16 angles.
+        assert fault == "float16 angles" or not result.causes, result
+
+
+@pytest.mark.xfail(strict=True, reason="a large rounded angle errs as much as a coarse product")
+def test_rounded_angles_are_not_blamed_on_matrix_products():
+    result = qn.verify(UNKNOWN_FAULTS["float16 angles"][0], seed=0)
+    assert not any("highest" in cause.cure for cause in result.causes), result
 
 
 @pytest.mark.parametrize(("bits", "name"), [(8, "that bfloat16"), (11, "TF32")])
