@@ -393,5 +393,7 @@ def test_every_rule_that_these_cases_reach_is_also_tested_at_25_digits():
 
     here = reached(trace(name, 0) for name in CASES)
     there = reached(Tracer(case.program)(case.inputs) for case in mpmath_cases.CASES.values())
-    ruled = {*primitives.RULES, *primitives.MOVES, *CALLS}
+    ruled = {name for name, row in primitives.PRIMITIVES.items() if row.exact or row.move} | {
+        *CALLS
+    }
     assert (here - there) & ruled <= {"empty", "empty2"}  # These have no digits to get right.
