@@ -58,7 +58,7 @@ def test_the_page_loads_nothing_and_a_users_names_stay_text(page):
     links = [value for each in elements for key, value in each.items() if "href" in key]
     assert all(link.startswith(("#", "data:")) for link in links)
     assert not re.search(r"https?:|@import|\x1b", page)
-    assert "&lt;img src=x onerror=&quot;alert(1)&quot;&gt;" in page
+    assert "&lt;img src=x onerror=&#34;alert(1)&#34;&gt;" in page
     page.encode()
 
 
@@ -74,7 +74,7 @@ def test_each_unstable_cell_links_to_its_worst_input_and_cure(wide, page):
         assert cell.worst.input in line
         cure = wide.cure(cell)
         assert (cure.change if cure else "nothing measured here does better") in line
-    assert "qn.Repeat([qn.Gate(&quot;rx&quot;, (0,), (0.3,))], 1000)" in page
+    assert "qn.Repeat([qn.Gate(&#34;rx&#34;, (0,), (0.3,))], 1000)" in page
     assert "math.remainder(theta, 4 * math.pi)" in page
 
 
