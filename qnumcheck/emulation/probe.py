@@ -118,12 +118,14 @@ class Probe:
 
     @property
     def closest(self) -> Target:
-        """The target that fits most products; among equals, the nearest in function errors."""
+        """The target that fits most products; among equals, subnormals and then functions."""
 
-        def distance(target: Target) -> tuple[int, float]:
+        def distance(target: Target) -> tuple[int, bool, float]:
             ratios = (max(each.ulps, 0.5) / each.model(target) for each in self.functions)
             return (
                 sum(not product.fits(target) for product in self.products),
+                # An emulation does not model subnormals.
+                not self.emulation and self.keeps_subnormals != target.keeps_subnormals,
                 sum(abs(math.log(ratio)) for ratio in ratios),
             )
 

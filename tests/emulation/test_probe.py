@@ -34,6 +34,13 @@ def test_the_command_measures_the_cpu_and_saves_json(tmp_path, capsys):
     assert 0.49 < sqrt <= 0.5  # IEEE 754 has it correctly rounded.
 
 
+@pytest.mark.parametrize(("keeps", "name"), [(False, "cpu"), (True, "gpu-float32")])
+def test_subnormals_tell_a_cpu_from_a_gpu_without_tf32(keeps, name):
+    product = ProductReading("float32", (128, 128, 128), "default", 2**-23)
+    function = FunctionReading("sin", "default", 1.4)
+    assert Probe("a chip", "1.0", None, (product,), (function,), keeps).closest.name == name
+
+
 def test_readings_that_no_model_accounts_for_are_marked(capsys):
     product = ProductReading("float32", (64, 64, 1), "default", 2**-8)
     function = FunctionReading("sin", "default", 100)
