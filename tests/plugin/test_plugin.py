@@ -161,7 +161,8 @@ def test_a_broken_cell_fails_only_its_own_notebook(pytester):
     result.stdout.fnmatch_lines(["broken.ipynb:cell 1:1:5: syntax error*"])
 
 
-def test_unused_it_loads_no_library_and_prints_nothing(pytester):
+def test_unused_it_loads_no_library_and_prints_nothing(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # Other plugins may load NumPy.
     pytester.makepyfile(
         """
         import sys
@@ -171,7 +172,7 @@ def test_unused_it_loads_no_library_and_prints_nothing(pytester):
             assert not {"jax", "libcst", "numpy", "mpmath"} & set(sys.modules)
         """
     )
-    result = pytester.runpytest_subprocess("-q")
+    result = pytester.runpytest_subprocess("-q", "-p", "qnumcheck")
     result.assert_outcomes(passed=1)
     assert "qnumcheck" not in result.stdout.str()
 
