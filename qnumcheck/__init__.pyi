@@ -3,6 +3,7 @@ from . import oracle as oracle
 from . import strategies as strategies
 from .accuracy import Diagnosis as Diagnosis
 from .accuracy import assert_accurate as assert_accurate
+from .accuracy import assert_stable as assert_stable
 from .accuracy import check as check
 from .accuracy import evaluate as evaluate
 from .advisor import Advice as Advice

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from inspect import currentframe
+from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any
@@ -67,6 +68,14 @@ def _outside_jax(traceback: Any) -> Iterator[Frame]:
         for code, offset in zip(*traceback.raw_frames(), strict=True):
             if not code.co_filename.startswith(_JAX_FOLDER):
                 yield frame_at(code, offset)
+
+
+def called(source_info: Any) -> str | None:
+    """Return the name of the function of JAX's that the innermost line outside JAX called."""
+    with private_names():
+        codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
+    inside = list(takewhile(lambda code: code.co_filename.startswith(_JAX_FOLDER), codes))
+    return str(inside[-1].co_name) if inside else None
 
 
 def is_tracing() -> bool:

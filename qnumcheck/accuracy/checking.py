@@ -1,26 +1,26 @@
-"""``check`` and ``assert_accurate``: one call of a function, or a search for its worst input."""
+"""``check`` and its assertions: one call of a function, or a search for its worst input."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import Diagnosis
 from qnumcheck.accuracy.replay.call import CheckedCall
-from qnumcheck.accuracy.verdict import Judgement, Tolerance
+from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.accuracy.worst_input import Arguments, WorstInput, has_strategies, worst_input
 from qnumcheck.core import progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance
+from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
 from qnumcheck.frontends.jax.tracing import Tracer, name_of, refuse_bad_call
 from qnumcheck.meter import PATIENCE, meter
+from qnumcheck.program.types import is_float
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.targets import is_emulated, resolve_target
-
-_MOST_NOTES = 3
 
 
 def check(
@@ -36,7 +36,8 @@ def check(
     """Compare what JAX computes for ``fn(*args)`` with the exact result, and explain any gap.
 
     An output is accurate if ``max|error| <= atol + rtol * max|exact|``. ``rtol`` defaults to
-    eps^(2/3) of the narrowest float among the arguments and outputs. Arguments that are Hypothesis
+    eps^(2/3) of the narrowest float among that output and the arguments that flow into it.
+    Arguments that are Hypothesis
     strategies are searched for the worst input, with up to ``examples`` of them.
     """
     refuse_bad_call(fn, args)
@@ -78,6 +79,24 @@ def assert_accurate(
     return diagnosis
 
 
+def assert_stable(
+    fn: Callable[..., Any],
+    /,
+    *args: Any,
+    target: str | None = None,
+    rtol: float | None = None,
+    atol: float = 0.0,
+    examples: int | None = None,
+    seed: int | None = None,
+) -> Diagnosis:
+    """Run ``check``, and raise an ``AssertionError`` with its report unless no line is at fault."""
+    __tracebackhide__ = True
+    diagnosis = check(fn, *args, target=target, rtol=rtol, atol=atol, examples=examples, seed=seed)
+    if not diagnosis.stable:
+        raise AssertionError(str(diagnosis))
+    return diagnosis
+
+
 def _checked(
     fn: Callable[..., Any], asked: Tolerance, blank: Diagnosis, examples: int
 ) -> Diagnosis:
@@ -85,7 +104,9 @@ def _checked(
     tracer = Tracer(fn)
 
     def examine(arguments: Arguments) -> Judgement:
-        return Judgement(CheckedCall(*tracer(arguments)), asked)
+        capture, arrays = tracer(arguments)
+        narrowed = tracer.narrowed(arguments, capture, arrays)
+        return Judgement(CheckedCall(capture, arrays, narrowed), asked)
 
     if blank.seed is None:
         return _diagnosed(examine(blank.arguments), blank)
@@ -98,7 +119,8 @@ def _diagnosed(judgement: Judgement, blank: Diagnosis) -> Diagnosis:
         verdict=judgement.verdict,
         outputs=judgement.outputs,
         blame=judgement.blame(),
-        notes=list(islice(judgement.notes(), _MOST_NOTES)),
+        notes=list(judgement.notes()),
+        dtype=listed(str(x.dtype) for x in judgement.call.capture.results if is_float(x)),
     )
 
 

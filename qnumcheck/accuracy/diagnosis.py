@@ -11,15 +11,28 @@ import numpy as np
 from qnumcheck.core.formats import format_of
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.core.measurement import Measurement, Result
-from qnumcheck.core.wording import printable
+from qnumcheck.core.wording import device_label, printable
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
 
-Verdict = Literal["accurate", "ill-conditioned", "unstable", "non-finite", "unchecked"]
+Verdict = Literal[
+    "accurate", "accumulated", "ill-conditioned", "unstable", "non-finite", "unchecked"
+]
+
+WORST_FIRST: tuple[Verdict, ...] = (
+    "non-finite",
+    "unstable",
+    "ill-conditioned",
+    "accumulated",
+    "accurate",
+)
+#: The verdicts under which no line is at fault.
+STABLE = ("accurate", "accumulated", "ill-conditioned")
 
 MEANINGS: dict[Verdict, str] = {
     "accurate": "every output is within its tolerance",
-    "ill-conditioned": "the problem itself is this sensitive; only a wider dtype helps",
+    "accumulated": "ordinary rounding has added up past the tolerance",
+    "ill-conditioned": "the problem itself is this sensitive",
     "unstable": "digits are lost that the problem does not lose",
     "non-finite": "the result holds NaN or infinity",
     "unchecked": "the exact result is not known",
@@ -35,7 +48,6 @@ _HEADINGS: tuple[str, ...] = (
     "",
 )
 _MOST_OUTPUTS = 12
-_UNSEEN = "Work done in NumPy or Python before tracing is not checked."
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,8 @@ class Output(Measurement):
     """One array of the result. ``error`` is the largest ``|value - exact|``, found at ``index``.
 
     ``scale`` is what the error is judged against: the largest exact entry, or, where all are zero,
-    the largest term summed into them.
+    the largest term summed into them; the output then ``is_zero``. Where entries are ``lost``
+    alone, that marks them, and the figures are those of the worst.
     """
 
     name: str
@@ -54,14 +67,17 @@ class Output(Measurement):
     index: tuple[int, ...]
     scale: float
     tolerance: float
+    is_zero: bool = False
+    lost: Array | None = field(default=None, repr=False)
 
     @property
     def digits(self) -> float:
-        """The decimal digits that are correct, up to all that the dtype has."""
+        """The correct decimal digits of the entry at ``index``, up to all that the dtype has."""
         most = format_of(self.value.dtype).digits if is_float(self.value) else 16
         if not self.error:
             return most
-        return min(math.log10(max(self.scale / self.error, 1)), most)
+        size = min(self.scale, abs(self.exact.item(self.index)))
+        return min(math.log10(size / self.error), most) if size > self.error else 0.0
 
     @property
     def excess(self) -> float:
@@ -76,13 +92,17 @@ class Output(Measurement):
     def ok(self) -> bool:
         return self.verdict == "accurate"
 
+    @property
+    def stable(self) -> bool:
+        return self.verdict in STABLE
+
     def cells(self) -> tuple[str, ...]:
         index = f"[{', '.join(map(str, self.index))}]" if self.index else ""
         figures = 17 if self.value.dtype in (np.float64, np.complex128) else 8
         return (
             printable(self.name) + index,
-            *(f"{x[self.index].item():.{figures}g}" for x in (self.value, self.exact)),
-            f"{self.digits:.1f}",
+            *(f"{x.item(self.index):.{figures}g}" for x in (self.value, self.exact)),
+            "(a zero)" if self.is_zero else f"{math.floor(10 * self.digits) / 10:.1f}",
             f"{self.error:.1e}",
             f"{self.tolerance:.1e}",
             self.verdict,
@@ -130,6 +150,16 @@ class Diagnosis(Result):
     notes: list[str] = field(default_factory=list, repr=False)
     examples: int = 1
     seed: int | None = None
+    #: The dtypes of the floating-point results.
+    dtype: str = ""
+    framework: str = "jax"
+    #: Whether there was no exact replay, so that ``error`` is an estimate.
+    estimated: bool = False
+
+    @property
+    def stable(self) -> bool:
+        """Whether no line is at fault: the dtype can do no better, whatever the error."""
+        return self.verdict in STABLE
 
     @property
     def ok(self) -> bool:
@@ -160,8 +190,8 @@ class Diagnosis(Result):
         return output.verdict == self.verdict, output.excess
 
     def _lines(self) -> Iterator[str]:
-        device = f"{self.target} (emulated)" if self.emulated else self.target
-        yield f"{printable(self.function)} is {self.verdict} on {device}: {MEANINGS[self.verdict]}"
+        where = device_label(self.target, self.emulated) + f" in {self.dtype}" * bool(self.dtype)
+        yield f"{printable(self.function)} is {self.verdict} on {where}: {MEANINGS[self.verdict]}"
         if self.seed is not None and self.arguments:
             yield f"  the worst input of {self.examples} tried (seed={self.seed}):"
             for argument in self.arguments:
@@ -169,11 +199,14 @@ class Diagnosis(Result):
         if self.outputs:
             yield ""
             yield from self._table()
-        for blame in self.blame:
+        for rank, blame in enumerate(self.blame):
             yield ""
-            yield from _blame_lines(blame)
-        yield ""
-        yield from (f"  {printable(note)}" for note in (*self.notes, _UNSEEN))
+            # Where an error merely arose, there is nothing to mend.
+            is_at_fault = not self.stable and (not rank or blame.hazard != "rounding")
+            yield from _blame_lines(blame, is_at_fault)
+        if self.notes:
+            yield ""
+        yield from (f"  {printable(note)}" for note in self.notes)
 
     def _table(self) -> Iterator[str]:
         shown = self.outputs
@@ -187,7 +220,7 @@ class Diagnosis(Result):
             yield f"  and {hidden} outputs that do no worse"
 
 
-def _blame_lines(blame: Blame) -> Iterator[str]:
+def _blame_lines(blame: Blame, is_at_fault: bool) -> Iterator[str]:
     roles = ["the error arises here"] if blame.arose else []
     if blame.digits >= 0.5:
         count = round(blame.digits + 1e-9)
@@ -199,7 +232,7 @@ def _blame_lines(blame: Blame) -> Iterator[str]:
     yield f"    {printable(blame.cause)}"
     if blame.inside:
         yield f"    inside {printable(blame.inside)}"
-    if blame.cure:
+    if blame.cure and is_at_fault:
         yield f"    cure: {blame.cure}"
     if blame.rule:
         yield f"    see {blame.rule} (qnumcheck explain {blame.rule.split()[0]})"

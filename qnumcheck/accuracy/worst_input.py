@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from hypothesis import strategies as st
 
+from qnumcheck.accuracy.diagnosis import STABLE
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core import progress
 from qnumcheck.core.formats import format_of
@@ -26,8 +27,8 @@ class Trial:
 
     @property
     def fails(self) -> bool:
-        """An ill-conditioned input is no fault of the code, so the hunt goes on past it."""
-        return self.judgement.verdict not in ("accurate", "ill-conditioned")
+        """The search goes on past an error that is no fault of the code."""
+        return self.judgement.verdict not in STABLE
 
     @property
     def excess(self) -> float:

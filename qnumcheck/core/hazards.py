@@ -393,6 +393,36 @@ _ROWS = (
         "Rewrite the difference so that the small quantity is computed directly.",
     ),
     Hazard(
+        "one-minus",
+        "1 and a number near 1 cancel, and leave little but the rounding of that number.",
+        "Compute the small complement directly, such as the weight of the other outcomes.",
+    ),
+    Hazard(
+        "narrowed-input",
+        "A double-precision constant or argument is rounded to the dtype of the computation.",
+        "Form its small part in Python before it is rounded, or compute in float64.",
+    ),
+    Hazard(
+        "integer-overflow",
+        "An integer passes the range of its dtype, and wraps around.",
+        "Convert to a float, or to a wider integer, before the arithmetic.",
+    ),
+    Hazard(
+        "negative-sum",
+        "A sum with signed weights can be negative, and then has no logarithm.",
+        "Pass return_sign=True, and carry the sign beside the logarithm.",
+    ),
+    Hazard(
+        "expm-squarings",
+        "JAX's expm gives NaN for a matrix that needs more squarings than it is allowed.",
+        "Pass a larger max_squarings, or exponentiate the eigenvalues from eigh.",
+    ),
+    Hazard(
+        "fused-arithmetic",
+        "The compiler fuses and rearranges arithmetic, which changes its rounding.",
+        "Put jax.lax.optimization_barrier around the value that must be rounded as written.",
+    ),
+    Hazard(
         "absorption",
         "A small term that is added to a much larger one loses its own digits.",
         "Keep small terms apart from large ones: multiply a count by the step, or add them up "

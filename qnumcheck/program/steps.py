@@ -16,7 +16,7 @@ there), unless it is one of these:
     folds ``params["dimensions"]`` with its body.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,10 +51,25 @@ class Step:
         frame = innermost(self.frames)
         return f" at {printable(str(frame))}" if frame else ""
 
+    def passed(self, body: "Program") -> Sequence[int]:
+        """Return the place among the operands of what each input of a body starts from."""
+        places = range(len(self.inputs))
+        if self.name == "while":
+            tested, fixed = self.params["tested"], self.params["fixed"]
+            is_test = body is self.bodies[0]
+            return [*places[:tested], *places[fixed:]] if is_test else places[tested:]
+        passed: Sequence[int] = self.params.get("passed", places)
+        return places[1:] if self.name == "cond" else passed
+
     def callers(self) -> Iterator["Step"]:
         if self.caller is not None:
             yield self.caller
             yield from self.caller.callers()
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether this step is part of one of the framework's own functions."""
+        return any(caller.function for caller in self.callers())
 
     def walk(self) -> Iterator["Step"]:
         """Yield this step and every step inside it."""
@@ -76,3 +91,27 @@ class Program:
     def walk(self) -> Iterator[Step]:
         for step in self.steps:
             yield from step.walk()
+
+    def readers(self) -> dict[int, Step]:
+        """Return the first step that reads each slot, looking inside the user's calls and loops."""
+        found: dict[int, Step] = {}
+        for step in self.steps:
+            for body in step.bodies if step.function is None and step.name != "reduce" else ():
+                inner = body.readers()
+                for place, slot in zip(step.passed(body), body.inputs, strict=True):
+                    if slot in inner:
+                        found.setdefault(step.inputs[place], inner[slot])
+            for slot in step.inputs:
+                found.setdefault(slot, step)
+        return found
+
+    def read_constants(self) -> Iterator[tuple[Any, Step]]:
+        """Yield every constant, those of the bodies too, with the first step that reads it."""
+        if self.constants:
+            readers = self.readers()
+            yield from (
+                (self.constants[s], step) for s, step in readers.items() if s in self.constants
+            )
+        for step in self.steps:
+            for body in step.bodies:
+                yield from body.read_constants()

@@ -117,7 +117,7 @@ def clock(tick):
     return lax.fori_loop(0, 8000, step, 0.0)
 
 
-@blames("rounding in", 1e-3)
+@blames("rounding in", 1e-3, verdict="accumulated")
 def repeated_gate(t):
     gate = jnp.array([[jnp.cos(t), -jnp.sin(t)], [jnp.sin(t), jnp.cos(t)]])  # guilty
     return lax.fori_loop(0, 3000, lambda _, state: gate @ state, jnp.array([1.0, 0]))
@@ -209,4 +209,4 @@ def test_check_and_the_linter_name_the_same_hazard_with_the_same_cure():
     [blame, *_] = qn.check(lambda angle: 1 - jnp.cos(angle / 2) ** 2, 1e-4).blame
     [rule] = (rule for rule in RULES if rule.code == "QNC603")
     assert blame.rule == f"{rule.code} {rule.name}"
-    assert rule.message.endswith(blame.cure)
+    assert rule.hazard.message.endswith(blame.cure)

@@ -216,7 +216,7 @@ def test_the_report_gives_the_value_the_exact_value_and_the_digits():
     report = str(qn.check(lambda t: {"loss": 1 - jnp.cos(t)}, 2**-12))
     row = next(line for line in report.splitlines() if "result['loss']" in line).split()
     assert row[1:4] == ["0", "2.9802322e-08", "0.0"]
-    assert "NumPy or Python before tracing is not checked" in report
+    assert report.startswith("<lambda> is unstable on cpu in float32")
 
 
 def test_assert_accurate_raises_the_report_and_announces_once():

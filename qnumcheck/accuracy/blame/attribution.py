@@ -5,7 +5,7 @@ So the lockstep is run again with the chief suspect's results taken as right. Wh
 output's error was that line's doing, and what remains has another cause.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,13 @@ import numpy as np
 from qnumcheck.accuracy.blame import lines, provenance
 from qnumcheck.accuracy.blame.lines import Line
 from qnumcheck.accuracy.blame.lockstep import Lockstep
-from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair
+from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, Site
 from qnumcheck.accuracy.diagnosis import Blame, Output
 from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.core import progress
-from qnumcheck.exact.engine import Engine
+from qnumcheck.core.formats import format_of
+from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.primitives import move_of
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import Target
@@ -56,9 +57,22 @@ class Attribution:
         """Return the largest term that was summed into an output."""
         return largest(self._first.outputs[place].origin["terms"])
 
+    def worst_entry(self, place: int) -> Array:
+        """Mark the entry of an output that errs most when it is computed step by step."""
+        errors = self._first.outputs[place].origin["error"]
+        return np.asarray(np.arange(errors.size).reshape(errors.shape) == errors.argmax())
+
+    def digits(self, place: int, entries: Array, counts: Callable[[Site], bool]) -> Array:
+        """Return the digits that the marked entries of an output have lost at some sites."""
+        origin, sites = self._first.outputs[place].origin[entries], self._first.losses.sites
+        eps = format_of(self._call.capture.results[place].dtype).eps
+        levels = np.arange(provenance.level_of(max(eps, self._eps)), provenance.ALL_LOST)
+        is_counted = np.array([False, *map(counts, sites)])[origin["owners"][:, levels]]
+        return np.asarray((is_counted & (levels < origin["level"][:, None])).sum(1))
+
     def blame(self, failing: Failing) -> list[Blame]:
         """Return the lines behind some outputs, given by their places, the worst first."""
-        rounds = [self._expm(failing), *self._confirmed(failing)]
+        rounds = [self.undersquared_expm(failing), *self._confirmed(failing)]
         # Each round's chief suspect comes before the lesser ones of the round before.
         ranked = {
             (rank + 1.5 * turn, turn): suspect
@@ -83,9 +97,12 @@ class Attribution:
             call.capture,
             call.new_replay(self._engine, extra_squarings=False),
             losses,
+            call.inputs.constants,
             excused={step for step in steps if lines.line_of(step) in excused},
         )
-        arguments = list(map(lockstep.constant, call.arguments))
+        arguments = [
+            lockstep.given(x, call.inputs.arguments.get(i)) for i, x in enumerate(call.arguments)
+        ]
         return _LockstepRun(losses, lockstep.run(call.capture.program, arguments))
 
     def _confirmed(self, failing: Failing) -> Iterator[list[Blame]]:
@@ -102,7 +119,7 @@ class Attribution:
                 return
             after = self._lockstep(excused)
             if any(
-                self._gap(place, before.outputs[place].exact, after.outputs[place].exact)
+                self._gap(output, before.outputs[place].exact, after.outputs[place].exact)
                 >= min(_SHARE * output.error, max(output.tolerance, _SHARE**2 * output.error))
                 for place, output in failing.items()
             ):
@@ -126,14 +143,15 @@ class Attribution:
             if lenient:
                 least = np.clip(least, _SHARE**2 * output.error, _SHARE * output.error)
             is_fatal = origin["level"] > provenance.ALL_LOST
-            wrong.append(origin[is_fatal if is_fatal.any() else origin["error"] >= least])
+            is_wrong = (origin["error"] >= least) & (True if output.lost is None else output.lost)
+            wrong.append(origin[is_fatal if is_fatal.any() else is_wrong])
             wrong[-1]["error"] /= output.tolerance or 1
         return lines.assign(np.concatenate(wrong), run.losses, self._eps)
 
-    def _expm(self, failing: Failing) -> list[Blame]:
+    def undersquared_expm(self, failing: Failing) -> list[Blame]:
         """Blame a differentiated ``expm``, which the lockstep leaves with its approximation."""
         for place, output in failing.items() if self._exact.undersquared_expm else ():
-            gap = self._gap(place, self._exact.outputs[place], self._first.outputs[place].exact)
+            gap = self._gap(output, self._exact.outputs[place], self._first.outputs[place].exact)
             if gap >= _SHARE * output.error:
                 digits = np.log10(np.clip(gap / (output.scale or 1) / self._eps, 1, 1 / self._eps))
                 return [
@@ -141,16 +159,20 @@ class Attribution:
                 ]
         return []
 
-    def _gap(self, place: int, a: Any, b: Any) -> float:
-        if not is_float(self._call.capture.results[place]):
+    def _gap(self, output: Output, a: Any, b: Any) -> float:
+        if not is_float(output.value):
             return 0.0 if np.array_equal(a, b) else np.inf
-        return float(distances(self._exact.engine, a, b).max())
+        gaps = distances(self._exact.engine, a, b)
+        return float(gaps.max(initial=0, where=True if output.lost is None else output.lost))
 
     def _unexplained(self, place: int) -> list[Blame]:
         """Name the step behind an output that no step is seen to have harmed."""
         program = self._call.capture.program
-        cause = "the compiler rearranged or fused arithmetic that is accurate as written"
+        hazard, cause = (
+            "fused-arithmetic",
+            "the compiler rearranged arithmetic that is accurate as written",
+        )
         if (self._first.outputs[place].origin["level"] > provenance.ALL_LOST).any():
-            cause = "an infinity or NaN among the arguments or constants"
+            hazard, cause = "out-of-range", "an infinity or NaN among the arguments or constants"
         makers = (step for step in program.steps if program.outputs[place] in step.outputs)
-        return [lines.at(step, cause) for step in makers]
+        return [lines.at(step, cause, hazard) for step in makers]

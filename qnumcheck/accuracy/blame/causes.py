@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qnumcheck import primitives
+from qnumcheck.accuracy.replay.inputs import Input
 from qnumcheck.core.formats import FLOAT32, format_of
 from qnumcheck.core.hazards import HAZARDS, Cause, shown_by
 from qnumcheck.primitives.spec import Trait
@@ -40,7 +41,8 @@ class Incident:
     """One entry of one step's result, whose error has grown.
 
     ``is_own`` says that the step's own error outweighs its operands'. ``ideal`` is the exact result
-    for the operands that JAX had, and ``gain`` the factor by which their relative error grew.
+    for the operands that JAX had, and ``gain`` the factor by which their relative error grew. An
+    integer result ``wraps`` if it is not the ideal one.
     """
 
     step: Step
@@ -53,6 +55,7 @@ class Incident:
     makers: list[str]
     terms: float
     gain: float
+    wraps: bool
 
     @property
     def name(self) -> str:
@@ -80,8 +83,30 @@ def of(incident: Incident) -> Cause:
     return next(cause for cause in causes if cause is not None)
 
 
+def narrowed(given: Input) -> Cause:
+    became = "" if given.held.ndim else f", and becomes {given.held.item():.9g}"
+    return _cause("narrowed-input", f"the {given} is narrowed to {given.held.dtype}{became}")
+
+
+def chosen_nan(step: Step) -> Cause:
+    """Explain a NaN that the program itself holds, and that a branch has picked."""
+    if "logsumexp" in (step.params.get("within"), *(each.function for each in step.callers())):
+        return _cause("negative-sum", "domain edge: logsumexp takes the log of a negative sum")
+    return _cause("domain-edge", "domain edge: a branch has chosen a NaN that the code holds")
+
+
 def _expm(it: Incident) -> Cause | None:
-    return EXPM if it.name == "expm" and it.is_own else None
+    if it.name != "expm" or not it.is_own:
+        return None
+    if it.native != it.native:
+        return _cause("expm-squarings", "expm gives NaN, as the norm is past its max_squarings")
+    return EXPM
+
+
+def _integer_overflow(it: Incident) -> Cause | None:
+    if it.dtype.kind in "iu" and it.wraps:
+        return _cause("integer-overflow", f"overflow: {it.name} wraps around in {it.dtype}")
+    return None
 
 
 def _non_finite(it: Incident) -> Cause | None:
@@ -92,6 +117,8 @@ def _non_finite(it: Incident) -> Cause | None:
         return _at_an_edge(it, f"domain edge: {it.name} turns an infinity into {made}")
     if it.has(Trait.EDGED) or (it.has(Trait.POLES) and not abs(it.ideal) < float("inf")):
         operands = " and ".join(map(_rough, it.operands))
+        is_negative = it.name.startswith(("log", "sqrt", "rsqrt")) and it.operands[0].real < 0
+        operands = f"the negative number {operands}" if is_negative else operands
         given = f" of {operands}" if it.has(Trait.ELEMENTWISE) else ""
         return _at_an_edge(it, f"domain edge: {it.name}{given} gives {made}")
     if primitives.move_of(it.step) or it.has(Trait.JUMPS):
@@ -172,15 +199,24 @@ def _cancellation(it: Incident) -> Cause | None:
     if not it.has(Trait.SUM):
         return None
     if "" in it.makers and abs(it.operands[it.makers.index("")]) == 1:
-        return _cause("cancellation", CANCELLATION, f"1 - {max(it.makers)}")
+        return _cause("one-minus", CANCELLATION, f"1 - {max(it.makers)}")
     is_moments = it.name == "sub" and it.makers[1] == "square"
     return _cause("variance-by-moments" if is_moments else "cancellation", CANCELLATION)
 
 
 def _absorption(it: Incident) -> Cause | None:
-    if it.has(Trait.SUM) and min(map(abs, it.operands)) < _ABSORBED * abs(it.native):
-        return _cause("absorption", "absorption: a small term is rounded into a much larger one")
-    return None
+    if it.has(Trait.LONG_SUM):
+        is_absorbed = it.is_own and it.terms < _ABSORBED**2 * abs(it.native)
+    else:
+        # An inherited error is a sum's doing only where that is a running total.
+        sizes = list(map(abs, it.operands))
+        is_absorbed = (
+            it.has(Trait.SUM)
+            and min(sizes) < _ABSORBED * abs(it.native)
+            and (it.is_own or it.makers[sizes.index(max(sizes))] == it.name)
+        )
+    seen = "absorption: a small term is rounded into a much larger one"
+    return _cause("absorption", seen) if is_absorbed else None
 
 
 def _steep(it: Incident) -> Cause | None:
@@ -207,6 +243,7 @@ def _rounding(it: Incident) -> Cause:
 
 _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (
     _expm,
+    _integer_overflow,
     _non_finite,
     _branch,
     _underflow,

@@ -27,9 +27,9 @@ _DISPATCHER = "autoray"
 Line = tuple[str, int]
 
 
-def at(step: Step, cause: str) -> Blame:
+def at(step: Step, cause: str, hazard: str | None = None) -> Blame:
     """Blame a step's line for something other than rounding."""
-    return Blame(*line_of(step), cause, inside=_library_line(step))
+    return Blame(*line_of(step), cause, inside=_library_line(step), hazard=hazard)
 
 
 def for_expm(step: Step, digits: float) -> Blame:

@@ -1,18 +1,19 @@
 """Runs JAX and the exact replay side by side, to see where the two part."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from qnumcheck import primitives
-from qnumcheck.accuracy.blame import provenance
+from qnumcheck.accuracy.blame import causes, provenance
 from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, as_doubles
 from qnumcheck.accuracy.replay.adaptive_precision import distances
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
+from qnumcheck.accuracy.replay.inputs import Input
 from qnumcheck.accuracy.replay.interpreter import Interpreter, as_list
 from qnumcheck.accuracy.replay.native import NativeInterpreter
 from qnumcheck.exact.engine import Array
@@ -32,11 +33,18 @@ class Lockstep(Interpreter[Pair]):
     """
 
     def __init__(
-        self, capture: Capture, replay: ExactInterpreter, losses: LossSites, excused: set[Step]
+        self,
+        capture: Capture,
+        replay: ExactInterpreter,
+        losses: LossSites,
+        constants: Mapping[int, Input],
+        excused: set[Step],
     ) -> None:
         super().__init__()
         self._excused = excused
         self._losses = losses
+        self._constants = constants
+        self._program = capture.program
         self._native = NativeInterpreter(capture, replay.choices)
         self._replay = replay
         self._passes: Counter[Step] = Counter()
@@ -44,6 +52,25 @@ class Lockstep(Interpreter[Pair]):
 
     def constant(self, array: Any) -> Pair:
         return Pair(array, self._replay.constant(array), provenance.untouched(as_doubles(array)))
+
+    def stored(self, array: Any) -> Pair:
+        if is_float(array) and np.isnan(array).any() and (step := self._readers.get(id(array))):
+            return self._losses.begin(self.constant(array), step, causes.chosen_nan(step))
+        return self.given(array, self._constants.get(id(array)))
+
+    def given(self, array: Any, given: Input | None) -> Pair:
+        """Take in an argument or a constant, with the error that narrowing it has made."""
+        if given is None or given.reader is None or not given.is_narrowed:
+            return self.constant(array)
+        exact = self._replay.constant(given.written)
+        origin = provenance.untouched(as_doubles(array))
+        origin["size"], origin["error"] = self._sizes(array, exact), self._errors(array, exact)
+        origin["level"] = provenance.levels(as_doubles(array), origin["error"], origin["size"])
+        return self._losses.begin(Pair(array, exact, origin), given.reader, causes.narrowed(given))
+
+    @cached_property
+    def _readers(self) -> dict[int, Step]:
+        return {id(array): step for array, step in self._program.read_constants()}
 
     def rearrange(self, move: Callable[..., Any], *values: Pair) -> Pair:
         return replace(

@@ -85,6 +85,7 @@ class LossSites:
                 operands=[_entry(x.native, at, group.shape) for x in operands],
                 makers=[x.maker for x in operands],
                 terms=origin["terms"][at],
+                wraps=not is_float(result.native) and bool(result.native[at] != ideal[at]),
                 gain=error[at] / size[at] * origin["size"][at] / origin["error"][at],
             )
             owners = group[..., None] & (np.arange(provenance.NAN) >= start[..., None])
@@ -93,12 +94,20 @@ class LossSites:
         maker = causes.maker(step, [x.maker for x in operands])
         return Pair(result.native, result.exact, origin, maker, step)
 
+    def begin(self, given: Pair, reader: Step, cause: Cause) -> Pair:
+        """Charge what is wrong with an argument or a constant to the first step that reads it."""
+        given.origin["owners"] = self._number(Site(reader, cause))
+        return given
+
     def _charge(self, incident: Incident, operands: list[Pair]) -> int:
         site = Site(incident.step, causes.of(incident))
+        self.contributors[site] |= dict.fromkeys(self._contributors(site, operands))
+        return self._number(site)
+
+    def _number(self, site: Site) -> int:
         if site not in self._numbers:
             self.sites.append(site)
             self._numbers[site] = len(self.sites)
-        self.contributors[site] |= dict.fromkeys(self._contributors(site, operands))
         return self._numbers[site]
 
     def _contributors(self, site: Site, operands: list[Pair]) -> list[Site]:

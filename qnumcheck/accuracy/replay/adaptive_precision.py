@@ -17,6 +17,8 @@ from qnumcheck.program.types import is_float, is_opaque
 
 # Bits that the first replay may lose and still be right.
 _SPARE_BITS = 32
+# float64's own rounding is 2**13 times smaller than a perturbation. This leaves it a wide margin.
+_NOISE = 2.0**-4
 
 
 class Unsettled(LimitError):
@@ -41,6 +43,7 @@ def distances(engine: Engine, a: Array, b: Array) -> Array:
 def in_float64(call: CheckedCall, allowed: Callable[[int, Array], float]) -> Replayed | None:
     """Return a float64 replay, if perturbing it moves no output by more than ``allowed`` says."""
     plain = call.replay(Float64Engine())
+    noise: list[Any] = [0.0] * len(plain.outputs)
     for perturbation in (1, -1):
         perturbed = call.replay(Float64Engine(perturbation))
         for place, aval in enumerate(call.capture.results):
@@ -48,9 +51,12 @@ def in_float64(call: CheckedCall, allowed: Callable[[int, Array], float]) -> Rep
             if not is_float(aval):
                 if not _equal(a, b, aval):
                     return None
-            elif distances(plain.engine, a, b).max(initial=0) > allowed(place, a):
+                continue
+            changes = distances(plain.engine, a, b)
+            if changes.max(initial=0) > allowed(place, a):
                 return None
-    return plain
+            noise[place] = np.maximum(noise[place], changes * _NOISE)
+    return replace(plain, noise=noise)
 
 
 def in_mpmath(call: CheckedCall, bits: int, depths: Sequence[int]) -> tuple[Replayed, Engine]:

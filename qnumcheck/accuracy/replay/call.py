@@ -1,20 +1,19 @@
 """One call of a traced function: what JAX makes of it, and its replay on any engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from qnumcheck.accuracy.replay import limits
+from qnumcheck.accuracy.replay import limits, roundings
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
+from qnumcheck.accuracy.replay.inputs import Input, inputs_of
 from qnumcheck.accuracy.replay.native import NativeInterpreter, needs_watching
 from qnumcheck.core import progress
-from qnumcheck.exact.engine import Engine
+from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
-from qnumcheck.primitives import move_of
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import is_float
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,18 @@ class Replayed:
     outputs: list[Any]
     truncation: float
     undersquared_expm: list[Step]
+    #: For each output, about how far the engine's own rounding may have moved each entry.
+    noise: list[Any] | None = None
 
 
 class CheckedCall:
     """Work past the limits, and a loop that does not end, are refused as it is made."""
 
-    def __init__(self, capture: Capture, arguments: list[Any]) -> None:
+    def __init__(
+        self, capture: Capture, arguments: list[Any], narrowed: Mapping[int, Array] | None = None
+    ) -> None:
         self.capture = capture
+        self.inputs = inputs_of(capture.program, arguments, narrowed or {})
         self.arguments = arguments
         self.work = limits.measure(capture.program, {})
         limits.allow(self.work, Float64Engine.bits)
@@ -52,12 +56,9 @@ class CheckedCall:
         progress.report("running in JAX")
         return self.capture.run(self.arguments)
 
-    @property
-    def computes_nothing(self) -> bool:
-        """Whether the result is a constant that JAX merely hands on."""
-        steps = self.capture.program.walk()
-        has_work = any(not move_of(step) and step.name != "convert_element_type" for step in steps)
-        return not (has_work or any(map(is_float, self.arguments)))
+    @cached_property
+    def roundings(self) -> int:
+        return roundings.longest_chain(self.capture.program, self._native.trips)
 
     def split_degenerate_levels(self) -> bool:
         """Have later replays part equal eigenvalues. Tell whether that is any change.
@@ -75,20 +76,26 @@ class CheckedCall:
     def new_replay(self, engine: Engine, *, extra_squarings: bool = True) -> ExactInterpreter:
         """Return a replay with its own copy of the record of JAX's choices."""
         choices = dict(self._native.choices)
-        return ExactInterpreter(
+        replay = ExactInterpreter(
             self.capture,
             engine,
             choices,
             split_degeneracies=self._split_degeneracies,
             extra_squarings=extra_squarings,
         )
+        constants = self.inputs.constants.items()
+        replay.substitutes = {key: engine.lift(x.written) for key, x in constants if x.is_narrowed}
+        return replay
 
-    def replay(self, engine: Engine, arguments: Sequence[Any] | None = None) -> Replayed:
-        """Replay on the call's own arguments, or on others that the engine holds already."""
+    def replay(self, engine: Engine, moved: Mapping[Input, Array] | None = None) -> Replayed:
+        """Replay on the inputs as they were written, except for those that are ``moved``."""
         limits.allow(self.work, engine.bits)
         progress.report(f"replaying with {engine.bits} bits", 0, self.work.steps)
-        replay = self.new_replay(engine)
-        if arguments is None:
-            arguments = list(map(replay.constant, self.arguments))
+        replay, moved = self.new_replay(engine), moved or {}
+        constants = self.inputs.constants.items()
+        replay.substitutes |= {key: moved[each] for key, each in constants if each in moved}
+        arguments = list(self.arguments)
+        for place, each in self.inputs.arguments.items():
+            arguments[place] = moved[each] if each in moved else engine.lift(each.written)
         outputs = replay.run(self.capture.program, arguments)
         return Replayed(engine, outputs, replay.truncation, list(replay.undersquared_expm))

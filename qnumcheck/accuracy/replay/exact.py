@@ -49,6 +49,8 @@ class ExactInterpreter(Interpreter[Any]):
         super().__init__()
         self._capture = capture
         self.engine = engine
+        #: What to take for some of the constants, by the ``id`` of each.
+        self.substitutes: dict[int, Array] = {}
         self.choices = choices
         self.visits: Counter[Step] = Counter()
         self.truncation = 0.0
@@ -59,6 +61,10 @@ class ExactInterpreter(Interpreter[Any]):
 
     def constant(self, array: Any) -> Any:
         return self.engine.lift(array) if is_float(array) else array
+
+    def stored(self, array: Any) -> Any:
+        substitute = self.substitutes.get(id(array))
+        return self.constant(array) if substitute is None else substitute
 
     def rearrange(self, move: Callable[..., Any], *values: Any) -> Any:
         return move(*self.engine.alike(*values))

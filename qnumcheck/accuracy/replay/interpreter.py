@@ -42,6 +42,10 @@ class Interpreter(ABC, Generic[Value]):
     def decide(self, condition: Value) -> Array | None:
         """Read a condition. ``None`` hands the rest of the branch or loop to ``apply``."""
 
+    def stored(self, array: Any) -> Value:
+        """Take in one of a program's constants."""
+        return self.constant(array)
+
     def opens(self, step: Step) -> bool:
         """Tell whether to walk through a step's bodies, rather than ``apply`` it."""
         return True
@@ -52,7 +56,7 @@ class Interpreter(ABC, Generic[Value]):
 
     def run(self, program: Program, arguments: Sequence[Value]) -> list[Any]:
         if program not in self._starts:
-            known = {number: self.constant(array) for number, array in program.constants.items()}
+            known = {number: self.stored(array) for number, array in program.constants.items()}
             self._starts[program] = list(map(known.get, range(program.slots)))
         slots = self._starts[program].copy()
         _store(slots, program.inputs, arguments)

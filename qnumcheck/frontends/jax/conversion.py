@@ -92,6 +92,9 @@ class Conversion:
         given, params = equation.params, dict[str, Any]()
         used: list[bool] | None = [output is not None for output in step.outputs]
         match step.name:
+            case "jit" if step.function:
+                bodies = [given["jaxpr"]]
+                params = {"within": jax_internals.called(equation.source_info)}
             case name if name in CALLS:
                 bodies = [given[CALLS[name]]]
             case "call_hi_primitive":

@@ -1,7 +1,7 @@
 """From a function and its arguments to a program and the arrays that it takes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,8 +12,12 @@ import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import Error, UsageError
+from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.capture import Capture
+from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
 from qnumcheck.frontends.jax.execution import JaxCapture
+from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants
 from qnumcheck.program.types import is_float
 
 _NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
@@ -35,12 +39,15 @@ _OUR_WRAPPER = re.compile(rf"flat at {re.escape(__file__)}:\d+")
 _BIND_HINT = "Bind any argument that is a mere setting with functools.partial."
 
 
-class Tracer:
+class Tracer(FrontEnd):
     """Traces one function, once for each kind of arguments that it is given."""
+
+    framework = "jax"
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._known: dict[Any, JaxCapture] = {}
+        self._constants: dict[Capture, Mapping[int, Array]] = {}
         # Python's integers and booleans are traced, until the function proves to need their values.
         self._traced_types: tuple[type, ...] = (*_NUMBERS, int)
 
@@ -57,6 +64,38 @@ class Tracer:
         self._traced_types = _NUMBERS
         return self(arguments)
 
+    def narrowed(
+        self, arguments: Sequence[Any], capture: Capture, arrays: Sequence[Any]
+    ) -> Mapping[int, Array]:
+        """A Python float among the arguments means whatever JAX makes of it."""
+        leaves, structure = jax.tree.flatten(tuple(arguments))
+        given = self._traced(leaves)
+        if capture not in self._constants:
+            flat = self._flat(leaves, structure, list(given))
+            values = list(map(jnp.asarray, given.values()))
+            self._constants[capture] = narrowed_constants(
+                capture.program, self._function, flat, values
+            )
+        pairs = zip(given.values(), arrays, strict=True)
+        doubles = {
+            id(x): np.asarray(leaf) for leaf, x in pairs if is_double(leaf) and not is_double(x)
+        }
+        return {**self._constants[capture], **doubles}
+
+    def _traced(self, leaves: list[Any]) -> dict[int, Any]:
+        return {
+            place: leaf
+            for place, leaf in enumerate(leaves)
+            if isinstance(leaf, self._traced_types) and not isinstance(leaf, str)
+        }
+
+    def _flat(self, leaves: list[Any], structure: Any, places: list[int]) -> Callable[..., Any]:
+        def flat(*values: Any) -> Any:
+            given = dict(zip(places, values, strict=True))
+            return self._function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+
+        return flat
+
     def _refusal(self, error: Exception) -> UsageError:
         hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
         reason = name_of(self._function).join(_OUR_WRAPPER.split(str(error)))
@@ -66,23 +105,15 @@ class Tracer:
         )
 
     def _trace(self, leaves: list[Any], structure: Any) -> tuple[JaxCapture, list[Any]]:
-        arrays = {
-            place: jnp.asarray(leaf)
-            for place, leaf in enumerate(leaves)
-            if isinstance(leaf, self._traced_types) and not isinstance(leaf, str)
-        }
-
-        def flat(*values: Any) -> Any:
-            given = dict(zip(arrays, values, strict=True))
-            return self._function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
-
+        arrays = {place: jnp.asarray(leaf) for place, leaf in self._traced(leaves).items()}
+        flat = self._flat(leaves, structure, list(arrays))
         kinds = (jax.typeof(arrays[i]) if i in arrays else _Same(x) for i, x in enumerate(leaves))
         key = (structure, *kinds)
         if key not in self._known:
             # JAX's own functions, such as expm, are known by the jits that hold them.
             with jax.disable_jit(False):
                 jaxpr, shapes = jax.make_jaxpr(flat, return_shape=True)(*arrays.values())
-            self._known[key] = _traced(jaxpr, shapes)
+            self._known[key] = _captured(jaxpr, shapes)
         traced = self._known[key]
         return traced, list(map(on_host, arrays.values(), traced.operands))
 
@@ -100,7 +131,7 @@ class _Same:
         return id(self.value)
 
 
-def _traced(jaxpr: Any, shapes: Any) -> JaxCapture:
+def _captured(jaxpr: Any, shapes: Any) -> JaxCapture:
     leaves, structure = jax.tree.flatten_with_path(shapes)
     if not any(is_float(aval) and aval.size for aval in jaxpr.out_avals):
         returned = ", ".join(aval.str_short() for aval in jaxpr.out_avals) or "no array"
