@@ -275,6 +275,7 @@ def test_an_array_too_large_for_mpmath_is_refused():
         qn.evaluate(lambda x: jnp.full(10**7, x).sum(), 1.0)
 
 
+@pytest.mark.slow
 def test_a_constant_that_jax_has_cached_in_another_width_is_no_obstacle():
     rates = np.array([1.0, 2.0])
 

@@ -30,6 +30,7 @@ def rerun(given, option, atol, **quantity):
     return qn.verify("jax", given, atol=atol, **settings, **quantity)
 
 
+@pytest.mark.slow
 def test_the_advice_for_every_small_qasmbench_circuit_meets_the_tolerance(shared, monkeypatch):
     # These two come after complex64 and are held to its error, so they would only add compile time.
     cheaper = {s: recipe for s, recipe in RECIPES.items() if s not in (GPU_HIGHEST, TPU_HIGHEST)}

@@ -16,6 +16,7 @@ def run(circuit, dtype):
 """
 
 
+@pytest.mark.slow
 def test_a_quick_atlas_outlives_a_simulator_that_dies(
     simulator_file, tmp_path, capsys, monkeypatch, assert_kept, assert_keys_kept
 ):

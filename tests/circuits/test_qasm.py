@@ -92,6 +92,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, newline, encoding)
     assert qn.load(path) == qn.Circuit.from_qasm(PROGRAM)
 
 
+@pytest.mark.slow
 def test_qasmbench_loads_and_agrees_with_qiskit(shared):
     paths = [p for p in (shared / "data" / "qasmbench").glob("*.qasm") if p.stem not in REFUSED]
     assert len(paths) == 38
