@@ -15,15 +15,18 @@ _TERMINAL_PAUSE, _LOG_PAUSE = 0.1, 10.0
 
 
 @contextmanager
-def meter(patience: float = 0.0, *, in_logs: bool = True) -> Iterator[Progress]:
-    """Yield a listener that shows nothing for ``patience`` seconds."""
+def meter(patience: float = 0.0, *, in_logs: bool = True, ends: bool = False) -> Iterator[Progress]:
+    """Yield a listener that shows nothing for ``patience`` seconds.
+
+    With ``ends``, the last step is shown however soon it follows the one before.
+    """
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
     due = time.monotonic() + patience if on_terminal or in_logs else math.inf
     show: Progress | None = None
 
     def listener(label: str, done: int, total: int) -> None:
         nonlocal due, show
-        if time.monotonic() >= due:
+        if time.monotonic() >= due or (ends and done == total):
             show = show or (stack.enter_context(_bar()) if on_terminal else _line)
             show(printable(label), done, total)
             due = time.monotonic() + (_TERMINAL_PAUSE if on_terminal else _LOG_PAUSE)

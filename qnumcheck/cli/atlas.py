@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     # What a user's simulator prints when it is imported must not end up inside the result.
     with redirect_stdout(sys.stderr):
         chosen, measured = columns(arguments.simulator, arguments.quick), rows(arguments.quick)
-    with meter() as listener, listening(listener):
+    with meter(ends=True) as listener, listening(listener):
         atlas = measure(measured, chosen, arguments.quick)
 
     renderers = [(page, report.as_html), (data, report.as_json)]
