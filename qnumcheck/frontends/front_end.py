@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 
@@ -12,6 +13,8 @@ class FrontEnd(ABC):
     """Captures the calls of one function."""
 
     framework: ClassVar[str]
+    #: The framework's gradient by x + iy is d/dx + ``imaginary_sign`` * i d/dy.
+    imaginary_sign: ClassVar[int] = -1
 
     @abstractmethod
     def __call__(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
@@ -25,3 +28,25 @@ class FrontEnd(ABC):
         Each stands under the ``id`` of the array that it became.
         """
         return {}
+
+    def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
+        """Return the floating-point arrays that ``derivative`` goes by, in its order.
+
+        Each is a place among the arrays that a call with these arguments has returned, with a
+        name such as ``argument 1['w']``. Those of a torch module are its trainable parameters.
+        """
+        raise UnsupportedError(f"{self.framework} has no automatic derivatives")
+
+    def derivative(
+        self, argnums: Sequence[int], weights: Sequence[Array] | None = None
+    ) -> "FrontEnd":
+        """Return the front end of the framework's own derivative, which takes the same arguments.
+
+        For each floating-point result y, and within that for each ``differentiated`` array x, it
+        has a result of shape ``y.shape + x.shape``. A complex y by a real x is one complex result.
+        A complex y by a complex x is two: those of its real and of its imaginary part.
+
+        ``weights`` has an array w for each floating-point result, in its shape and dtype. The only
+        y is then the sum of all ``real(w * y)``. A derivative has a ``derivative`` in its turn.
+        """
+        raise UnsupportedError(f"{self.framework} has no automatic derivatives")

@@ -16,6 +16,7 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
+from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants
 from qnumcheck.program.types import is_float
@@ -81,6 +82,15 @@ class Tracer(FrontEnd):
             id(x): np.asarray(leaf) for leaf, x in pairs if is_double(leaf) and not is_double(x)
         }
         return {**self._constants[capture], **doubles}
+
+    def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
+        places = list(self._traced(jax.tree.leaves(tuple(arguments))))
+        return {places.index(i): name for i, name in float_leaves(arguments, argnums).items()}
+
+    def derivative(
+        self, argnums: Sequence[int], weights: Sequence[Array] | None = None
+    ) -> "Tracer":
+        return Tracer(Derivative(self._function, argnums, weights))
 
     def _traced(self, leaves: list[Any]) -> dict[int, Any]:
         return {

@@ -1,0 +1,97 @@
+"""JAX's own derivative of a function, laid out as ``FrontEnd.derivative`` says."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from qnumcheck.exact.engine import Array
+from qnumcheck.program.types import is_float
+
+
+def float_leaves(arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
+    """Name the floating-point leaves of some arguments, by their places among all leaves."""
+    leaves = list(enumerate(jax.tree.leaves_with_path(tuple(arguments))))
+    return {
+        place: f"argument {number + 1}{jax.tree_util.keystr(path[1:])}"
+        for number in argnums
+        for place, (path, leaf) in leaves
+        if path[0].idx == number and _is_inexact(leaf)
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Derivative:
+    """Goes backward as ``jax.grad`` does, and then forward as ``jax.hessian`` does.
+
+    A ``while`` loop can only go forward, and a ``custom_vjp`` only backward.
+    """
+
+    function: Callable[..., Any]
+    argnums: Sequence[int]
+    weights: Sequence[Array] | None
+
+    def __call__(self, *arguments: Any) -> list[Any]:
+        leaves, structure = jax.tree.flatten(arguments)
+        places = list(float_leaves(arguments, self.argnums))
+        xs = [jnp.asarray(leaves[place]) for place in places]
+
+        def parts(values: list[Any]) -> list[list[Any]]:
+            given = dict(zip(places, values, strict=True))
+            result = self.function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+            ys = [jnp.asarray(y) for y in jax.tree.leaves(result) if _is_inexact(y)]
+            if self.weights is None:
+                return list(map(_parts, ys))
+            return [[sum((w * y).real.sum() for w, y in zip(self.weights, ys, strict=True))]]
+
+        is_second = isinstance(self.function, Derivative) and self.weights is None
+        usual, other = (_forward, jax.jacrev) if is_second else (_backward, _forward)
+        try:
+            jacobians = usual(parts)(xs)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            try:
+                jacobians = other(parts)(xs)
+            except (TypeError, ValueError, NotImplementedError):
+                raise error from None
+        return [
+            block
+            for of_y in jacobians
+            for x, *blocks in zip(xs, *of_y, strict=True)
+            for block in (blocks if jnp.iscomplexobj(x) else [_joined(blocks)])
+        ]
+
+
+def _backward(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Not every rule can be batched, so a single number is spared ``jacrev``'s ``vmap``."""
+
+    def jacobians(xs: list[Any]) -> Any:
+        ys, pull_back = jax.vjp(function, xs)
+        if [y.shape for y in jax.tree.leaves(ys)] == [()]:
+            return [pull_back(jax.tree.map(jnp.ones_like, ys))]
+        return jax.jacrev(function)(xs)
+
+    return jacobians
+
+
+def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
+    """``jacfwd`` takes only real arrays."""
+
+    def jacobians(xs: list[Any]) -> Any:
+        split = jax.jacfwd(lambda pairs: function(list(map(_joined, pairs))))(list(map(_parts, xs)))
+        return [[[_joined(by_x).conj() for by_x in part] for part in of_y] for of_y in split]
+
+    return jacobians
+
+
+def _parts(array: Any) -> list[Any]:
+    return [array.real, array.imag] if jnp.iscomplexobj(array) else [array]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    return jax.lax.complex(*parts) if len(parts) > 1 else parts[0]
+
+
+def _is_inexact(leaf: Any) -> bool:
+    return isinstance(leaf, float | complex) or is_float(leaf)
