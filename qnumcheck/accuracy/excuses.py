@@ -25,6 +25,8 @@ ENTRY_FACTOR = 30
 _LOST = 0.01
 # Beside the largest entry, a float64 replay cannot tell this from zero.
 _FLOAT64_NOISE = 2.0**-44
+# A random perturbation may happen to move an entry this much less than it could.
+_BAD_LUCK = 2.0**10
 # What is left of an exact zero, beside its terms, where a Padé approximant took part.
 _PADE_RESIDUE = 1e-25
 # What is left of a zero may grow this much with its terms, when the arguments move.
@@ -155,10 +157,13 @@ class Excuses:
         """Return the size below which the replay cannot tell an entry from zero."""
         comparison, exact = self._comparison, self._comparison.exact
         floor = largest(comparison.sizes(place)) * _FLOAT64_NOISE * 2.0 ** (53 - exact.engine.bits)
+        if exact.noise:
+            noise = exact.noise[place]
+            return np.asarray(np.maximum(noise, np.minimum(floor, _BAD_LUCK * noise)))
         if exact.truncation:
             terms = largest(comparison.errors[place]) / comparison.formats[place].eps
             floor = max(floor, _PADE_RESIDUE * terms)
-        return np.asarray(np.maximum(floor, exact.noise[place] if exact.noise else 0))
+        return np.asarray(floor)
 
 
 def _is_inevitable(site: Site) -> bool:

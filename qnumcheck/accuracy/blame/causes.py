@@ -12,6 +12,7 @@ from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import FUNCTIONS, Target, product_arithmetic
+from qnumcheck.targets.products import product_hazard
 
 # A function that may err by more ULPs than this is worth calling approximate.
 _FAITHFUL_ULPS = 10
@@ -162,11 +163,8 @@ def _coarse_product(it: Incident) -> Cause | None:
     if min(left.dtype.itemsize, right.dtype.itemsize) < 4:
         return _cause("half-precision-circuit", f"a {arithmetic} product")
     kind = "bfloat16" if arithmetic.pieces else arithmetic.name
-    is_default = it.step.params["precision"] is None
-    return _cause(
-        "matmul-precision-default" if is_default else "matmul-precision-lowered",
-        f"a {kind} product: {it.target} multiplies these matrices in {arithmetic}",
-    )
+    seen = f"a {kind} product: {it.target} multiplies these matrices in {arithmetic}"
+    return product_hazard(left, right, it.step.params).cause(seen)
 
 
 def _device_function(it: Incident) -> Cause | None:

@@ -83,6 +83,7 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
         shares[site.cause] += share
     first, *others = (cause for cause, _ in shares.most_common(_MOST_CAUSES))
     main = [first, *(cause for cause in others if shares[cause] >= _NOTABLE)]
+    main += [c for c in shares if c.hazard == "narrowed-input" and c not in main][:1]
     hazards = [HAZARDS[cause.hazard] for cause in main if cause.hazard]
     hazard = next((each for each in hazards if each.code), hazards[0])
     return Blame(
