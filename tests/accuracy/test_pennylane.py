@@ -42,7 +42,7 @@ def test_one_minus_an_expectation_is_unstable_at_the_subtraction(rotated, blamed
     diagnosis = qn.check(loss, 1e-4)
     assert diagnosis.verdict == "unstable"
     assert diagnosis.worst.exact == near(2 * mpmath.sin(single(1e-4) / 2) ** 2)
-    assert blamed(diagnosis) == ["return 1 - z", "z = circuit(t)"]
+    assert blamed(diagnosis) == ["return 1 - z", "qml.RX(t, 0)"]
     assert "cancellation" in diagnosis.blame[0].cause
     assert "pennylane" in diagnosis.blame[1].inside
 

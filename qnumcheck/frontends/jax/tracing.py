@@ -19,6 +19,7 @@ from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
 from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants
+from qnumcheck.frontends.pennylane import gate_lines
 from qnumcheck.program.types import is_float
 
 _NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
@@ -38,6 +39,8 @@ _HINTS = {
 }
 _OUR_WRAPPER = re.compile(rf"flat at {re.escape(__file__)}:\d+")
 _BIND_HINT = "Bind any argument that is a mere setting with functools.partial."
+# A jitted QNode that has run before is traced again, as its cached trace lacks the gates' lines.
+_WITH_GATE_LINES: Any = jax.make_user_context(False)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 class Tracer(FrontEnd):
@@ -121,7 +124,7 @@ class Tracer(FrontEnd):
         key = (structure, *kinds)
         if key not in self._known:
             # JAX's own functions, such as expm, are known by the jits that hold them.
-            with jax.disable_jit(False):
+            with jax.disable_jit(False), gate_lines() as has_gates, _WITH_GATE_LINES(has_gates):
                 jaxpr, shapes = jax.make_jaxpr(flat, return_shape=True)(*arrays.values())
             self._known[key] = _captured(jaxpr, shapes)
         traced = self._known[key]
