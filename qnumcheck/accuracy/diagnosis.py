@@ -116,7 +116,7 @@ class Blame:
     ``digits`` is how many it takes. ``arose`` says that the error began here; otherwise the line
     amplified it. ``rule`` is the lint rule that covers the cause, and ``inside`` the line of a
     library, called from this one, that did the arithmetic. ``hazard`` names the way of losing
-    digits.
+    digits, and ``module`` the path of the torch module that was running.
     """
 
     file: str
@@ -127,6 +127,7 @@ class Blame:
     rule: str | None = None
     inside: str | None = None
     hazard: str | None = None
+    module: str | None = None
 
     @property
     def cure(self) -> str | None:
@@ -226,6 +227,7 @@ def _blame_lines(blame: Blame, is_at_fault: bool) -> Iterator[str]:
         count = round(blame.digits + 1e-9)
         roles.append(f"{count} digit{'s are' if count > 1 else ' is'} lost here")
     place = f"  {printable(blame.file)}:{blame.line}"
+    place += f", in the module {printable(blame.module)}" if blame.module else ""
     yield f"{place}: {' and '.join(roles)}" if roles else place
     if source := linecache.getline(blame.file, blame.line).strip():
         yield f"    | {printable(source[:200])}"

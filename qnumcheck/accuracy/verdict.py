@@ -34,6 +34,7 @@ class Judgement:
         self._obstacle: tuple[str, list[Blame]] | None = None
         try:
             self._judge()
+            self._refuse_a_changed_decision()
         except Unreplayable as error:
             cause = f"{error.step.name} is not replayed"
             self._obstacle = str(error), [lines.at(error.step, cause)]
@@ -127,6 +128,14 @@ class Judgement:
                 self._coarse_constants.append(constant)
         if limits and not self._coarse_constants:
             self._coarse_constants = coarse[-1:]
+
+    def _refuse_a_changed_decision(self) -> None:
+        """A record holds only the way that Python went, which exact numbers might not take."""
+        is_stable = all(output.stable for output in self.outputs)
+        if is_stable and (step := self.call.changed_decision(self._comparison.engine)):
+            cause = "a branch went the other way: rounding changed the value that is read here"
+            reason = f"rounding changed a decision{step.place}, and the other way did not run"
+            self._obstacle = reason, [lines.at(step, cause, "rounded-branch")]
 
     def _refuse_an_empty_pass(self) -> None:
         comparison = self._comparison

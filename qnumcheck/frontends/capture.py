@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from qnumcheck.program.steps import Program, Step
@@ -22,6 +22,8 @@ class Capture(ABC):
     results: list[ArrayType]
     structure: Any
     names: list[str]
+    #: The integers and truth values that steered Python, where only the way it went is known.
+    decisions: "Capture | None" = field(default=None, kw_only=True)
 
     @abstractmethod
     def run(self, arguments: Sequence[Any]) -> list[Any]:

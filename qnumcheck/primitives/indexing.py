@@ -23,6 +23,11 @@ def take(x: Array, places: Array) -> Array:
     return x.reshape(-1)[places.reshape(-1)].reshape(places.shape)
 
 
+def _take(step: Step, places: Array, *sources: Array) -> Array:
+    flat = [x.reshape(-1) for x in sources]
+    return take(flat[0] if len(flat) == 1 else np.concatenate(flat), places)
+
+
 def _gather(step: Step, x: Array, indices: Array) -> Array:
     params = {**step.params, "fill_value": _NOWHERE}
     places = np.asarray(lax.gather_p.bind(positions(x.shape), indices, **params))
@@ -130,5 +135,6 @@ PRIMITIVES = {
         for function in ("max", "min", "mul", "sub")
     },
     "sort": Primitive(_sort),
+    "take": Primitive(move=_take, steering=(0,)),
     "top_k": Primitive(_top_k),
 }

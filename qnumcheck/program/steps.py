@@ -14,6 +14,8 @@ there), unless it is one of these:
     up to ``params["fixed"]``, and then the carried values.
 ``reduce``
     folds ``params["dimensions"]`` with its body.
+
+A record adds ``take``, a move, and steps with a ``params["reason"]`` why they cannot be replayed.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,6 +46,8 @@ class Step:
     function: str | None = None
     caller: "Step | None" = field(default=None, repr=False)
     bodies: list["Program"] = field(default_factory=list, repr=False)
+    #: The path of the torch module that was running.
+    module: str = ""
 
     @property
     def place(self) -> str:

@@ -41,6 +41,10 @@ class _LockstepRun:
     outputs: list[Pair]
 
 
+def _line(blame: Blame) -> Line:
+    return blame.file, blame.line, blame.module or ""
+
+
 class Attribution:
     """``engine`` serves the lockstep runs, and ``eps`` is the error that costs no digit."""
 
@@ -81,7 +85,7 @@ class Attribution:
         }
         lines: dict[Line, Blame] = {}
         for _, suspect in sorted(ranked.items()):
-            lines.setdefault((suspect.file, suspect.line), suspect)
+            lines.setdefault(_line(suspect), suspect)
         found = list(lines.values()) or self._suspects(self._first, failing, lenient=True)
         return found[:_MOST_LINES] or self._unexplained(next(iter(failing)))
 
@@ -113,7 +117,7 @@ class Attribution:
             suspects = self._suspects(before, failing, lenient=not turn)
             if not suspects:
                 return
-            excused.add((suspects[0].file, suspects[0].line))
+            excused.add(_line(suspects[0]))
             if not can_test or excused >= self._computing_lines:
                 yield suspects
                 return

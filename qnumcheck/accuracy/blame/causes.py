@@ -97,7 +97,8 @@ def chosen_nan(step: Step) -> Cause:
 
 
 def _expm(it: Incident) -> Cause | None:
-    if it.name != "expm" or not it.is_own:
+    # A recorded one has no body, and is another framework's.
+    if it.name != "expm" or not it.is_own or not it.step.bodies:
         return None
     if it.native != it.native:
         return _cause("expm-squarings", "expm gives NaN, as the norm is past its max_squarings")

@@ -24,12 +24,16 @@ _INFINITY_WEIGHT, _NAN_WEIGHT = 40, 20
 # PennyLane calls every array function through this package, whose lines say nothing.
 _DISPATCHER = "autoray"
 
-Line = tuple[str, int]
+#: A file, a line of it and the path of a torch module, as one line may run a whole model.
+Line = tuple[str, int, str]
 
 
 def at(step: Step, cause: str, hazard: str | None = None) -> Blame:
     """Blame a step's line for something other than rounding."""
-    return Blame(*line_of(step), cause, inside=_library_line(step), hazard=hazard)
+    file, line, module = line_of(step)
+    return Blame(
+        file, line, cause, inside=_library_line(step), hazard=hazard, module=module or None
+    )
 
 
 def for_expm(step: Step, digits: float) -> Blame:
@@ -87,7 +91,8 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
     hazards = [HAZARDS[cause.hazard] for cause in main if cause.hazard]
     hazard = next((each for each in hazards if each.code), hazards[0])
     return Blame(
-        *line,
+        *line[:2],
+        module=line[2] or None,
         cause="; ".join(dict.fromkeys(cause.cause for cause in main)),
         digits=float(digits),
         arose=arose,
@@ -100,7 +105,7 @@ def _blame(line: Line, sites: Counter[Site], digits: float, arose: bool) -> Blam
 def line_of(step: Step) -> Line:
     """Return the user's line that led to a step; failing that, the one that asked for the check."""
     frame = innermost(chain(step.frames, jax_internals.calling_frames()))
-    return (frame.file, frame.line) if frame else ("<unknown>", 0)
+    return (frame.file, frame.line, step.module) if frame else ("<unknown>", 0, step.module)
 
 
 def _library_line(step: Step) -> str | None:

@@ -37,13 +37,14 @@ class CheckedCall:
         self.capture = capture
         self.inputs = inputs_of(capture.program, arguments, narrowed or {})
         self.arguments = arguments
+        self._narrowed = narrowed
         self.work = limits.measure(capture.program, {})
         limits.allow(self.work, Float64Engine.bits)
         self._native = NativeInterpreter(capture, {})
         self._split_degeneracies = False
         self._watched = None
         if any(map(needs_watching, capture.program.walk())):
-            progress.report("running in JAX")
+            progress.report("running the function")
             self._watched = self._native.run(capture.program, arguments)
             self.work = limits.measure(capture.program, self._native.trips)
 
@@ -53,7 +54,7 @@ class CheckedCall:
         if self._watched is not None and self._native.choices:
             # Another run might choose other eigenvectors than those that the replay follows.
             return self._watched
-        progress.report("running in JAX")
+        progress.report("running the function")
         return self.capture.run(self.arguments)
 
     @cached_property
@@ -69,6 +70,19 @@ class CheckedCall:
         changes = bool(self._native.choices) and not self._split_degeneracies
         self._split_degeneracies = True
         return changes
+
+    def changed_decision(self, engine: Engine) -> Step | None:
+        """Return the first step at which Python would have read another value, but for rounding."""
+        if (decisions := self.capture.decisions) is None:
+            return None
+        call = CheckedCall(decisions, self.arguments, self._narrowed)
+        outputs = zip(
+            decisions.program.outputs, call.values, call.replay(engine).outputs, strict=True
+        )
+        changed = {
+            slot for slot, own, exact in outputs if slot is not None and (own != exact).any()
+        }
+        return next((x for x in decisions.program.steps if changed.intersection(x.outputs)), None)
 
     def cost(self, bits: int) -> float:
         return limits.cost(self.work, bits)

@@ -26,7 +26,7 @@ class Unreplayable(UnsupportedError):
         what = (
             "runs code outside JAX" if primitives.has(step, Trait.FOREIGN) else "has no exact rule"
         )
-        super().__init__(f"the primitive {step.name}{step.place} {what}")
+        super().__init__(step.params.get("reason", f"the primitive {step.name}{step.place} {what}"))
         self.step = step
 
 
@@ -81,7 +81,7 @@ class ExactInterpreter(Interpreter[Any]):
         return as_list(self._rules[step](*operands))
 
     def _rule(self, step: Step) -> Callable[..., Any]:
-        if primitives.has(step, Trait.FOREIGN):
+        if primitives.has(step, Trait.FOREIGN) or "reason" in step.params:
             raise Unreplayable(step)
         if not any(is_opaque(aval) or aval.size for aval in step.results):
             return lambda *_: [self.constant(np.zeros(a.shape, a.dtype)) for a in step.results]

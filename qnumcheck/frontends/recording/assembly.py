@@ -1,0 +1,243 @@
+"""From a record to a program: the operations that matter, each as the steps of its twin."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any
+
+import jax
+import numpy as np
+
+from qnumcheck import primitives
+from qnumcheck.core.frames import Frame
+from qnumcheck.exact.engine import Array
+from qnumcheck.exact.float64 import Float64Engine
+from qnumcheck.frontends.capture import Capture
+from qnumcheck.frontends.recording import twins
+from qnumcheck.frontends.recording.escapes import Escape
+from qnumcheck.frontends.recording.recorder import Operation, Place, Recorder, Value
+from qnumcheck.program.steps import Program, Step
+from qnumcheck.program.types import is_float
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedCapture(Capture):
+    """One run, and so good for its own arguments only. ``held`` has the framework's results."""
+
+    values: list[Array]
+    held: Mapping[int | None, tuple[Array, Array | None]]
+    redo: Mapping[Step, Callable[..., Sequence[Any]]]
+    narrowed: Mapping[int, Array]
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        return self.values
+
+    def compute(self, step: Step, operands: Sequence[Any]) -> list[Any]:
+        """What a framework does inside one operation is not seen, and is taken to round well."""
+        if primitives.runs_natively(step) and "reason" not in step.params:
+            return self._natively(step, operands)
+        kept = [self._kept(slot) for slot in step.outputs]
+        if all(x is not None for x in kept):
+            return kept
+        rule = primitives.rule_for(step)
+        if rule is None:
+            return kept
+        engine = Float64Engine()
+        made = rule(engine, step, *(engine.lift(x) if is_float(x) else x for x in operands))
+        rounded = _cast(made, step)
+        return [own if own is not None else x for own, x in zip(kept, rounded, strict=True)]
+
+    def _natively(self, step: Step, operands: Sequence[Any]) -> list[Any]:
+        if rule := primitives.rule_for(step):
+            return _cast(rule(Float64Engine(), step, *operands), step)
+        return _cast(self.redo[step](*operands), step)
+
+    def _kept(self, slot: int | None) -> Array | None:
+        array, order = self.held.get(slot, (None, None))
+        return array if array is None or order is None else np.asarray(array.reshape(-1)[order])
+
+
+def _cast(made: Any, step: Step) -> list[Array]:
+    arrays = made if isinstance(made, list | tuple) else [made]
+    return [np.asarray(x).astype(kind.dtype) for x, kind in zip(arrays, step.results, strict=True)]
+
+
+def _bound(equation: Any, *operands: Any) -> Any:
+    wide = (
+        np.asarray(x, atom.aval.dtype) for x, atom in zip(operands, equation.invars, strict=True)
+    )
+    with jax.enable_x64(True):
+        primitive = equation.primitive
+        return primitive.bind(*wide, **primitive.get_bind_params(equation.params))
+
+
+def captured(
+    recorder: Recorder,
+    result: Any,
+    escapes: Mapping[Value, Escape],
+    values: list[Array] | None = None,
+) -> RecordedCapture:
+    """``result`` is a pytree of values. The framework's own arrays may be given in their place."""
+    leaves, structure = jax.tree.flatten_with_path(result)
+    outputs = [value for _, value in leaves]
+    names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
+    narrowed: dict[int, Array] = {}
+    decisions = _Assembly(recorder, escapes, narrowed).decisions()
+    assembly = _Assembly(recorder, escapes, narrowed)
+    return assembly.capture(outputs, values, structure, names, decisions)
+
+
+@dataclass
+class _Assembly:
+    """Goes backward through a record, so that what nothing needs is never traced."""
+
+    recorder: Recorder
+    escapes: Mapping[Value, Escape]
+    narrowed: dict[int, Array]
+    slots: dict[Value, int] = field(default_factory=dict)
+    fresh: "count[int]" = field(default_factory=count)
+    constants: dict[int, Array] = field(default_factory=dict)
+    held: dict[int | None, tuple[Array, Array | None]] = field(default_factory=dict)
+    redo: dict[Step, Callable[..., Sequence[Any]]] = field(default_factory=dict)
+    frames: dict[tuple[int, int], Frame] = field(default_factory=dict)
+    #: The steps, last first.
+    steps: list[Step] = field(default_factory=list)
+
+    def capture(
+        self,
+        outputs: list[Value],
+        values: list[Array] | None,
+        structure: Any,
+        names: list[str],
+        decisions: Capture | None,
+    ) -> RecordedCapture:
+        wanted: list[int | None] = list(map(self._slot, outputs))
+        for operation in reversed(self.recorder.operations):
+            self._add(operation)
+        inputs = [self.slots.get(value) for value in self.recorder.inputs]
+        for value, slot in self.slots.items():
+            if value in self.escapes:
+                self._add_escape(value, slot)
+            elif not value.computed and value not in self.recorder.inputs:
+                self.constants[slot] = value.array
+                if value.written is not None:
+                    self.narrowed[id(value.array)] = value.written
+        return RecordedCapture(
+            _without_dead_code(next(self.fresh), self.constants, inputs, self.steps, wanted),
+            [value.type for value in self.recorder.inputs],
+            [value.type for value in outputs],
+            structure,
+            names,
+            values or [value.array for value in outputs],
+            self.held,
+            self.redo,
+            self.narrowed,
+            decisions=decisions,
+        )
+
+    def decisions(self) -> RecordedCapture | None:
+        """Return a program of the decisions that can be replayed, each at the line that read it."""
+        marks = [mark for mark in self.recorder.marks if mark.is_decision]
+        if not marks:
+            return None
+        read = [Value(mark.value.array, computed=True) for mark in marks]
+        for mark, value in zip(marks[::-1], read[::-1], strict=True):
+            self._slot(value)
+            self._add(Operation("copy", mark.place, [mark.value], [value]))
+        capture = self.capture(read, None, None, [], None)
+        program, unknown = capture.program, set[int | None]()
+        for step in program.steps:
+            has_rule = primitives.rule_for(step) or primitives.runs_natively(step)
+            if "reason" in step.params or not has_rule or not unknown.isdisjoint(step.inputs):
+                unknown.update(step.outputs)
+        outputs = [None if slot in unknown else slot for slot in program.outputs]
+        known = _without_dead_code(
+            program.slots, program.constants, program.inputs, program.steps[::-1], outputs
+        )
+        program.constants, program.steps, program.outputs = known.constants, known.steps, outputs
+        return capture
+
+    def _slot(self, value: Value) -> int:
+        if value not in self.slots:
+            self.slots[value] = next(self.fresh)
+        return self.slots[value]
+
+    def _add(self, operation: Operation) -> None:
+        outputs = [None if x in self.escapes else self.slots.get(x) for x in operation.results]
+        used = tuple(slot is not None for slot in outputs)
+        if not any(used):
+            return None
+        inputs = list(map(self._slot, operation.operands))
+        if template := twins.template(operation, used):
+            return self._add_twin(operation, template, inputs, outputs)
+        types = ([x.type for x in xs] for xs in (operation.operands, operation.results))
+        step = Step(operation.name, {}, *types, (), inputs, outputs)
+        self._place(step, operation.place)
+        if operation.redo:
+            step.name, self.redo[step] = "on integers", operation.redo
+        elif operation.arguments is not None:
+            step.name = f"the operation {operation.name}"
+            step.params = {"reason": f"{operation.name}{step.place} has no exact rule"}
+        pairs = zip(outputs, operation.results, strict=True)
+        self.held |= {slot: (x.array, None) for slot, x in pairs if slot is not None}
+        return None
+
+    def _add_twin(
+        self,
+        operation: Operation,
+        template: twins.Template,
+        inputs: list[int],
+        outputs: list[int | None],
+    ) -> None:
+        program, place = template.program, operation.place
+        slots = [*inputs, *(next(self.fresh) for _ in range(len(inputs), program.slots))]
+        for own, slot in zip(program.outputs, outputs, strict=True):
+            if own is not None and slot is not None:
+                slots[own] = slot
+        self.constants |= {slots[own]: array for own, array in program.constants.items()}
+        for own, (index, order) in template.holders.items():
+            self.held[slots[own]] = operation.results[index].array, order
+        frames = place.frames(self.frames)
+        for model in reversed(program.steps):
+            step = Step(
+                model.name,
+                model.params,
+                model.operands,
+                model.results,
+                frames,
+                [slots[own] for own in model.inputs],
+                [None if own is None else slots[own] for own in model.outputs],
+                function=model.function,
+                module=place.module,
+            )
+            self.steps.append(step)
+            self.redo[step] = partial(_bound, template.equations[model])
+
+    def _add_escape(self, value: Value, slot: int) -> None:
+        escape = self.escapes[value]
+        step = Step("work outside the record", {}, [], [value.type], (), [], [slot])
+        self._place(step, escape.leak or escape.entry)
+        step.params = {"reason": escape.reason(self.frames)}
+        self.held[slot] = value.array, None
+
+    def _place(self, step: Step, place: Place) -> None:
+        step.frames, step.module = place.frames(self.frames), place.module
+        self.steps.append(step)
+
+
+def _without_dead_code(
+    slots: int,
+    constants: Mapping[int, Array],
+    inputs: list[int | None],
+    backward: list[Step],
+    outputs: list[int | None],
+) -> Program:
+    live, steps = {slot for slot in outputs if slot is not None}, []
+    for step in backward:
+        if not live.isdisjoint(step.outputs):
+            step.frees = list(set(step.inputs) - live)
+            live.update(step.inputs)
+            steps.append(step)
+    kept = {slot: array for slot, array in constants.items() if slot in live}
+    return Program(slots, kept, inputs, steps[::-1], outputs)
