@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.typing import DTypeLike, NDArray
 
 from qnumcheck.circuits import Gate
-from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_QUBITS
+from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_STATE_QUBITS
 from qnumcheck.circuits.table import GATES
 from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import LimitError
@@ -28,7 +28,7 @@ def states(qubits: int, *, dtype: DTypeLike | None = None) -> st.SearchStrategy[
 
     With no ``dtype``, real-valued ones come as float64 and the rest as complex128.
     """
-    return _arrays(_STATES, _checked(qubits, MAX_QUBITS), optional_dtype(dtype))
+    return _arrays(_STATES, _checked(qubits, MAX_STATE_QUBITS), optional_dtype(dtype))
 
 
 def unitaries(qubits: int, *, dtype: DTypeLike | None = None) -> st.SearchStrategy[Array]:

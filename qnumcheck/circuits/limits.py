@@ -3,7 +3,9 @@
 from qnumcheck.core.arguments import limit
 from qnumcheck.core.errors import LimitError
 
-MAX_QUBITS = 24
+MAX_QUBITS = 10_000
+# The widest state that is held whole.
+MAX_STATE_QUBITS = 24
 MAX_GATES = 100_000_000
 MAX_NESTING = 100
 # A gate's matrix is dense, and has a million entries at this width.
@@ -14,7 +16,7 @@ MAX_WORK = 10**10
 
 def check_qubits(qubits: int) -> None:
     if qubits > MAX_QUBITS:
-        raise LimitError(f"{_count(qubits)} qubits are past the limit of {MAX_QUBITS} qubits")
+        raise LimitError(f"{_count(qubits)} qubits are past the limit of {MAX_QUBITS:,} qubits")
 
 
 def check_gates(gates: int) -> None:

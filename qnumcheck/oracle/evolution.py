@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
-from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_work
+from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_STATE_QUBITS, check_work
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.table import Rows
 from qnumcheck.core.errors import LimitError
@@ -50,6 +50,11 @@ def check_size(circuit: Circuit, max_work: float) -> None:
     """Refuse a circuit that is past the oracle's limits."""
     if circuit.is_noisy:
         check_density_qubits(circuit.qubits)
+    if circuit.qubits > MAX_STATE_QUBITS:
+        raise LimitError(
+            f"a whole state of {circuit.qubits:,} qubits is past the limit of "
+            f"{MAX_STATE_QUBITS} qubits"
+        )
     check_work(circuit.size, circuit.qubits * (2 if circuit.is_noisy else 1), max_work)
 
 

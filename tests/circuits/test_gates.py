@@ -111,7 +111,7 @@ def test_repeats_are_kept_as_written_and_expanded_lazily():
         (lambda: qn.Repeat([], -1), "from 0 up"),
         (lambda: qn.Circuit(1, [qn.Gate("x", (1,))]), "outside"),
         (lambda: qn.Circuit(1, ["x"]), "only Gate and Repeat"),
-        (lambda: qn.Circuit(25), "24 qubits"),
+        (lambda: qn.Circuit(10_001), "10,000 qubits"),
         (lambda: qn.Circuit(1, [qn.Repeat([qn.Gate("x", (0,))], 10**8 + 1)]), "100 million"),
     ],
 )

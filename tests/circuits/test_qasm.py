@@ -58,7 +58,6 @@ REFUSED = {
     "ipea_n2": ":29: reset",
     "qec_sm_n5": ":17: if",
     "shor_n5": ":9: reset",
-    "wstate_n27": ":3: .*limit of 24 qubits",
 }
 
 
@@ -95,8 +94,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, newline, encoding)
 @pytest.mark.slow
 def test_qasmbench_loads_and_agrees_with_qiskit(shared):
     paths = [p for p in (shared / "data" / "qasmbench").glob("*.qasm") if p.stem not in REFUSED]
-    assert len(paths) == 38
-    for path in paths:
+    assert len(paths) == 39
+    for path in (path for path in paths if qn.load(path).qubits <= 24):
         theirs = QuantumCircuit.from_qasm_file(path).remove_final_measurements(inplace=False)
         ours = qn.oracle.probabilities(qn.load(path))
         assert np.abs(np.asarray(ours) - np.abs(qiskit_state(theirs)) ** 2).max() < 1e-12, path
@@ -223,7 +222,7 @@ DOUBLING = "gate g0 a { x a; } " + "".join(
         ("measure q -> c; h q[1];", "mid-circuit"),
         ("measure q -> c[0];", "as many bits"),
         ('include "mine.inc";', "cannot include 'mine.inc'"),
-        ("qreg r[23];", "limit of 24 qubits"),
+        ("qreg r[9999];", "limit of 10,000 qubits"),
         (DOUBLING + "g40 q[0];", "100 million"),
         ("pow(1e300) @ x q[0];", "100 million"),
     ],

@@ -121,7 +121,7 @@ def test_density_matrices_reach_the_hard_spectra(condition):
         (lambda: qst.circuits(gates=[]), "at least one"),
         (lambda: qst.circuits(gates=["ccx"], qubits=2), "needs 3 qubits"),
         (lambda: qst.circuits(gates=["x"], kinds=["qft"]), "no qft circuit"),
-        (lambda: qst.circuits(qubits=25), "24 qubits"),
+        (lambda: qst.circuits(qubits=10_001), "10,000 qubits"),
         (lambda: qst.circuits(max_depth=0), "max_depth"),
         (lambda: qst.angles(kinds=["huge"]), "unknown kind of angle"),
         (lambda: qst.unitaries(11), "limit"),
