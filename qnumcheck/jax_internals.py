@@ -14,7 +14,7 @@ from typing import Any
 import jax
 
 from qnumcheck.core.errors import UnsupportedError
-from qnumcheck.core.frames import Frame, frame_at, is_user_file
+from qnumcheck.core.frames import Frame, frame_at
 
 _JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
 #: The jitted helpers of JAX's matrix functions, with the names that a program knows them by.
@@ -47,11 +47,6 @@ def frames(source_info: Any) -> tuple[Frame, ...]:
     They end at the function that was traced: the rest belong to the equation that calls it.
     """
     return tuple(_outside_jax(source_info.traceback))
-
-
-def user_frames(source_info: Any) -> tuple[Frame, ...]:
-    """Return those of ``frames`` that are in no library."""
-    return tuple(frame for frame in frames(source_info) if is_user_file(frame.file))
 
 
 def calling_frames() -> Iterator[Frame]:

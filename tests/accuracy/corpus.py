@@ -222,6 +222,7 @@ sound(
     angle_by_arctan2=lambda xp, t: xp.arctan2(xp.sin(t), xp.cos(t)),
     infidelity_by_orthogonal_part=lambda xp, t: orthogonal_part(xp, ket(xp, t), xp.const([1, 0j])),
     small_x_expectation=lambda xp, t: mean_of(xp, X, ket(xp, t)),
+    small_z_behind_a_hadamard=lambda xp, t: mean_of(xp, Z, turn(xp, Y, t) @ xp.const(H)[:, 0]),
     weak_damping=lambda xp, p: damped(xp, xp.const(np.diag([0j, 1])), p),
     chord=lambda xp, t: 2 * xp.abs(xp.sin(t / 2)),
 )

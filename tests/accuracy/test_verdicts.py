@@ -74,7 +74,7 @@ def steps(t):
 def test_rounding_that_adds_up_is_counted_and_the_advised_tolerance_is_met():
     diagnosis = qn.assert_stable(steps, 1e-3)
     assert (diagnosis.verdict, diagnosis.ok) == ("accumulated", False)
-    assert re.search(r"Up to (6|9),00\d roundings", str(diagnosis))
+    assert re.search(r"Up to 6,00\d roundings", str(diagnosis))
     assert "compute in float64" in str(diagnosis)
     assert qn.check(steps, 1e-3, rtol=float(re.search(r"rtol=(\S+)\.", str(diagnosis))[1])).ok
 

@@ -167,5 +167,5 @@ def test_an_equation_knows_the_frames_of_the_user(telltale):
         return value
 
     (equation,) = jax.make_jaxpr(outer)(telltale).eqns
-    frames = jax_internals.user_frames(equation.source_info)[:2]
+    frames = jax_internals.frames(equation.source_info)[:2]
     assert [(frame.line, frame.function.split(".")[-1]) for frame in frames] == found

@@ -61,7 +61,7 @@ class Sensitivity:
         self.to_stored_constants = self.to(coarse, lambda each: each.format)
 
     def to(self, constants: Sequence[Input], held_in: Callable[[Input], Format]) -> Changes:
-        """Move the rounded entries of some constants. Equal numbers move alike, as they round."""
+        """Move the rounded entries of some constants. Equal constants move alike, as they round."""
 
         def draws() -> Iterator[list[Array]]:
             random = np.random.default_rng(self._seed)
@@ -142,9 +142,11 @@ def _signs(count: int, draws: int, seed: int) -> Iterator[Array]:
 
 
 def _scatter(numbers: Array, key: np.uint64) -> Array:
-    """Hash the size of each number to a share from ½ to 1, of either sign."""
+    """Hash the size and the place of each number to a share from ½ to 1, of either sign."""
     bits = abs(numbers).astype(np.float32).view(np.uint32)
-    share = (bits * (key | np.uint64(1))) / 2.0**64
+    places = np.arange(bits.size, dtype=np.uint64).reshape(bits.shape)
+    mixed = (bits + (places << 32)) * (key | np.uint64(1))
+    share = ((mixed ^ mixed >> 32) * (key | np.uint64(1))) / 2.0**64
     return np.where(share < 0.5, share - 1, share)
 
 
