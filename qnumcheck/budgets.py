@@ -24,7 +24,7 @@ CONCLUSIVE = 0.1
 # A complex product errs by at most √5·u (Brent, Percival and Zimmermann).
 _PRODUCT = math.sqrt(5)
 # A matrix unit makes a complex product of three real ones, whose terms are up to twice as large.
-_THREE_PRODUCTS = 2
+THREE_PRODUCTS = 2
 # A maths library's sine and cosine are allowed one ULP even where the device's own are better.
 _LIBRARY_ULPS = 1.0
 # An angle is rounded when it is stored, and once more when it is scaled or added to another.
@@ -42,7 +42,7 @@ def budget(
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
 ) -> float:
-    """Bound the error of a quantity: its 2-norm, or for a gradient its largest entry."""
+    """Bound the error of a quantity, in the norm in which it is judged."""
     asked, converted = Quantity(quantity, observable, wires), as_circuit(circuit)
     asked.check(converted)
     name = in_force(dtype) or "complex64"
@@ -66,22 +66,42 @@ def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> f
         if times:
             computing = gate_cost(gate, row.computed_in, target) * roundoff
             error += times * (computing + _half_cost(gate, row, circuit))
-    return _BOUNDS[quantity.name](circuit, quantity, error, row.computed_in, target)
+    return propagated(circuit, quantity, error, row.computed_in, target)
+
+
+def propagated(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    """Bound the error of a quantity that is computed from a state with this error."""
+    return _BOUNDS[quantity.name](circuit, quantity, error, dtype, target)
 
 
 def gate_cost(gate: Gate, dtype: str, target: Target) -> float:
     """Return what one gate may add to the 2-norm of a state's error, in units of u."""
+    cost = products(gate) * product_cost(row_length(gate), target)
+    if not gate.angles:
+        return cost
+    ulps, angles = sine_ulps(dtype, target), zip(gate.angles, gate.kind.scales, strict=True)
+    return cost + sum(2 * ulps + _ANGLE_ROUNDINGS * scale * abs(angle) for angle, scale in angles)
+
+
+def products(gate: Gate) -> int:
+    """Count the products that a gate is allowed: frameworks build a wide one from parts."""
+    return 1 if gate.name == UNITARY else max(len(gate.wires), 1)
+
+
+def row_length(gate: Gate) -> int:
+    """Count the terms that each entry of such a product may have."""
     if gate.is_channel:
         # Four Kraus terms at most, each a product on one side; the other side doubles it later.
-        return product_cost(4, target)
-    if gate.name == UNITARY:
-        return product_cost(1 << len(gate.wires), target)
-    ulps = _LIBRARY_ULPS
+        return 4
+    return 1 << len(gate.wires) if gate.name == UNITARY else 2
+
+
+def sine_ulps(dtype: str, target: Target) -> float:
     if dtype == "complex64":
-        ulps = max(ulps, target.ulps("sin"), target.ulps("cos"))
-    angles = zip(gate.angles, gate.kind.scales, strict=True)
-    turns = sum(2 * ulps + _ANGLE_ROUNDINGS * scale * abs(angle) for angle, scale in angles)
-    return max(len(gate.wires), 1) * product_cost(2, target) + turns
+        return max(_LIBRARY_ULPS, target.ulps("sin"), target.ulps("cos"))
+    return _LIBRARY_ULPS
 
 
 def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
@@ -106,7 +126,7 @@ def product_cost(terms: int, target: Target) -> float:
     """Bound one product with a stored unitary that has this many entries in each row."""
     arithmetic = _PRODUCT + terms - 1
     if target.three_real_products:
-        arithmetic *= _THREE_PRODUCTS
+        arithmetic *= THREE_PRODUCTS
     return (1 + arithmetic) * math.sqrt(terms)
 
 
@@ -130,6 +150,17 @@ def _marginal(
     circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
 ) -> float:
     return _quadratic(error, circuit.qubits - len(quantity.wires(circuit)), dtype)
+
+
+def _density_matrix(
+    circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
+) -> float:
+    # An error in each entry on its own has full rank, and up to √size times its 2-norm in trace
+    # norm. One in the amplitudes has low rank, and no such factor.
+    rounding = _marginal(circuit, quantity, 0.0, dtype, target)
+    if circuit.is_noisy:
+        rounding += 2 * error / math.sqrt(circuit.size or 1)
+    return 2 * error + error * error + math.sqrt(1 << len(quantity.wires(circuit))) * rounding
 
 
 def _expectation(
@@ -171,6 +202,6 @@ _BOUNDS: dict[str, Callable[[Circuit, Quantity, float, str, Target], float]] = {
     "probabilities": _marginal,
     "expectation": _expectation,
     "gradient": _gradient,
-    "density_matrix": _marginal,
+    "density_matrix": _density_matrix,
     "entropy": _entropy,
 }

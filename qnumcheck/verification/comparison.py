@@ -14,6 +14,8 @@ from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
 from qnumcheck.targets import Target
 from qnumcheck.verification import values
+from qnumcheck.verification.likely_error import doubt
+from qnumcheck.verification.norms import norm
 from qnumcheck.verification.values import Array
 
 # Six digits beyond double precision; more only where atol asks for them.
@@ -33,6 +35,8 @@ class Outcome(Result):
     problem: str | None = None
     value: Array | None = field(default=None, repr=False, compare=False)
     """What a failing simulator returned, in the oracle's shape and bit order."""
+    doubt: str | None = None
+    """Why an error within the budget is not put down to rounding."""
 
     @property
     def ok(self) -> bool:
@@ -45,6 +49,12 @@ class Outcome(Result):
     def __str__(self) -> str:
         if self.problem:
             return self.problem
+        if self.doubt:
+            return (
+                f"error {self.error:.2e} is within the worst-case budget {self.budget:.2e}, but "
+                f"{self.doubt}. Look for a narrower dtype or an approximation on the way, or give "
+                "atol if this error will do"
+            )
         if self.status == "inconclusive":
             return (
                 f"error {self.error:.2e} is within a budget of {self.budget:.2e}, which is too "
@@ -96,6 +106,10 @@ class Comparison:
         error, budget = self.error(array, exact), self.budget(circuit, dtype)
         if not error <= budget:
             return Outcome(circuit, "failed", error, budget, dtype, value=array)
+        if self.atol is None and (
+            reason := doubt(error, circuit, self.quantity, dtype, self.target, array)
+        ):
+            return Outcome(circuit, "inconclusive", error, budget, dtype, value=array, doubt=reason)
         widest = budgets.CONCLUSIVE * budgets.full_scale(circuit, self.quantity)
         status: Status = "inconclusive" if self.atol is None and budget > widest else "passed"
         return Outcome(circuit, status, error, budget, dtype)
@@ -109,7 +123,8 @@ class Comparison:
         return values.difference(array, exact, up_to_phase=self.up_to_phase and is_state)
 
     def error(self, array: Array, exact: Exact) -> float:
-        return values.distance(array, exact, self.quantity.name, up_to_phase=self.up_to_phase)
+        with np.errstate(all="ignore"):
+            return norm(self.difference(array, exact), self.quantity.name)
 
     def wires_reversed(self, array: Array) -> Array:
         """Reverse the bits of each index that goes by wires."""

@@ -1,12 +1,12 @@
 """Is a result a finite array of numbers of the right shape, and how far is it from the truth?"""
 
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.exact import Exact
+from qnumcheck.verification.norms import norm
 
 Array: TypeAlias = NDArray[Any]
 
@@ -64,8 +64,5 @@ def distance(
     Only a state has a global phase to ignore.
     """
     with np.errstate(all="ignore"):
-        sizes = np.abs(difference(array, exact, up_to_phase=up_to_phase and quantity == "state"))
-        largest = float(sizes.max(initial=0.0))
-        if quantity == "gradient" or not 0 < largest < math.inf:
-            return math.inf if math.isnan(largest) else largest
-        return largest * math.sqrt(np.sum((sizes / largest) ** 2))
+        gaps = difference(array, exact, up_to_phase=up_to_phase and quantity == "state")
+    return norm(gaps, "gradient" if quantity == "gradient" else "state")

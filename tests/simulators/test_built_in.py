@@ -93,7 +93,7 @@ def test_pennylanes_channels_pass_in_single_precision_and_show_their_offset_in_d
     flip = Circuit(1, [Gate("bit_flip", (0,), (1.0,))])
     result = qn.verify("pennylane", flip, quantity="probabilities", dtype="complex128")
     assert result.status == "failed"
-    assert result.worst.error == pytest.approx(2**0.5 * 1e-14, rel=0.05, abs=0)
+    assert result.worst.error == pytest.approx(2e-14, rel=0.05, abs=0)
 
 
 def test_a_target_applies_to_pennylane():

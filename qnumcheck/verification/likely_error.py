@@ -1,0 +1,91 @@
+"""The error that honest arithmetic is likely to make on a circuit, where the budget is the worst.
+
+Roundings that differ are independent, and add as squares. A stored number that is used many times
+brings the same error each time, so its uses add up in full. docs/budgets.md derives each term.
+Errors are standard deviations, in units of the unit roundoff u.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from qnumcheck import budgets
+from qnumcheck.circuits import Circuit, Gate
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.circuits.repeat import tally
+from qnumcheck.core.formats import DTYPES, FLOAT16, FORMATS
+from qnumcheck.dtypes import rounded
+from qnumcheck.targets import Target
+from qnumcheck.verification.values import Array
+
+# One stored number errs by less than this many standard deviations even at its worst.
+_FAR = 4
+# The variance of an error that is spread evenly from -1 to 1.
+_EVEN = 1 / 3
+# Numbers below 1 lie u apart at most, so each part of a stored entry errs by up to u/2.
+_STORED = math.sqrt(2 * _EVEN) / 2
+# Preparing, normalising and returning a state are no gates, but round too.
+_OUTSIDE_GATES = 8
+# A float32 fits float16's bits once in 2¹³, unless it is as round a number as 3/8.
+_TELLING_NUMBERS = 3
+_ROUND_BITS = 4
+
+
+def doubt(
+    error: float,
+    circuit: Circuit,
+    quantity: Quantity,
+    dtype: str,
+    target: Target,
+    value: Array | None = None,
+) -> str | None:
+    """Say why rounding in a dtype does not account for an error. Half precision is not doubted."""
+    if DTYPES[dtype].is_half:
+        return None
+    likely = likely_error(circuit, quantity, dtype, target)
+    if error > _FAR * likely:
+        return f"{error / likely:,.1f} times the {likely:.2e} that {dtype} is likely to give"
+    if value is not None and error > FLOAT16.roundoff / 16 and _has_half_the_bits(value):
+        return f"no number in the result has more than the {FLOAT16.bits} bits of float16"
+    return None
+
+
+def likely_error(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:
+    """Return the likely error of a quantity in complex64 or complex128."""
+    variance = 0.0
+    repeated: dict[Hashable, float] = defaultdict(float)
+    for gate, times in tally(circuit.operations).items():
+        variance += times * budgets.products(gate) * (1 + budgets.row_length(gate)) * _EVEN
+        for number, error in _stored_numbers(gate, dtype, target):
+            repeated[number] += times * error
+    error = math.hypot(_OUTSIDE_GATES, math.sqrt(variance), *repeated.values())
+    if target.three_real_products:
+        error *= budgets.THREE_PRODUCTS
+    if circuit.is_noisy and quantity.name == "density_matrix":
+        # Independent errors in all entries have this much more trace norm than 2-norm.
+        error *= math.sqrt(1 << len(quantity.wires(circuit)))
+    return budgets.propagated(circuit, quantity, error * FORMATS[dtype].roundoff, dtype, target)
+
+
+def _stored_numbers(gate: Gate, dtype: str, target: Target) -> Iterator[tuple[Hashable, float]]:
+    """Yield each rounded number that a gate's matrix is made of, and the error that it brings."""
+    roundoff, products = FORMATS[dtype].roundoff, budgets.products(gate)
+    if not gate.angles:
+        yield (gate.name, gate.params), products * math.sqrt(budgets.row_length(gate) / 2) * _STORED
+        return
+    yield gate.name, (products - 1) * _STORED
+    for angle, scale in zip(gate.angles, gate.kind.scales, strict=True):
+        if turn := abs(scale * angle):
+            yield ("angle", round(math.log2(turn) / roundoff)), turn * math.sqrt(_EVEN)
+            # Angles that share the larger of cosine and sine share its error: all small ones do.
+            larger = max(abs(math.cos(turn)), abs(math.sin(turn)))
+            yield ("cosine", round(larger / roundoff)), budgets.sine_ulps(dtype, target) * _STORED
+
+
+def _has_half_the_bits(value: Array) -> bool:
+    if not np.array_equal(rounded(value, FLOAT16.bits), value):
+        return False
+    parts = np.unique(np.abs([value.real, value.imag]))
+    return np.count_nonzero(rounded(parts, _ROUND_BITS) != parts) >= _TELLING_NUMBERS
