@@ -15,8 +15,8 @@ def dtype_name(dtype: DTypeLike) -> str:
     try:
         name = np.dtype(dtype).name
     except (TypeError, ValueError, SyntaxError):
-        name = str(dtype)
-    name = {"float32": "complex64", "float64": "complex128"}.get(name, name)
+        name = str(dtype).removeprefix("torch.")
+    name = {"float32": "complex64", "float64": "complex128", "complex32": "float16"}.get(name, name)
     return choice("dtype", name, DTYPES)
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from qnumcheck.chains.interning import Label
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.wording import did_you_mean
+from qnumcheck.tensors import without_tensors
 
 Gates: TypeAlias = Mapping[Any, ArrayLike] | ArrayLike
 
@@ -62,6 +63,7 @@ def operands(labels: Sequence[Label], gates: Gates, vector: ArrayLike | None) ->
 
 def as_array(value: object, name: str) -> Any:
     """Return an array of numbers. What is not JAX's stays in NumPy, and so keeps its precision."""
+    value = without_tensors(value)
     try:
         try:
             array: Any = value if isinstance(value, jax.Array) else np.asarray(value)

@@ -16,6 +16,7 @@ from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, GateSpec, Rows
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.wording import counted, did_you_mean
 from qnumcheck.exact import mp_context
+from qnumcheck.tensors import as_numpy, is_tensor, without_tensors
 
 UNITARY = "unitary"
 MULTI_CONTROLLED = "mc"
@@ -53,8 +54,8 @@ class Gate:
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, wires: Iterable[int]) -> "Gate":
         """Return the gate ``unitary``, whose params are the entries' real and imaginary parts."""
-        entries = np.ascontiguousarray(matrix, np.complex128).ravel().view(np.float64)
-        return cls(UNITARY, wires, entries.tolist())
+        entries = np.ascontiguousarray(without_tensors(matrix), np.complex128)
+        return cls(UNITARY, wires, entries.ravel().view(np.float64).tolist())
 
     @property
     def is_channel(self) -> bool:
@@ -187,7 +188,11 @@ def _params(name: str, given: Iterable[float]) -> tuple[float, ...]:
 
 
 def _real(number: Any) -> float:
-    if type(number) is not float and (isinstance(number, str | bytes) or np.iscomplexobj(number)):
+    if type(number) is float:
+        return number
+    if is_tensor(number):
+        number = as_numpy(number).reshape(())
+    if isinstance(number, str | bytes) or np.iscomplexobj(number):
         raise TypeError
     return float(number)
 

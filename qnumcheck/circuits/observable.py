@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qnumcheck.core.errors import UsageError
+from qnumcheck.tensors import without_tensors
 
 ObservableLike: TypeAlias = (
     str | Mapping[str, float] | Iterable[tuple[float, str]] | Iterable[tuple[str, float]]
@@ -73,6 +74,7 @@ def _parse(text: str) -> list[tuple[float, str]]:
 
 def _term(first: Any, second: Any) -> tuple[float, str]:
     weight, paulis = (second, first) if isinstance(first, str) else (first, second)
+    weight = without_tensors(weight)
     if isinstance(weight, str) or np.imag(weight) or not re.fullmatch("[IXYZ]+", paulis):
         raise ValueError
     return float(np.real(weight)), paulis

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.exact import Exact
+from qnumcheck.tensors import without_tensors
 from qnumcheck.verification.norms import norm
 
 Array: TypeAlias = NDArray[Any]
@@ -21,7 +22,7 @@ def numbers(value: object, *shapes: tuple[int, ...]) -> Array:
     If shapes are given, it must have one of them, and is returned in the first.
     """
     try:
-        array = np.asarray(value)
+        array = np.asarray(without_tensors(value))
         if value is None or array.dtype.kind in "USMm":
             raise TypeError
         converted = array.astype(np.complex128)

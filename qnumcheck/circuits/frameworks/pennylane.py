@@ -14,6 +14,7 @@ from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.frameworks.refusals import unbound, unsupported
 from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
+from qnumcheck.tensors import without_tensors
 
 # PennyLane's gates and channels that are the table's, with the same wires and parameters.
 NAMES = {
@@ -78,14 +79,15 @@ def _in_double(operation: Any) -> Any:
 
 
 def _array(value: Any) -> NDArray[Any]:
-    return np.asarray(value.toarray() if issparse(value) else qml.math.unwrap([value])[0])
+    """Return a parameter as an array, in double precision if it holds floats."""
+    plain = value.toarray() if issparse(value) else without_tensors(value)
+    array = np.asarray(qml.math.unwrap([plain])[0])
+    # To NumPy, bfloat16 is of the kind V.
+    return array.astype(np.result_type(array, float)) if array.dtype.kind in "fcV" else array
 
 
 def _widened(leaf: Any) -> Any:
-    if not hasattr(leaf, "dtype"):
-        return leaf
-    array = _array(leaf)
-    return array if array.dtype.kind in "biu" else array.astype(np.result_type(array, float))
+    return _array(leaf) if hasattr(leaf, "dtype") else leaf
 
 
 def _operation(operation: Any, wire_of: Mapping[Any, int], is_first: bool) -> list[Operation]:
