@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from inspect import currentframe
+from inspect import currentframe, getclosurevars, isfunction
 from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
@@ -71,6 +71,24 @@ def called(source_info: Any) -> str | None:
         codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
     inside = list(takewhile(lambda code: code.co_filename.startswith(_JAX_FOLDER), codes))
     return str(inside[-1].co_name) if inside else None
+
+
+def written_in(source_info: Any) -> str:
+    """Return ``file:function`` for the innermost frame outside the core of JAX."""
+    with private_names():
+        codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
+    for code in codes:
+        if not code.co_filename.startswith(f"{_JAX_FOLDER}_src"):
+            return f"{code.co_filename.replace(os.sep, '/')}:{code.co_qualname}"
+    return ""
+
+
+def lowered_as(primitive: Any) -> Any:
+    """Return the JAX function that a primitive is compiled as by default, or ``None``."""
+    with private_names():
+        entry = private_module("interpreters.mlir")._lowerings.get(primitive)
+        rule = entry.rule if entry else None
+    return getclosurevars(rule).nonlocals.get("fun") if isfunction(rule) else None
 
 
 def is_tracing() -> bool:

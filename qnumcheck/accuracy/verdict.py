@@ -36,8 +36,8 @@ class Judgement:
             self._judge()
             self._refuse_a_changed_decision()
         except Unreplayable as error:
-            cause = f"{error.step.name} is not replayed"
-            self._obstacle = str(error), [lines.at(error.step, cause)]
+            blame = [lines.at(step, f"{step.name} is not replayed") for step in error.steps]
+            self._obstacle = str(error), blame
         except Unsettled as error:
             self._obstacle = str(error), []
 

@@ -8,6 +8,19 @@ from typing import Any
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import ArrayType
 
+#: For each step that a replay follows, such as a choice of phases: its results at each visit.
+Choices = dict[Step, list[Sequence[Any]]]
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The results of a run, how often it ran each body, and any loop that had to be stopped."""
+
+    results: list[Any]
+    runs: dict[Program, int]
+    choices: Choices
+    endless: Step | None
+
 
 @dataclass(frozen=True, eq=False)
 class Capture(ABC):
@@ -37,6 +50,6 @@ class Capture(ABC):
         """Make one pass through the body of a loop, in a framework that has loops."""
         raise NotImplementedError
 
-    def repeat(self, loop: Step, operands: Sequence[Any], most: int) -> tuple[int, list[Any]]:
-        """Run a ``while`` loop, but stop after ``most`` passes. Return their count too."""
+    def watch(self, part: Step | Program, operands: Sequence[Any], most: int) -> Watched:
+        """Compute a step or a body as a whole, but stop a ``while`` loop after ``most`` passes."""
         raise NotImplementedError

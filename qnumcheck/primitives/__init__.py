@@ -16,7 +16,7 @@ from qnumcheck.primitives import (
     without_rules,
 )
 from qnumcheck.primitives.spec import ExactRule, Primitive, Trait
-from qnumcheck.program.steps import Step
+from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import is_float, is_opaque
 
 PRIMITIVES = (
@@ -59,6 +59,28 @@ def has_free_choice(step: Step) -> bool:
     if free is None or step.params.get("pivoting"):
         return False
     return any(output is not None for output in step.outputs[free])
+
+
+def is_followed(step: Step) -> bool:
+    """Tell whether a replay needs to know what the framework made of a step."""
+    return (step.steers_solver or has_free_choice(step)) and not _only_stands_in(step)
+
+
+def is_watched(step: Step) -> bool:
+    """Tell whether only a run shows what a step chooses, or how often its bodies run."""
+    if step.name == "cond" and not step.is_internal:
+        is_open = any(caller.name in ("scan", "while") for caller in step.callers())
+    else:
+        is_open = step.name == "while"
+    return (is_open and not _only_stands_in(step)) or is_followed(step)
+
+
+def holds_watched(part: Step | Program) -> bool:
+    return any(map(is_watched, part.walk()))
+
+
+def _only_stands_in(step: Step) -> bool:
+    return any(caller.has_stand_in for caller in step.callers())
 
 
 def runs_natively(step: Step) -> bool:

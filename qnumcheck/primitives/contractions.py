@@ -32,7 +32,7 @@ def _dot_general(engine: Engine, step: Step, *operands: Array) -> Array:
     if not operands[0].size:
         return engine.lift(np.zeros(result.shape, result.dtype))
     left, right = (
-        x if is_float(aval) else as_numbers(engine, x, aval, result)
+        x if is_float(aval) or not is_float(result) else as_numbers(engine, x, aval, result)
         for x, aval in zip(operands, step.operands, strict=True)
     )
     return engine.matmul(*as_matrices(step, left, right)).reshape(result.shape)

@@ -11,6 +11,7 @@ from jax import lax
 
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import FUNCTIONS
+from qnumcheck.primitives import integers
 from qnumcheck.primitives.spec import Primitive, Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
@@ -80,7 +81,7 @@ _FORMULAS: dict[str, Callable[..., Array]] = {
 
 def as_numbers(engine: Engine, x: Array, aval: Any, result: Any) -> Array:
     """Bring an operand of any dtype to the kind, real or complex, of a floating-point result."""
-    numbers = x if is_float(aval) else engine.lift(x)
+    numbers = x if is_float(aval) else integers.lifted(engine, x)
     is_complex = aval.dtype.kind == "c"
     if is_complex == (result.dtype.kind == "c"):
         return numbers

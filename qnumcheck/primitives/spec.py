@@ -1,6 +1,6 @@
 """All that is known of one primitive."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from typing import Any
@@ -9,6 +9,11 @@ from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_opaque
 
 ExactRule = Callable[..., Any]
+
+
+def as_list(results: Any) -> Sequence[Any]:
+    """Return a rule's one array or several as a sequence."""
+    return results if isinstance(results, list | tuple) else [results]
 
 
 class Trait(Flag):

@@ -44,6 +44,10 @@ class Step:
     frees: list[int] = field(default_factory=list)
     #: The function that this step calls, if that is the framework's own, such as ``expm``.
     function: str | None = None
+    #: Whether its body only says what it means, and is not what the framework runs.
+    has_stand_in: bool = False
+    #: Whether it steers an adaptive solver, so that a replay takes over the framework's result.
+    steers_solver: bool = False
     caller: "Step | None" = field(default=None, repr=False)
     bodies: list["Program"] = field(default_factory=list, repr=False)
     #: The path of the torch module that was running.

@@ -14,11 +14,12 @@ from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, as_doubles
 from qnumcheck.accuracy.replay.adaptive_precision import distances
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
 from qnumcheck.accuracy.replay.inputs import Input
-from qnumcheck.accuracy.replay.interpreter import Interpreter, as_list
+from qnumcheck.accuracy.replay.interpreter import Interpreter
 from qnumcheck.accuracy.replay.native import NativeInterpreter
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.primitives import matrix_functions
+from qnumcheck.primitives.spec import as_list
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float, is_opaque
 
@@ -84,7 +85,7 @@ class Lockstep(Interpreter[Pair]):
         return condition.native if np.array_equal(condition.native, condition.exact) else None
 
     def opens(self, step: Step) -> bool:
-        return step.function not in matrix_functions.FUNCTIONS
+        return step.function not in matrix_functions.FUNCTIONS and not step.has_stand_in
 
     def iterate(self, loop: Step, operands: list[Pair]) -> list[Any]:
         self._passes[loop] += 1

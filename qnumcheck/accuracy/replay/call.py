@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from qnumcheck import primitives
 from qnumcheck.accuracy.replay import limits, roundings
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
 from qnumcheck.accuracy.replay.inputs import Input, inputs_of
-from qnumcheck.accuracy.replay.native import NativeInterpreter, needs_watching
+from qnumcheck.accuracy.replay.native import NativeInterpreter
 from qnumcheck.core import progress
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
+from qnumcheck.primitives import integers
 from qnumcheck.program.steps import Step
 
 
@@ -43,23 +45,23 @@ class CheckedCall:
         self._native = NativeInterpreter(capture, {})
         self._split_degeneracies = False
         self._watched = None
-        if any(map(needs_watching, capture.program.walk())):
+        if primitives.holds_watched(capture.program):
             progress.report("running the function")
             self._watched = self._native.run(capture.program, arguments)
-            self.work = limits.measure(capture.program, self._native.trips)
+            self.work = limits.measure(capture.program, self._native.runs)
 
     @cached_property
     def values(self) -> list[Any]:
         """What the framework computes."""
         if self._watched is not None and self._native.choices:
-            # Another run might choose other eigenvectors than those that the replay follows.
+            # Another run might choose other eigenvectors or steps than the replay follows.
             return self._watched
         progress.report("running the function")
         return self.capture.run(self.arguments)
 
     @cached_property
     def roundings(self) -> int:
-        return roundings.longest_chain(self.capture.program, self._native.trips)
+        return roundings.longest_chain(self.capture.program, self._native.runs)
 
     def split_degenerate_levels(self) -> bool:
         """Have later replays part equal eigenvalues. Tell whether that is any change.
@@ -67,7 +69,8 @@ class CheckedCall:
         The derivative of ``eigh`` divides by their differences. JAX's rounding parts them, and may
         get a finite result that the replay only reaches as a limit.
         """
-        changes = bool(self._native.choices) and not self._split_degeneracies
+        chooses = any(map(primitives.has_free_choice, self._native.choices))
+        changes = chooses and not self._split_degeneracies
         self._split_degeneracies = True
         return changes
 
@@ -112,4 +115,5 @@ class CheckedCall:
         for place, each in self.inputs.arguments.items():
             arguments[place] = moved[each] if each in moved else engine.lift(each.written)
         outputs = replay.run(self.capture.program, arguments)
+        outputs = list(map(integers.shown, outputs, self.capture.results))
         return Replayed(engine, outputs, replay.truncation, list(replay.undersquared_expm))

@@ -144,11 +144,6 @@ class Interpreter(ABC, Generic[Value]):
         raise limits.endless_loop(step)
 
 
-def as_list(results: Any) -> Sequence[Any]:
-    """Return a rule's one array or several as a sequence."""
-    return results if isinstance(results, list | tuple) else [results]
-
-
 def _store(slots: list[Any], numbers: Sequence[int | None], values: Sequence[Any]) -> None:
     for number, value in zip(numbers, values, strict=True):
         if number is not None:

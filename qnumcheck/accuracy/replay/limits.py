@@ -1,4 +1,4 @@
-"""How much a replay may cost. The cost is worked out from shapes, before anything runs."""
+"""How much a replay may cost. The cost comes from shapes, and from the steps that loops take."""
 
 from collections.abc import Mapping
 
@@ -56,12 +56,26 @@ def endless_loop(step: Step) -> LimitError:
     )
 
 
-def measure(program: Program, trips: Mapping[Step, int]) -> Work:
-    """Return a program's work, with one trip for each ``while`` loop that ``trips`` lacks."""
-    return sum((_work(step, trips) for step in program.steps), Work())
+def measure(program: Program, runs: Mapping[Program, int], times: int = 1) -> Work:
+    """Return the work of running a program some times. ``runs`` are the known totals of bodies."""
+    return sum((_work(step, runs, times) for step in program.steps if times), Work())
 
 
-def _work(step: Step, trips: Mapping[Step, int]) -> Work:
+def runs_of(step: Step, runs: Mapping[Program, int], times: int) -> dict[Program, int]:
+    """Return how often each body of a step runs in all, if the step runs some times.
+
+    Until it has been watched, a ``while`` loop counts one pass, and every branch counts in full.
+    """
+    passes = step.operands[0].size if step.name == "reduce" else step.params.get("length", 1)
+    if passes > SCAN_STEPS:
+        raise LimitError(
+            f"the loop{step.place} has {passes:,} steps, past the limit of {SCAN_STEPS:,}. "
+            f"{_ADVICE}"
+        )
+    return {body: runs.get(body, times * passes) for body in step.bodies}
+
+
+def _work(step: Step, runs: Mapping[Program, int], times: int) -> Work:
     entries = max((aval.size for aval in step.results if not is_opaque(aval)), default=0)
     if entries > ENTRIES:
         raise LimitError(
@@ -69,16 +83,12 @@ def _work(step: Step, trips: Mapping[Step, int]) -> Work:
             f"{ENTRIES:,}. {_ADVICE}"
         )
     if primitives.move_of(step):
-        return Work(1, 0, entries)
+        return Work(1, 0, entries) * times
     if primitives.of(step).exact or not step.bodies:
-        return primitives.of(step).work(step, entries)
-    bodies = [measure(body, trips) for body in step.bodies]
-    if step.name == "cond":
-        return Work(1) + max(bodies, key=lambda work: cost(work, Float64Engine.bits))
-    times = step.params["length"] if step.name == "scan" else trips.get(step, 1)
-    times *= step.operands[0].size if step.name == "reduce" else 1
-    if times > SCAN_STEPS:
-        raise LimitError(
-            f"the loop{step.place} has {times:,} steps, past the limit of {SCAN_STEPS:,}. {_ADVICE}"
-        )
-    return Work(1) + sum(bodies, Work()) * times
+        return primitives.of(step).work(step, entries) * times
+    bodies = [measure(body, runs, total) for body, total in runs_of(step, runs, times).items()]
+    if step.name == "cond" and step.bodies[0] not in runs:
+        # A loop may skip most of its passes, so it is not refused before it has been watched.
+        pick = min if primitives.is_watched(step) else max
+        bodies = [pick(bodies, key=lambda work: cost(work, Float64Engine.bits))]
+    return sum(bodies, Work(times))

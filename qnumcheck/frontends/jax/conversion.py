@@ -7,6 +7,8 @@ import numpy as np
 from jax.extend import core
 
 from qnumcheck import jax_internals
+from qnumcheck.core.errors import UsageError
+from qnumcheck.frontends.jax import integer_powers, meanings, solvers
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import ArrayType, is_opaque
 
@@ -60,10 +62,14 @@ class Conversion:
         wanted = [True] * len(jaxpr.outvars) if used is None else used
         outputs = [slot(v) if want else None for v, want in zip(jaxpr.outvars, wanted, strict=True)]
         steps = []
-        for equation in reversed(jaxpr.eqns):
+        for equation in reversed(list(integer_powers.rolled_up(jaxpr.eqns))):
             results = [slots.get(id(variable)) for variable in equation.outvars]
             operands = [array_type(atom.aval) for atom in equation.invars]
-            if any(x.is_mutable for x in operands) or any(x is not None for x in results):
+            if solvers.is_display(equation):
+                for number, variable in zip(results, equation.outvars, strict=True):
+                    if number is not None:
+                        constants[number] = np.zeros(variable.aval.shape, variable.aval.dtype)
+            elif any(x.is_mutable for x in operands) or any(x is not None for x in results):
                 read_later = len(slots)
                 step = Step(
                     name=_name(equation),
@@ -76,6 +82,7 @@ class Conversion:
                     outputs=results,
                     frees=list(range(read_later, len(slots))),
                     function=_function(equation),
+                    steers_solver=solvers.steers(equation),
                     caller=caller,
                 )
                 self.equations[step] = equation
@@ -92,6 +99,9 @@ class Conversion:
         given, params = equation.params, dict[str, Any]()
         used: list[bool] | None = [output is not None for output in step.outputs]
         match step.name:
+            case _ if meanings.is_registered(equation):
+                bodies = [meanings.registered(step, equation)]
+                _stand_in(step, f"the primitive {equation.primitive.name}")
             case "jit" if step.function:
                 bodies = [given["jaxpr"]]
                 params = {"within": jax_internals.called(equation.source_info)}
@@ -103,6 +113,9 @@ class Conversion:
                 bodies, sizes = [given["jaxprs"].solve], given["const_lengths"]
                 start, places = sizes.matvec + sizes.vecmat, list(range(len(step.inputs)))
                 params = {"passed": places[start : start + sizes.solve] + places[sum(sizes) :]}
+            case "cond" if solvers.is_guard(equation):
+                bodies, params = given["branches"][:1], {"passed": range(1, len(step.inputs))}
+                step.name = "error_if"
             case "cond":
                 bodies = given["branches"]
             case "reduce" if step.results[0].size:
@@ -117,9 +130,17 @@ class Conversion:
                 used = [i < carried or x is not None for i, x in enumerate(step.outputs)]
                 params = {"fixed": fixed, "carried": carried}
                 params |= {key: given[key] for key in ("length", "reverse")}
+            case _ if meaning := meanings.known(step, equation):
+                bodies = [meaning]
             case _:
                 return
         step.params, step.bodies = params, [self.program(body, step, used) for body in bodies]
+
+
+def _stand_in(step: Step, function: str) -> None:
+    if any(caller.function == function for caller in step.callers()):
+        raise UsageError(f"the like function of {function}{step.place} uses that primitive itself")
+    step.name, step.function, step.has_stand_in = "call", function, True
 
 
 def _is_code(value: object) -> bool:
@@ -128,6 +149,8 @@ def _is_code(value: object) -> bool:
 
 def _name(equation: Any) -> str:
     name = str(equation.primitive.name)
+    if name == "jit" and equation.params["name"] == integer_powers.integer_power.__name__:
+        return "integer_power"
     is_apply = name == "scatter" and equation.params["update_jaxpr"] is not None
     return "scatter-apply" if is_apply else name
 

@@ -82,7 +82,7 @@ class Mark:
     place: Place
     value: Value
     leak: Place | None
-    is_decision: bool = False
+    steers_solver: bool = False
 
 
 class Recorder:
@@ -200,7 +200,7 @@ class Recorder:
         if is_float(value.array):
             self.leak = self.place()
         elif value.computed:
-            self.marks.append(Mark(self.place(), value, self.leak, is_decision=True))
+            self.marks.append(Mark(self.place(), value, self.leak, steers_solver=True))
 
     def _add(self, operation: Operation) -> list[Value]:
         self.operations.append(operation)
