@@ -93,6 +93,11 @@ def _combining_scatter(
     return combine_at(engine, function, x, destinations(step, indices), updates)
 
 
+def _add_at(engine: Engine, step: Step, x: Array, places: Array, terms: Array) -> Array:
+    places, terms = np.broadcast_arrays(places, terms)
+    return combine_at(engine, "add", x, places.reshape(-1), terms)
+
+
 def ranks(engine: Engine, x: Array) -> Array:
     """Return integers that are ordered as the numbers are, with NaN above all."""
     rounded = engine.to_numpy(x).reshape(-1)
@@ -127,6 +132,7 @@ def _top_k(engine: Engine, step: Step, x: Array) -> list[Array]:
 
 
 PRIMITIVES = {
+    "add_at": Primitive(_add_at, Trait.LONG_SUM),
     "gather": Primitive(move=_gather, steering=(1,)),
     "scatter": Primitive(move=_scatter, steering=(1,)),
     "scatter-add": Primitive(partial(_combining_scatter, "add"), Trait.LONG_SUM),

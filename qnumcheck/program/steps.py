@@ -15,7 +15,7 @@ there), unless it is one of these:
 ``reduce``
     folds ``params["dimensions"]`` with its body.
 
-A record adds ``take``, a move, and steps with a ``params["reason"]`` why they cannot be replayed.
+A record adds ``take`` and ``add_at``, and steps with a ``params["reason"]`` against a replay.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -168,9 +168,9 @@ class _Assembly:
         used = tuple(slot is not None for slot in outputs)
         if not any(used):
             return None
-        inputs = list(map(self._slot, operation.operands))
         if template := twins.template(operation, used):
-            return self._add_twin(operation, template, inputs, outputs)
+            return self._add_twin(operation, template, outputs)
+        inputs = list(map(self._slot, operation.operands))
         types = ([x.type for x in xs] for xs in (operation.operands, operation.results))
         step = Step(operation.name, {}, *types, (), inputs, outputs)
         self._place(step, operation.place)
@@ -187,11 +187,13 @@ class _Assembly:
         self,
         operation: Operation,
         template: twins.Template,
-        inputs: list[int],
         outputs: list[int | None],
     ) -> None:
         program, place = template.program, operation.place
-        slots = [*inputs, *(next(self.fresh) for _ in range(len(inputs), program.slots))]
+        slots = [next(self.fresh) for _ in range(program.slots)]
+        for own, operand in zip(program.inputs, operation.operands, strict=True):
+            if own is not None:
+                slots[own] = self._slot(operand)
         for own, slot in zip(program.outputs, outputs, strict=True):
             if own is not None and slot is not None:
                 slots[own] = slot

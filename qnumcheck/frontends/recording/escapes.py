@@ -20,8 +20,8 @@ from qnumcheck.frontends.recording.recorder import Mark, Place, Recorder, Value
 _SHARE = 2.0**-10
 _MODERATE = (0.3, 0.9)
 
-#: Records a run on other arrays, and tells whether that came to its end.
-Rerun = Callable[[Sequence[Array]], tuple[Recorder, bool]]
+#: Records a run on other arrays and with a ``Recorder.share``. Tells whether it came to its end.
+Rerun = Callable[[Sequence[Array], float], tuple[Recorder, bool]]
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,15 @@ def found(first: Recorder, outputs: Sequence[Value], rerun: Rerun) -> dict[Value
     """Return the values of a record that a replay cannot take as given."""
     arrays = [value.array for value in first.inputs]
     changed, is_settled = set[Any](), False
-    for moved in _nearby(arrays):
-        changes, is_settled = _compared(first, arrays, moved, rerun)
+    for moved, share in zip(_nearby(arrays), (_SHARE, _SHARE, 0), strict=True):
+        changes, is_settled = _compared(first, rerun(moved, share), arrays, rerun)
         changed |= changes
         if is_settled:
             break
     if first.leak and is_settled and not changed:
         # 1 - cos(t) is 0 all around a small t, and a move there shows nothing.
         far = list(map(_moderate, arrays))
-        changed = _compared(rerun(far)[0], far, next(_nearby(far)), rerun)[0]
+        changed = _compared(rerun(far, 0)[0], rerun(next(_nearby(far)), _SHARE), far, rerun)[0]
     marks = first.marks if changed else []
     escapes = {x.value: Escape(x.place, x.leak) for x in marks if x.place.key in changed}
     if first.leak and not escapes and (changed or not is_settled):
@@ -60,14 +60,14 @@ def found(first: Recorder, outputs: Sequence[Value], rerun: Rerun) -> dict[Value
 
 
 def _compared(
-    base: Recorder, arrays: Sequence[Array], moved: Sequence[Array], rerun: Rerun
+    base: Recorder, moved: tuple[Recorder, bool], arrays: Sequence[Array], rerun: Rerun
 ) -> tuple[set[Any], bool]:
     """Return the places of the constants that changed, and whether all could be compared."""
-    other, has_ended = rerun(moved)
+    other, has_ended = moved
     changed, is_aligned = _differences(base, other)
     if changed or (has_ended and not is_aligned):
         # A first run may also have filled caches that later ones only read.
-        again, control = rerun(arrays)[0], rerun(arrays)[0]
+        again, control = rerun(arrays, 0)[0], rerun(arrays, 0)[0]
         changed, is_aligned = _differences(again, other)
         random = {x.place.key for x in _differences(again, control)[0] if not x.leak}
         changed = [mark for mark in changed if mark.place.key not in random]

@@ -75,9 +75,10 @@ class RecordingFrontEnd(FrontEnd):
         return capture.narrowed
 
     def _rerun(
-        self, arguments: Sequence[Any], most: int, arrays: Sequence[Array]
+        self, arguments: Sequence[Any], most: int, arrays: Sequence[Array], share: float
     ) -> tuple[Recorder, bool]:
         recorder = Recorder((_OURS, *self.hidden), most)
+        recorder.share = share
         try:
             with _same_draws():
                 self.record(recorder, arguments, arrays)

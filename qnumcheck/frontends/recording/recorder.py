@@ -101,6 +101,8 @@ class Recorder:
         #: Stands for the call stack while it is set, as in a backward pass.
         self.fixed_place: Place | None = None
         self.module = ""
+        #: In a run that looks for escapes, a float that Python reads may shrink by this share.
+        self.share = 0.0
         self._hidden, self._most, self._bytes = hidden, most, 0
         self._base: FrameType | None = sys._getframe(1)
 
@@ -146,8 +148,8 @@ class Recorder:
         floats as doubles whatever their dtype. So does each Python float or complex, which becomes
         a constant. All else is a setting, and must be hashable, a list or a slice.
 
-        A twin holds no loop or ``cond``. If there is none, or it raises or gives other shapes, a
-        replay that needs the results names the operation as one with no exact rule.
+        A twin holds no loop or ``cond``. If there is none, or it raises, or gives ``None`` or
+        another shape for a result, a replay that needs that says that the operation has no rule.
         """
         operands: list[Value] = []
         place = self.place()
@@ -176,6 +178,11 @@ class Recorder:
         if not is_float(result) and not any(x.computed for x in operands):
             return self.constant(result)
         return self._add(Operation("take", self.place(), operands, _computed([result])))[0]
+
+    def add_at(self, total: Value, places: Value | Array, terms: Value, result: Array) -> Value:
+        """Record that each of some terms is added to the flattened ``total``, at its place."""
+        operands = [total, places if isinstance(places, Value) else Value(places), terms]
+        return self._add(Operation("add_at", self.place(), operands, _computed([result])))[0]
 
     def on_integers(
         self,

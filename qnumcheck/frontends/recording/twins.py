@@ -60,11 +60,9 @@ def _template(
     def flat(*arrays: Any) -> list[Any]:
         given = iter(arrays)
         args = rebuilt(arguments[0], given)
-        made = jax.tree.leaves(twin(*args, **{k: rebuilt(x, given) for k, x in arguments[1]}))
-        made = list(map(jax.numpy.asarray, made))
-        if [x.shape for x in made] != [x.shape for x in results]:
-            raise NotImplementedError(f"the twin of {name} gives other shapes")
-        return [x.astype(_widened(kind)) for x, kind in zip(made, results, strict=True)]
+        made = twin(*args, **{key: rebuilt(x, given) for key, x in arguments[1]})
+        triples = zip(jax.tree.leaves(made, lambda x: x is None), results, used, strict=True)
+        return [_as_result(x, kind) if is_used else 0 for x, kind, is_used in triples]
 
     flattening = _Flattening(operands, results)
     described: Any = jax.ShapeDtypeStruct
@@ -82,6 +80,12 @@ def _template(
     except (ArithmeticError, LookupError, NotImplementedError, TypeError, ValueError):
         return None
     return flattening.finished(name, outputs)
+
+
+def _as_result(made: Any, kind: ArrayType) -> Any:
+    if made is None or (array := jax.numpy.asarray(made)).shape != kind.shape:
+        raise NotImplementedError("the twin does not give this result")
+    return (array if kind.dtype.kind in "bc" else array.real).astype(_widened(kind))
 
 
 def _widened(kind: ArrayType) -> Any:
@@ -118,7 +122,8 @@ class _Flattening:
             step.operands = [self._types[slot] for slot in step.inputs]
             pairs = zip(step.outputs, step.results, strict=True)
             step.results = [kind if slot is None else self._types[slot] for slot, kind in pairs]
-        inputs: list[int | None] = list(range(len(self._operands)))
+        read = {slot for step in steps for slot in step.inputs}
+        inputs = [slot if slot in read else None for slot in range(len(self._operands))]
         program = Program(len(self._types), self._constants, inputs, steps, held)
         return Template(program, self._holders, self._equations)
 

@@ -1,0 +1,53 @@
+"""The recorded value of each tensor."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.recording.memory import Memory
+from qnumcheck.frontends.recording.recorder import Recorder, Value
+from qnumcheck.frontends.torch.state import Snapshot
+from qnumcheck.frontends.torch.tensors import bytes_of, refuse_foreign, stored
+
+
+class TensorMemory:
+    """A storage that is read before it is written is the user's, and goes into the snapshot."""
+
+    def __init__(self, recorder: Recorder, snapshot: Snapshot) -> None:
+        self._recorder, self._snapshot = recorder, snapshot
+        self._memory = Memory(recorder)
+        self._storages: dict[tuple[Any, int, int], Array] = {}
+
+    def read(self, tensor: Any) -> Value:
+        return self._unlazy(tensor, self._memory.read(self.meet(tensor)))
+
+    def write(self, tensor: Any, value: Value) -> None:
+        self._memory.write(self._stored(tensor, is_new=True), self._unlazy(tensor, value))
+
+    def meet(self, tensor: Any) -> Array:
+        """Take note of a tensor that an operation is about to use."""
+        array = self._stored(tensor, is_new=False)
+        self._snapshot.keep_gradient(tensor)
+        return array
+
+    def _stored(self, tensor: Any, *, is_new: bool) -> Array:
+        refuse_foreign(tensor, "a tensor that the function uses")
+        if not tensor.numel() or tensor.data_ptr() == 0:
+            return stored(tensor)
+        storage = tensor.untyped_storage()
+        key = storage, storage.data_ptr(), storage.nbytes()
+        if key not in self._storages:
+            self._storages[key] = bytes_of(storage)
+            if not is_new:
+                self._snapshot.keep_storage(storage)
+        return stored(tensor, self._storages[key])
+
+    def _unlazy(self, tensor: Any, value: Value) -> Value:
+        """Go between what a tensor stores and what it means, which is the same either way."""
+        for name, is_lazy in (("conj", tensor.is_conj()), ("negative", tensor.is_neg())):
+            if is_lazy:
+                made = np.asarray(getattr(np, name)(value.array))
+                [value] = self._recorder.apply(name, getattr(jnp, name), [value], {}, [made])
+        return value
