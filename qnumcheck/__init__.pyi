@@ -5,6 +5,7 @@ from .accuracy import Diagnosis as Diagnosis
 from .accuracy import assert_accurate as assert_accurate
 from .accuracy import assert_stable as assert_stable
 from .accuracy import check as check
+from .accuracy import check_gradient as check_gradient
 from .accuracy import evaluate as evaluate
 from .advisor import Advice as Advice
 from .advisor import advise as advise

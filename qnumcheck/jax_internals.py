@@ -9,7 +9,7 @@ from inspect import currentframe, getclosurevars, isfunction
 from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -89,6 +89,44 @@ def lowered_as(primitive: Any) -> Any:
         entry = private_module("interpreters.mlir")._lowerings.get(primitive)
         rule = entry.rule if entry else None
     return getclosurevars(rule).nonlocals.get("fun") if isfunction(rule) else None
+
+
+class CustomCall(NamedTuple):
+    """A call of a function with a custom rule: the frames that led to it, and whose the rule is.
+
+    ``is_outside_jax`` is ``None`` where the traceback does not show that.
+    """
+
+    frames: list[Frame]
+    is_outside_jax: bool | None
+
+
+def custom_calls(source_info: Any) -> list[CustomCall]:
+    """Return those that were running when an equation was made, innermost first."""
+    with private_names():
+        codes, offsets = source_info.traceback.raw_frames() if source_info.traceback else ((), ())
+    calls, is_outside = [], None
+    for depth, code in enumerate(codes):
+        if code.co_name == "_flatten_jvp":
+            is_outside = not is_jax_file(codes[depth - 1].co_filename)
+        elif code.co_qualname in ("custom_jvp.__call__", "custom_vjp.__call__"):
+            callers = list(zip(codes[depth + 2 :], offsets[depth + 2 :], strict=True))
+            if is_outside is None and callers and is_jax_file(callers[0][0].co_filename):
+                is_outside = False
+            frames = [frame_at(*each) for each in callers if not is_jax_file(each[0].co_filename)]
+            calls.append(CustomCall(frames, "vjp" in code.co_qualname or is_outside))
+            is_outside = None
+    return calls
+
+
+def definition(rule: Any) -> str:
+    """Return ``name at file:line`` for a function among an equation's parameters."""
+    with private_names():
+        return str(rule.debug_info.func_src_info)
+
+
+def is_jax_file(file: str) -> bool:
+    return file.startswith(_JAX_FOLDER)
 
 
 def is_tracing() -> bool:

@@ -16,11 +16,18 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
 
 Verdict = Literal[
-    "accurate", "accumulated", "ill-conditioned", "unstable", "non-finite", "unchecked"
+    "accurate",
+    "accumulated",
+    "ill-conditioned",
+    "unstable",
+    "wrong-derivative",
+    "non-finite",
+    "unchecked",
 ]
 
 WORST_FIRST: tuple[Verdict, ...] = (
     "non-finite",
+    "wrong-derivative",
     "unstable",
     "ill-conditioned",
     "accumulated",
@@ -34,6 +41,7 @@ MEANINGS: dict[Verdict, str] = {
     "accumulated": "ordinary rounding has added up past the tolerance",
     "ill-conditioned": "the problem itself is this sensitive",
     "unstable": "digits are lost that the problem does not lose",
+    "wrong-derivative": "autodiff does not give the true derivative",
     "non-finite": "the result holds NaN or infinity",
     "unchecked": "the exact result is not known",
 }
@@ -156,6 +164,8 @@ class Diagnosis(Result):
     framework: str = "jax"
     #: Whether there was no exact replay, so that ``error`` is an estimate.
     estimated: bool = False
+    #: For a saved result, the precision of products in the model that explains it.
+    precision: str | None = None
 
     @property
     def stable(self) -> bool:

@@ -22,7 +22,7 @@ CONDITION_FACTOR = 10
 #: The same for one entry, whose change is a less steady figure than the largest of many.
 ENTRY_FACTOR = 30
 #: An entry with this relative error has fewer than two correct digits.
-_LOST = 0.01
+LOST = 0.01
 # Beside the largest entry, a float64 replay cannot tell this from zero.
 _FLOAT64_NOISE = 2.0**-44
 # A random perturbation may happen to move an entry this much less than it could.
@@ -104,7 +104,7 @@ class Excuses:
         comparison, sensitivity = self._comparison, self.sensitivity
         errors, sizes = comparison.errors[place], comparison.sizes(place)
         least = max(comparison.asked.atol, format_of(output.value.dtype).tiny)
-        tolerances = least + max(_LOST, comparison.rtol(place)) * sizes
+        tolerances = least + max(LOST, comparison.rtol(place)) * sizes
         noise = comparison.exact.noise[place] if comparison.exact.noise else np.zeros(())
         unresolved = noise > np.maximum(sizes, least)
         lost = (errors > tolerances) | unresolved

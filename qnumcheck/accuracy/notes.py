@@ -47,8 +47,13 @@ def on_failing(
 
 
 def on_coverage(comparison: OutputComparison) -> Iterator[str]:
-    """Name the work that was done before tracing, and so is taken as it is."""
+    """Name what is taken as it is: custom rules, and work that was done before tracing."""
     call = comparison.call
+    if rules := call.capture.trusted_rules:
+        yield (
+            f"A custom derivative rule is trusted at {listed(map(str, rules[:_MOST_NAMED]))}: only "
+            "its rounding is checked. check_gradient tests the rule itself."
+        )
     unmoved = [
         call.capture.names[p] for p in comparison.formats if not comparison.sources[p].arguments
     ]

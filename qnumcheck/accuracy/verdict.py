@@ -1,6 +1,7 @@
 """Judges one call: its outputs against the exact ones, and then why they differ."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -32,9 +33,14 @@ class Judgement:
         self._coarse_constants: list[Input] = []
         # The reason and the blame are kept, and not the exception, whose frames hold the jaxpr.
         self._obstacle: tuple[str, list[Blame]] | None = None
-        try:
+        with self._noting_obstacles():
             self._judge()
             self._refuse_a_changed_decision()
+
+    @contextmanager
+    def _noting_obstacles(self) -> Iterator[None]:
+        try:
+            yield
         except Unreplayable as error:
             blame = [lines.at(step, f"{step.name} is not replayed") for step in error.steps]
             self._obstacle = str(error), blame

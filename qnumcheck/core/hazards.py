@@ -444,6 +444,27 @@ _ROWS = (
         "Compare with a tolerance, or count in integers.",
     ),
     Hazard(
+        "wrong-rule",
+        "A custom derivative rule is not the derivative of its function.",
+        "Correct the rule, or leave the derivative to autodiff. If the rule is meant to be "
+        "approximate, pass the rtol that it should meet.",
+    ),
+    Hazard(
+        "stopped-gradient",
+        "Autodiff takes a stopped value for a constant, which it is not.",
+        "Remove the stop. If it is meant, pass that value as an argument of its own.",
+    ),
+    Hazard(
+        "kink",
+        "At a kink or a jump there is no derivative, and autodiff gives some number all the same.",
+        "Move away from this point, or use a smooth form.",
+    ),
+    Hazard(
+        "hidden-kink",
+        "Autodiff goes step by step, and fails at a step that is not smooth even if the whole is.",
+        "Write the function without this step, or give the special case its Taylor series.",
+    ),
+    Hazard(
         "amplification",
         "A steep function magnifies the rounding of its argument.",
         "Reduce or rescale the argument before it is rounded, or compute this step in a wider "

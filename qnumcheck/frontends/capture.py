@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from qnumcheck.core.frames import Frame
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import ArrayType
 
@@ -37,6 +38,8 @@ class Capture(ABC):
     names: list[str]
     #: The integers and truth values that steered Python, where only the way it went is known.
     decisions: "Capture | None" = field(default=None, kw_only=True)
+    #: The lines whose derivative this program takes from a custom rule.
+    trusted_rules: Sequence[Frame] = field(default=(), kw_only=True)
 
     @abstractmethod
     def run(self, arguments: Sequence[Any]) -> list[Any]:

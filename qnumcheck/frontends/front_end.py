@@ -2,11 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from qnumcheck.core.errors import UnsupportedError
+from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
+from qnumcheck.program.steps import Step
+
+
+class CustomRule(NamedTuple):
+    """A step as a function of its operands, and where its derivative rule is defined."""
+
+    front_end: "FrontEnd"
+    place: Frame | None
 
 
 class FrontEnd(ABC):
@@ -50,3 +59,7 @@ class FrontEnd(ABC):
         y is then the sum of all ``real(w * y)``. A derivative has a ``derivative`` in its turn.
         """
         raise UnsupportedError(f"{self.framework} has no automatic derivatives")
+
+    def custom_rule(self, capture: Capture, step: Step) -> CustomRule | None:
+        """Return a step of a captured program, if it has a derivative rule of its own."""
+        return None

@@ -1,6 +1,6 @@
 """One call of a traced function: what JAX makes of it, and its replay on any engine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from qnumcheck.core import progress
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
+from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.primitives import integers
 from qnumcheck.program.steps import Step
 
@@ -50,6 +51,11 @@ class CheckedCall:
             self._watched = self._native.run(capture.program, arguments)
             self.work = limits.measure(capture.program, self._native.runs)
 
+    @classmethod
+    def of(cls, front_end: FrontEnd, arguments: Sequence[Any]) -> "CheckedCall":
+        capture, arrays = front_end(arguments)
+        return cls(capture, arrays, front_end.narrowed(arguments, capture, arrays))
+
     @cached_property
     def values(self) -> list[Any]:
         """What the framework computes."""
@@ -74,14 +80,16 @@ class CheckedCall:
         self._split_degeneracies = True
         return changes
 
-    def changed_decision(self, engine: Engine) -> Step | None:
-        """Return the first step at which Python would have read another value, but for rounding."""
+    def changed_decision(
+        self, engine: Engine, moved: Mapping[Input, Array] | None = None
+    ) -> Step | None:
+        """Return the first step at which Python would have read another value in a replay."""
         if (decisions := self.capture.decisions) is None:
             return None
         call = CheckedCall(decisions, self.arguments, self._narrowed)
-        outputs = zip(
-            decisions.program.outputs, call.values, call.replay(engine).outputs, strict=True
-        )
+        twins = {each: call.inputs.arguments[i] for i, each in self.inputs.arguments.items()}
+        replayed = call.replay(engine, {twins[x]: array for x, array in (moved or {}).items()})
+        outputs = zip(decisions.program.outputs, call.values, replayed.outputs, strict=True)
         changed = {
             slot for slot, own, exact in outputs if slot is not None and (own != exact).any()
         }

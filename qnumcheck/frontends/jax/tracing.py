@@ -14,12 +14,14 @@ from qnumcheck import jax_internals
 from qnumcheck.core.errors import Error, UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
-from qnumcheck.frontends.front_end import FrontEnd
+from qnumcheck.frontends.front_end import CustomRule, FrontEnd
+from qnumcheck.frontends.jax import custom_rules
 from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
 from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants
 from qnumcheck.frontends.pennylane import gate_lines
+from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
 _NUMBERS = (jax.Array, np.ndarray, np.generic, float, complex)
@@ -95,6 +97,17 @@ class Tracer(FrontEnd):
     ) -> "Tracer":
         return Tracer(Derivative(self._function, argnums, weights))
 
+    def custom_rule(self, capture: Capture, step: Step) -> CustomRule | None:
+        if not (isinstance(capture, JaxCapture) and step.name in custom_rules.RULES):
+            return None
+        equation = capture.equations[step]
+
+        def alone(*operands: Any) -> Any:
+            params = equation.primitive.get_bind_params(equation.params)
+            return equation.primitive.bind(*operands, **params)
+
+        return CustomRule(Tracer(alone), custom_rules.definition(equation))
+
     def _traced(self, leaves: list[Any]) -> dict[int, Any]:
         return {
             place: leaf
@@ -121,7 +134,7 @@ class Tracer(FrontEnd):
         arrays = {place: jnp.asarray(leaf) for place, leaf in self._traced(leaves).items()}
         flat = self._flat(leaves, structure, list(arrays))
         kinds = (jax.typeof(arrays[i]) if i in arrays else _Same(x) for i, x in enumerate(leaves))
-        key = (structure, *kinds)
+        key = (structure, jax.config.values["jax_default_matmul_precision"], *kinds)
         if key not in self._known:
             # JAX's own functions, such as expm, are known by the jits that hold them.
             with jax.disable_jit(False), gate_lines() as has_gates, _WITH_GATE_LINES(has_gates):
@@ -153,7 +166,16 @@ def _captured(jaxpr: Any, shapes: Any) -> JaxCapture:
     operands, results = (list(map(array_type, x)) for x in (jaxpr.in_avals, jaxpr.out_avals))
     conversion = Conversion()
     program = conversion.program(jaxpr)
-    return JaxCapture(program, operands, results, structure, names, jaxpr, conversion.equations)
+    return JaxCapture(
+        program,
+        operands,
+        results,
+        structure,
+        names,
+        jaxpr,
+        conversion.equations,
+        trusted_rules=custom_rules.applied_rules(jaxpr.jaxpr),
+    )
 
 
 def name_of(function: Any) -> str:

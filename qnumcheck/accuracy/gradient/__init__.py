@@ -1,0 +1,1 @@
+"""Compares automatic derivatives with differences of the exact function."""

@@ -1,0 +1,1 @@
+"""Judges a result that was saved on another device, and finds the arithmetic behind it."""

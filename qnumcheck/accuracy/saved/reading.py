@@ -1,0 +1,56 @@
+"""A saved result as the arrays that the function's own outputs would be."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from qnumcheck.core.errors import UsageError
+from qnumcheck.core.formats import format_of
+from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.capture import Capture
+from qnumcheck.program.types import ArrayType, is_float, is_opaque
+
+
+def saved_values(capture: Capture, result: Any) -> tuple[list[Any], list[str]]:
+    """Return an array for each output, and notes on those that were saved in another dtype."""
+    try:
+        leaves = capture.structure.flatten_up_to(result)
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"result= must have the structure of the function's result, {capture.structure}, "
+            f"and not {jax.tree.structure(result)!s:.200}"
+        ) from error
+    values, notes = [], []
+    for name, leaf, kind in zip(capture.names, leaves, capture.results, strict=True):
+        if is_opaque(kind):
+            values.append(leaf)
+            continue
+        saved = _array(name, leaf, kind)
+        values.append(saved.astype(kind.dtype))
+        if not (is_float(saved) and is_float(kind)):
+            continue
+        is_narrower = format_of(saved.dtype).bits < format_of(kind.dtype).bits
+        if is_narrower or not np.array_equal(saved, values[-1], equal_nan=True):
+            notes.append(
+                f"{name} was saved in {saved.dtype}, and is judged in {kind.dtype}, which the "
+                "function gives here. Check in the dtype that the device used."
+            )
+    return values, notes
+
+
+def _array(name: str, leaf: Any, kind: ArrayType) -> Array:
+    try:
+        saved = np.asarray(leaf)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UsageError(f"the saved {name} is no array: {error}") from error
+    if not (is_float(saved) or saved.dtype.kind in "biu"):
+        raise UsageError(f"the saved {name} must be an array of numbers, not {leaf!r:.80}")
+    if saved.shape != kind.shape:
+        raise UsageError(
+            f"the saved {name} has shape {saved.shape}, but the function gives {kind.shape}"
+        )
+    loses_a_part = saved.dtype.kind == "c" and kind.dtype.kind != "c"
+    if loses_a_part or not (is_float(kind) or np.array_equal(saved, saved.astype(kind.dtype))):
+        raise UsageError(f"the saved {name} is {saved.dtype}, but the function gives {kind.dtype}")
+    return saved
