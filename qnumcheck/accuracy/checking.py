@@ -9,9 +9,9 @@ import numpy as np
 
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import Diagnosis
+from qnumcheck.accuracy.estimate import Estimate, replayed_or_estimated
 from qnumcheck.accuracy.gradient.derivative import argument_numbers
 from qnumcheck.accuracy.gradient.verdict import judged_gradient
-from qnumcheck.accuracy.replay.call import CheckedCall
 from qnumcheck.accuracy.saved.verdict import SavedJudgement
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.accuracy.worst_input import Arguments, WorstInput, has_strategies, worst_input
@@ -22,13 +22,16 @@ from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
-from qnumcheck.frontends.jax.tracing import Tracer, name_of, refuse_bad_call
+from qnumcheck.frontends.jax.tracing import name_of, refuse_bad_call
+from qnumcheck.frontends.selection import front_end_for
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.program.types import is_float
 from qnumcheck.search import chosen_seed, effort
-from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.targets import get_target, is_emulated, resolve_target
 
-Judge = Callable[[FrontEnd, Arguments, Tolerance], Judgement]
+Judge = Callable[[FrontEnd, Arguments, Tolerance], Judgement | Estimate]
+
+_CPU = get_target("cpu")
 
 
 def check(
@@ -41,20 +44,22 @@ def check(
     examples: int | None = None,
     seed: int | None = None,
     result: Any = None,
+    framework: str | None = None,
 ) -> Diagnosis:
-    """Compare what JAX computes for ``fn(*args)`` with the exact result, and explain any gap.
+    """Compare ``fn(*args)`` with the exact result, and explain any gap.
 
+    The ``framework`` is by default the one that the call computes in.
     An output is accurate if ``max|error| <= atol + rtol * max|exact|``. ``rtol`` defaults to
     eps^(2/3) of the narrowest float among that output and the arguments that flow into it.
     Arguments that are Hypothesis strategies are searched for the worst input, with up to
     ``examples`` of them. A ``result`` that was saved on a device is judged in place of the call's.
     """
-    judge: Judge = _judged
+    judge: Judge = replayed_or_estimated
     if result is not None:
         if has_strategies(args):
             raise UsageError("result= belongs to one call, so no argument can be a strategy")
         judge = partial(SavedJudgement, result=result, named=target)
-    return _run("check", judge, fn, args, target, rtol, atol, examples, seed)
+    return _run("check", judge, fn, args, target, rtol, atol, examples, seed, framework)
 
 
 def check_gradient(
@@ -68,6 +73,7 @@ def check_gradient(
     atol: float = 0.0,
     examples: int | None = None,
     seed: int | None = None,
+    framework: str | None = None,
 ) -> Diagnosis:
     """Compare autodiff's first or second derivative of ``fn`` with the true one.
 
@@ -75,7 +81,7 @@ def check_gradient(
     """
     order = whole_number("order", order, most=2)
     judge = partial(judged_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
-    return _run("check_gradient", judge, fn, args, target, rtol, atol, examples, seed)
+    return _run("check_gradient", judge, fn, args, target, rtol, atol, examples, seed, framework)
 
 
 def assert_accurate(
@@ -88,11 +94,20 @@ def assert_accurate(
     examples: int | None = None,
     seed: int | None = None,
     result: Any = None,
+    framework: str | None = None,
 ) -> Diagnosis:
     """Run ``check``, and raise an ``AssertionError`` with its report unless all is accurate."""
     __tracebackhide__ = True
     diagnosis = check(
-        fn, *args, target=target, rtol=rtol, atol=atol, examples=examples, seed=seed, result=result
+        fn,
+        *args,
+        target=target,
+        rtol=rtol,
+        atol=atol,
+        examples=examples,
+        seed=seed,
+        result=result,
+        framework=framework,
     )
     if not diagnosis.ok:
         raise AssertionError(str(diagnosis))
@@ -109,11 +124,20 @@ def assert_stable(
     examples: int | None = None,
     seed: int | None = None,
     result: Any = None,
+    framework: str | None = None,
 ) -> Diagnosis:
     """Run ``check``, and raise an ``AssertionError`` with its report unless no line is at fault."""
     __tracebackhide__ = True
     diagnosis = check(
-        fn, *args, target=target, rtol=rtol, atol=atol, examples=examples, seed=seed, result=result
+        fn,
+        *args,
+        target=target,
+        rtol=rtol,
+        atol=atol,
+        examples=examples,
+        seed=seed,
+        result=result,
+        framework=framework,
     )
     if not diagnosis.stable:
         raise AssertionError(str(diagnosis))
@@ -130,6 +154,7 @@ def _run(
     atol: float,
     examples: int | None,
     seed: int | None,
+    framework: str | None,
 ) -> Diagnosis:
     refuse_bad_call(fn, args)
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
@@ -138,13 +163,14 @@ def _run(
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
+    choose = partial(front_end_for, fn, framework=framework, has_target=target is not None)
     with (
         arithmetic(None, device),
         meter(PATIENCE) as shown,
         progress.listening(shown),
         np.errstate(all="ignore"),
     ):
-        diagnosis = despite_stale_constants(lambda: _checked(judge, fn, asked, blank, examples))
+        diagnosis = despite_stale_constants(lambda: _checked(judge, choose, asked, blank, examples))
     dtype = str(diagnosis.worst.value.dtype) if diagnosis.worst else ""
     diagnosis.announce(
         name, blank.function, diagnosis.verdict, dtype, diagnosis.target, diagnosis.emulated
@@ -153,31 +179,44 @@ def _run(
 
 
 def _checked(
-    judge: Judge, fn: Callable[..., Any], asked: Tolerance, blank: Diagnosis, examples: int
+    judge: Judge,
+    choose: Callable[[Arguments], FrontEnd],
+    asked: Tolerance,
+    blank: Diagnosis,
+    examples: int,
 ) -> Diagnosis:
     """Fill in a blank diagnosis, by a search if it has a seed."""
-    tracer = Tracer(fn)
+    chosen: list[FrontEnd] = []
 
-    def examine(arguments: Arguments) -> Judgement:
-        return judge(tracer, arguments, asked)
+    def examine(arguments: Arguments) -> Any:
+        nonlocal asked
+        if not chosen:
+            chosen.append(choose(arguments))
+            asked = asked if chosen[0].framework == "jax" else replace(asked, target=_CPU)
+        return judge(chosen[0], arguments, asked)
 
     if blank.seed is None:
-        return _diagnosed(examine(blank.arguments), blank)
-    return _summarised(worst_input(examine, blank.arguments, examples, blank.seed), blank)
+        found = _diagnosed(examine(blank.arguments), blank)
+    else:
+        found = _summarised(worst_input(examine, blank.arguments, examples, blank.seed), blank)
+    for front_end in chosen:
+        found = replace(found, framework=front_end.framework)
+        found.notes.extend(front_end.notes)
+    return found if found.framework == "jax" else replace(found, target=_CPU.name, emulated=False)
 
 
-def _judged(front_end: FrontEnd, arguments: Arguments, asked: Tolerance) -> Judgement:
-    return Judgement(CheckedCall.of(front_end, arguments), asked)
-
-
-def _diagnosed(judgement: Judgement, blank: Diagnosis) -> Diagnosis:
+def _diagnosed(judgement: Judgement | Estimate, blank: Diagnosis) -> Diagnosis:
+    results = (
+        judgement.results if isinstance(judgement, Estimate) else judgement.call.capture.results
+    )
     return replace(
         judgement.placed(blank) if isinstance(judgement, SavedJudgement) else blank,
         verdict=judgement.verdict,
         outputs=judgement.outputs,
         blame=judgement.blame(),
         notes=list(judgement.notes()),
-        dtype=listed(str(x.dtype) for x in judgement.call.capture.results if is_float(x)),
+        dtype=listed(str(x.dtype) for x in results if is_float(x)),
+        estimated=isinstance(judgement, Estimate),
     )
 
 

@@ -1,14 +1,18 @@
 """What ``check`` asks of a front end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
+
+import jax
+import numpy as np
 
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.program.steps import Step
+from qnumcheck.program.types import is_opaque
 
 
 class CustomRule(NamedTuple):
@@ -18,16 +22,32 @@ class CustomRule(NamedTuple):
     place: Frame | None
 
 
+Change = Callable[[Array], Array]
+
+
+class Uncaptured(UnsupportedError):
+    """The call works, but no program can be made of it."""
+
+
 class FrontEnd(ABC):
     """Captures the calls of one function."""
 
     framework: ClassVar[str]
     #: The framework's gradient by x + iy is d/dx + ``imaginary_sign`` * i d/dy.
     imaginary_sign: ClassVar[int] = -1
+    #: What every report on this function should say.
+    notes: Sequence[str] = ()
 
     @abstractmethod
     def __call__(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
         """Return the program for these arguments, and the arrays to run it on."""
+
+    def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
+        """Make the user's own call afresh, unrecorded, and return its arrays by their names.
+
+        Each floating-point argument first goes through ``change``, which may widen its dtype.
+        """
+        raise UnsupportedError(f"a call in {self.framework} cannot be estimated")
 
     def narrowed(
         self, arguments: Sequence[Any], capture: Capture, arrays: Sequence[Any]
@@ -63,3 +83,10 @@ class FrontEnd(ABC):
     def custom_rule(self, capture: Capture, step: Step) -> CustomRule | None:
         """Return a step of a captured program, if it has a derivative rule of its own."""
         return None
+
+
+def named_outputs(result: Any) -> dict[str, Array]:
+    """Return a copy of each array or number of a result, under the name that a report gives it."""
+    leaves = jax.tree.leaves_with_path(result)
+    numbers = ((path, x) for path, x in leaves if np.isscalar(x) or not is_opaque(x))
+    return {"result" + jax.tree_util.keystr(path): np.array(x) for path, x in numbers}

@@ -240,8 +240,8 @@ def test_only_a_long_check_shows_progress(capsys, monkeypatch):
 @pytest.mark.parametrize(
     ("function", "argument", "error", "words"),
     [
-        (lambda x: x if x > 0 else -x, 1.0, qn.UsageError, "(?s)TracerBoolConversion.*lax.cond"),
-        (np.sin, 1.0, qn.UsageError, "(?s)TracerArrayConversion.*Hint: .*jax.numpy"),
+        (lambda x: jnp.sin(x if x > 0 else -x), 1.0, qn.UsageError, "(?s)TracerBool.*lax.cond"),
+        (lambda x: np.sin(jnp.cos(x)), 1.0, qn.UsageError, "(?s)TracerArray.*Hint: .*jax.numpy"),
         (lambda x: x > 0, 1.0, qn.UsageError, "no floating-point output"),
         (jnp.sin, {"w": np.r_[1, np.nan]}, qn.UsageError, r"argument 1\['w'\] holds NaN"),
         ("sin", 1.0, qn.UsageError, "must be a function"),

@@ -4,26 +4,24 @@ A Python number shows in a second trace with x64 on. A NumPy array that outlives
 as JAX remembers the width that it first gave it. It is looked for in the function's variables.
 """
 
-import inspect
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import jax
 import numpy as np
 
 from qnumcheck.core.formats import FLOAT32, FLOAT64, format_of
-from qnumcheck.core.frames import is_user_file
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.jax.conversion import Conversion
+from qnumcheck.frontends.variables import variables
 from qnumcheck.program.steps import Program
 from qnumcheck.program.types import is_float
 
 # Keeps the second trace out of the caches that the user's own calls with x64 will read.
 _SECOND_TRACE: Any = jax.make_user_context(False)  # type: ignore[no-untyped-call, unused-ignore]
-_MOST_OBJECTS = 500
 
 _Groups = dict[object, list[Array]]
 
@@ -46,8 +44,8 @@ def narrowed_constants(
     found = {key: double for key, double in found.items() if is_double(double)}
     missing = [x for singles in held.values() for x in singles if x.ndim and id(x) not in found]
     shapes = {single.shape for single in missing}
-    variables = _variables(function) if missing else ()
-    by_content = {_content(x): x for x in variables if is_double(x) and x.shape in shapes}
+    named = variables(function) if missing else ()
+    by_content = {_content(x): x for x in named if is_double(x) and x.shape in shapes}
     return found | {id(x): by_content[key] for x in missing if (key := _content(x)) in by_content}
 
 
@@ -57,11 +55,17 @@ def is_double(value: object) -> bool:
     return is_numpy and format_of(getattr(value, "dtype", None)) is FLOAT64
 
 
+@contextmanager
+def with_x64() -> Iterator[None]:
+    with _SECOND_TRACE(True), jax.enable_x64(True):
+        yield
+
+
 def _second_trace(traced: Callable[..., Any], arrays: Sequence[Any]) -> _Groups:
     # A function with dtypes of its own may not trace so. Its constants then count as given.
     with suppress(Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        with _SECOND_TRACE(True), jax.enable_x64(True), jax.disable_jit(False):
+        with with_x64(), jax.disable_jit(False):
             return _grouped(Conversion().program(jax.make_jaxpr(traced)(*map(_widened, arrays))))
     return {}
 
@@ -85,27 +89,3 @@ def _grouped(program: Program) -> _Groups:
 
 def _content(array: Array) -> tuple[tuple[int, ...], bytes]:
     return array.shape, array.astype(np.complex64).tobytes()
-
-
-def _variables(function: object) -> Iterator[Any]:
-    """Yield the objects that a function of the user's can name, and those of what it calls."""
-    found, seen = [function], {id(function)}
-    for each in found:
-        yield each
-        for inner in _named_by(each):
-            if id(inner) not in seen and len(seen) < _MOST_OBJECTS:
-                seen.add(id(inner))
-                found.append(inner)
-
-
-def _named_by(value: Any) -> Iterable[object]:
-    if inspect.isfunction(value) and is_user_file(value.__code__.co_filename):
-        with suppress(ValueError):  # A cell is still empty.
-            variables = inspect.getclosurevars(value)
-            return *variables.nonlocals.values(), *variables.globals.values()
-    if isinstance(value, dict | list | tuple):
-        return value.values() if isinstance(value, dict) else value
-    if not callable(value) or inspect.isclass(value):
-        return ()
-    wrapped = (getattr(value, name, None) for name in ("__wrapped__", "__func__", "func", "args"))
-    return *wrapped, getattr(getattr(value, "__self__", value), "__dict__", None)

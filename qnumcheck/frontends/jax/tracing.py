@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,15 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck import jax_internals
-from qnumcheck.core.errors import Error, UsageError
+from qnumcheck.core.errors import Error, UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
-from qnumcheck.frontends.front_end import CustomRule, FrontEnd
+from qnumcheck.frontends.front_end import Change, CustomRule, FrontEnd, named_outputs
 from qnumcheck.frontends.jax import custom_rules
 from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
 from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
 from qnumcheck.frontends.jax.execution import JaxCapture
-from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants
+from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants, with_x64
 from qnumcheck.frontends.pennylane import gate_lines
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
@@ -69,6 +70,20 @@ class Tracer(FrontEnd):
                 raise self._refusal(error) from error
         self._traced_types = _NUMBERS
         return self(arguments)
+
+    def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
+        leaves, structure = jax.tree.flatten(tuple(arguments))
+        given = {place: jnp.asarray(leaf) for place, leaf in self._traced(leaves).items()}
+        flat, is_wider = self._flat(leaves, structure, list(given)), False
+        for place, array in given.items():
+            if change and is_float(array):
+                new = change(old := np.asarray(array))
+                is_wider |= new.dtype != old.dtype
+                given[place] = array if new is old else new.item() if array.weak_type else new
+        if is_wider and any(x.name == "random_bits" for x in self(arguments)[0].program.walk()):
+            raise UnsupportedError("JAX draws other random numbers in a wider dtype")
+        with with_x64() if is_wider else nullcontext():
+            return named_outputs(flat(*map(jnp.asarray, given.values())))
 
     def narrowed(
         self, arguments: Sequence[Any], capture: Capture, arrays: Sequence[Any]

@@ -53,7 +53,7 @@ class RecordingFrontEnd(FrontEnd):
         arrays = self.arrays(arguments)
         progress.report(f"recording {self.framework}")
         recorder = Recorder((_OURS, *self.hidden))
-        with refusing_failure(), _same_draws():
+        with refusing_failure(), same_draws():
             result = self.record(recorder, arguments, arrays)
         recorder.close()
         outputs = jax.tree.leaves(result)
@@ -80,7 +80,7 @@ class RecordingFrontEnd(FrontEnd):
         recorder = Recorder((_OURS, *self.hidden), most)
         recorder.share = share
         try:
-            with _same_draws():
+            with same_draws():
                 self.record(recorder, arguments, arrays)
         except Exception:
             return recorder, False
@@ -94,7 +94,7 @@ class RecordingFrontEnd(FrontEnd):
         """Prefer a plain call's results, unless it draws other numbers than the record holds."""
 
         def again(run: Callable[..., Any]) -> Any:
-            with refusing_failure(), _same_draws():
+            with refusing_failure(), same_draws():
                 return run(arguments, arrays)
 
         plain = again(self.unrecorded)
@@ -121,7 +121,7 @@ def refusing_failure() -> Iterator[None]:
 
 
 @contextmanager
-def _same_draws() -> Iterator[None]:
+def same_draws() -> Iterator[None]:
     python, numpy = random.getstate(), np.random.get_state()
     try:
         yield

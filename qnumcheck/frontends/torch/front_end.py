@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.front_end import FrontEnd
+from qnumcheck.frontends.front_end import Change, FrontEnd, named_outputs
 from qnumcheck.frontends.pennylane import gate_lines
-from qnumcheck.frontends.recording.front_end import RecordingFrontEnd
+from qnumcheck.frontends.recording.front_end import RecordingFrontEnd, refusing_failure, same_draws
 from qnumcheck.frontends.recording.recorder import Place, Recorder, Value
 from qnumcheck.frontends.torch import inputs
 from qnumcheck.frontends.torch.derivatives import Backward
@@ -62,7 +62,18 @@ class TorchFrontEnd(RecordingFrontEnd):
         held = inputs.of(self._function, arguments)
         with self._standing_in(held, arrays) as given:
             results = inputs.results_in(self._run(*inputs.replaced(arguments, held, given)))
-            return [array_of(x) if torch.is_tensor(x) else np.array(x) for x in results]
+            return list(map(_result, results))
+
+    def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
+        held, draws = inputs.of(self._function, arguments), torch.get_rng_state()
+        old = list(map(_array, held))
+        new = list(map(change or np.asarray, old))
+        with refusing_failure(), same_draws(), self._standing_in(held, new) as given:
+            result = self._run(*inputs.replaced(arguments, held, given))
+            is_wider = any(a.dtype != b.dtype for a, b in zip(old, new, strict=True))
+            if is_wider and not torch.equal(draws, torch.get_rng_state()):
+                raise UnsupportedError("torch draws other random numbers in a wider dtype")
+            return named_outputs(inputs.results_as(_result, result))
 
     def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
         held = inputs.of(self._function, arguments)
@@ -105,6 +116,10 @@ def _array(held: inputs.Held) -> Array:
             f"{held.name} holds NaN, so there is no exact result. Check the code that made it."
         )
     return array
+
+
+def _result(x: Any) -> Array:
+    return array_of(x) if torch.is_tensor(x) else np.array(x)
 
 
 def _copy(old: Any, array: Array) -> Any:

@@ -1,0 +1,90 @@
+"""autograd, which PennyLane's default interface builds on: under a recording, and for gradients."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import wraps
+from importlib import import_module
+from typing import Any
+
+import jax
+import numpy as np
+
+from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.jax.derivatives import float_leaves
+from qnumcheck.frontends.numpy.tracked import TrackedArray, TrackedNumber, thread, tracked_class
+
+
+def admit_tracked_values(undo: ExitStack) -> None:
+    """autograd looks up the exact type of each value that it meets."""
+    if "autograd.numpy" not in sys.modules:
+        return
+    tensor = getattr(sys.modules.get("pennylane.numpy"), "tensor", None)
+    kinds: dict[type, type] = {tracked_class(x): x for x in (np.ndarray, tensor) if x}
+    extend = import_module("autograd.extend")
+    for table in (extend.Box.type_mappings, extend.VSpace.mappings):
+        for kind, like in (kinds | {TrackedNumber: np.ndarray}).items():
+            table[kind] = table[like]
+            undo.callback(table.pop, kind, None)
+    if tensor:
+        undo.callback(setattr, tensor, "__array_ufunc__", tensor.__array_ufunc__)
+        tensor.__array_ufunc__ = _yielding(tensor.__array_ufunc__)
+
+
+def _yielding(own: Callable[..., Any]) -> Callable[..., Any]:
+    """A tensor of PennyLane's never lets another operand handle a ufunc."""
+
+    @wraps(own)
+    def method(self: Any, ufunc: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+        if thread.observer and thread.observer.sees(args):
+            return TrackedArray.__array_ufunc__(self, ufunc, name, *args, **kwargs)
+        return own(self, ufunc, name, *args, **kwargs)
+
+    return method
+
+
+def keepers() -> Iterator[Any]:
+    """Yield autograd's primitives and autoray's tables, which keep NumPy's functions inside."""
+    for name in ("autograd.numpy.numpy_wrapper", "autograd.scipy.linalg", "autoray.autoray"):
+        if name in sys.modules:
+            yield from list(vars(sys.modules[name]).values())
+
+
+@dataclass(frozen=True, eq=False)
+class AutogradDerivative:
+    """Goes backward once for each real number of the result, as ``autograd.jacobian`` does."""
+
+    function: Callable[..., Any]
+    argnums: Sequence[int]
+    weights: Sequence[Array] | None
+
+    def __call__(self, *arguments: Any) -> list[Any]:
+        autograd, anp = import_module("autograd"), import_module("autograd.numpy")
+        unboxed = import_module("autograd.tracer").getval
+        leaves, structure = jax.tree.flatten(arguments)
+        places = list(float_leaves(jax.tree.map(unboxed, arguments), self.argnums))
+        layout: list[tuple[tuple[int, ...], int]] = []
+
+        def numbers(xs: Sequence[Any]) -> Any:
+            given = {place: xs[i] for i, place in enumerate(places)}
+            result = self.function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+            ys = [y for y in jax.tree.leaves(result) if np.result_type(unboxed(y)).kind in "fc"]
+            if self.weights is not None:
+                ys = [sum(anp.sum(anp.real(y * w)) for w, y in zip(self.weights, ys, strict=True))]
+            parts = [[anp.real(y), anp.imag(y)] if anp.iscomplexobj(y) else [y] for y in ys]
+            layout[:] = [(anp.shape(y), len(each)) for y, each in zip(ys, parts, strict=True)]
+            return anp.concatenate([anp.ravel(part) for each in parts for part in each])
+
+        xs = [leaves[place] for place in places]
+        pull_back, flat = autograd.make_vjp(numbers)(autograd.builtins.list(xs))
+        rows = iter([pull_back(seed) for seed in np.eye(len(flat), dtype=flat.dtype)])
+        found = []
+        for shape, count in layout:
+            parts = [[next(rows) for _ in np.ndindex(shape)] for _ in range(count)]
+            for i, x in enumerate(xs):
+                stacks = (anp.stack([row[i] for row in part]) for part in parts)
+                blocks = [anp.reshape(stack, shape + anp.shape(x)) for stack in stacks]
+                is_joined = count == 2 and not anp.iscomplexobj(x)
+                found += [blocks[0] + 1j * blocks[1]] if is_joined else blocks
+        return found

@@ -1,0 +1,216 @@
+"""What each function of NumPy, SciPy and ``math`` means, written with ``jax.numpy``.
+
+A function that NumPy or SciPy has written in Python on top of these needs no row. A twin takes only
+the options that it honours, so any other leaves the call with no exact rule.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import cache, partial, reduce
+from typing import Any
+
+import jax.numpy as jnp
+from jax import lax
+from jax.scipy import linalg, special
+
+from qnumcheck.frontends.recording.recorder import Twin
+
+#: Options that change how a result is computed or stored, and not what it means.
+IGNORED = frozenset(
+    [
+        "casting",
+        "check_finite",
+        "disp",
+        "driver",
+        "dtype",
+        "kind",
+        "lapack_driver",
+        "optimize",
+        "order",
+        "out",
+        "overwrite_a",
+        "overwrite_b",
+        "signature",
+        "stable",
+        "subok",
+    ]
+)
+
+
+def _same(names: str, library: Any = jnp) -> dict[str, Twin]:
+    return {name: getattr(library, name) for name in names.split()}
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    return jnp.log(x) if base is None else jnp.log(x) / jnp.log(base)
+
+
+def _reduce(function: Twin) -> Twin:
+    return lambda x, axis=0, **options: function(x, axis=axis if x.ndim else None, **options)
+
+
+def _outer(function: Twin) -> Twin:
+    return lambda x, y: function(jnp.reshape(x, jnp.shape(x) + (1,) * jnp.ndim(y)), y)
+
+
+def _eigh(a: Any, *, lower: bool = True, eigvals_only: bool = False) -> Any:
+    vectors, values = lax.linalg.eigh(a, lower=lower, symmetrize_input=False)
+    return values if eigvals_only else (values, vectors)
+
+
+def _eig(a: Any) -> Any:
+    return lax.linalg.eig(a, compute_left_eigenvectors=False)
+
+
+def _eig_of_complex(a: Any) -> Any:
+    """SciPy may give real vectors for a real matrix, and a replay could not follow their signs."""
+    if not jnp.iscomplexobj(a):
+        raise NotImplementedError
+    return _eig(a)
+
+
+def _cholesky(a: Any, lower: bool = False) -> Any:
+    factor = lax.linalg.cholesky(a if lower else a.mT.conj(), symmetrize_input=False)
+    return factor if lower else factor.mT.conj()
+
+
+def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    return jnp.linalg.svd(a, full_matrices=full_matrices, compute_uv=compute_uv)  # type: ignore[call-overload]
+
+
+def _qr(a: Any, mode: str = "reduced") -> Any:
+    q, r = lax.linalg.qr(a, full_matrices=mode in ("complete", "full"))
+    return {"r": r, "raw": None}.get(mode, (q, r))
+
+
+def _each_matrix(function: Twin, a: Any) -> Any:
+    """A replay knows ``expm`` and ``sqrtm`` only for one matrix at a time."""
+    if a.ndim > 2:
+        return jnp.stack([_each_matrix(function, each) for each in a])
+    return function(a * 1.0 if a.dtype.kind in "biu" else a)
+
+
+def _beta(a: Any, b: Any) -> Any:
+    return special.gamma(a) * special.gamma(b) / special.gamma(a + b)
+
+
+_SHARED = _same(
+    """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees exp exp2 expm1
+    fabs floor fmod isfinite isinf isnan log1p log2 radians sin sinh sqrt tan tanh trunc"""
+) | {"log": _log, "log10": partial(_log, base=10.0), "pow": jnp.power}
+_UFUNCS = _same(
+    """absolute add bitwise_and bitwise_or bitwise_xor conjugate deg2rad divide divmod equal
+    float_power floor_divide fmax fmin greater greater_equal heaviside hypot invert less less_equal
+    logaddexp logical_and logical_not logical_or logical_xor matmul maximum minimum multiply
+    negative not_equal positive rad2deg reciprocal remainder rint sign square subtract vecdot"""
+)
+_REDUCTIONS = {"add": jnp.sum, "multiply": jnp.prod, "maximum": jnp.max, "minimum": jnp.min}
+_REDUCTIONS |= {"logical_and": jnp.all, "logical_or": jnp.any, "logaddexp": special.logsumexp}
+_MODULES: dict[str, dict[str, Twin]] = {
+    "builtins": {"round": jnp.round, "divmod": jnp.divmod, "complex.conjugate": jnp.conjugate},
+    "operator": _same(
+        "abs add and_ eq floordiv ge gt invert le lt mod mul ne neg or_ pos pow sub truediv xor",
+        operator,
+    ),
+    "math": {
+        **_SHARED,
+        **_same("erf erfc gamma", special),
+        "lgamma": special.gammaln,
+        "fsum": jnp.sum,
+        "hypot": lambda *xs: reduce(jnp.hypot, xs),
+    },
+    "cmath": {
+        **_same("acos acosh asin asinh atan atanh cos cosh exp sin sinh sqrt tan tanh"),
+        "log": _log,
+        "phase": jnp.angle,
+        "polar": lambda z: (jnp.abs(z), jnp.angle(z)),
+        "rect": lambda size, angle: size * jnp.exp(1j * angle),
+    },
+    "numpy": {
+        **_SHARED,
+        **_UFUNCS,
+        **{f"{name}.reduce": _reduce(twin) for name, twin in _REDUCTIONS.items()},
+        **{f"{name}.outer": _outer(_UFUNCS[name]) for name in ("add", "multiply", "subtract")},
+        "add.accumulate": _reduce(jnp.cumsum),
+        "multiply.accumulate": _reduce(jnp.cumprod),
+        **_same(
+            """argmax argmin argsort around convolve correlate dot einsum imag inner isclose max
+            mean min prod real round sort std sum var vdot where"""
+        ),
+        "searchsorted": partial(jnp.searchsorted, method="compare_all"),
+        "_core.umath.clip": jnp.clip,
+    },
+    "numpy.fft": _same("fft fft2 fftn ifft ifft2 ifftn irfft rfft", jnp.fft),
+    "numpy.linalg": {"qr": _qr},
+    # The rest of numpy.linalg comes down to these ufuncs.
+    "numpy.linalg._umath_linalg": {
+        **_same("det eigvals inv slogdet solve", jnp.linalg),
+        "solve1": lambda a, b: jnp.linalg.solve(a, b[..., None])[..., 0],
+        "cholesky_lo": partial(_cholesky, lower=True),
+        "cholesky_up": _cholesky,
+        "eig": _eig,
+        "eigh_lo": _eigh,
+        "eigh_up": partial(_eigh, lower=False),
+        "eigvalsh_lo": partial(_eigh, eigvals_only=True),
+        "eigvalsh_up": partial(_eigh, lower=False, eigvals_only=True),
+        "svd": jnp.linalg.svdvals,
+        "svd_f": _svd,
+        "svd_s": partial(_svd, full_matrices=False),
+    },
+    "scipy.linalg": {
+        **_same("det eigvals inv norm svdvals", jnp.linalg),
+        "cholesky": _cholesky,
+        "eig": _eig_of_complex,
+        "eigh": _eigh,
+        "eigvalsh": partial(_eigh, eigvals_only=True),
+        "expm": partial(_each_matrix, linalg.expm),
+        "qr": lambda a, *, mode="full": _qr(a, mode),
+        "solve": lambda a, b: jnp.linalg.solve(a, b),
+        "solve_triangular": linalg.solve_triangular,
+        "sqrtm": partial(_each_matrix, linalg.sqrtm),
+        "svd": _svd,
+    },
+    "scipy.special": {
+        **_same(
+            """betainc digamma entr erf erfc erfinv expit gamma gammainc gammaincc gammaln i0e i1e
+            kl_div log_softmax logit logsumexp rel_entr xlog1py xlogy""",
+            special,
+        ),
+        **_same("cbrt exp2 expm1 log1p"),
+        "beta": _beta,
+        "binom": lambda n, k: 1 / ((n + 1) * _beta(n - k + 1, k + 1)),
+        "cosm1": lambda x: -2 * jnp.sin(x / 2) ** 2,
+        "exprel": lambda x: jnp.where(x == 0, 1, jnp.expm1(x) / x),
+        "i0": lambda x: special.i0e(x) * jnp.exp(abs(x)),
+        "i1": lambda x: special.i1e(x) * jnp.exp(abs(x)),
+        "ndtr": lambda x: special.erfc(-x / jnp.sqrt(2.0)) / 2,
+        "softmax": lambda x, axis=None: special.softmax(x, axis=axis),
+    },
+}
+#: Each twin, under its function's module and its name there.
+TWINS = {(module, name): twin for module, rows in _MODULES.items() for name, twin in rows.items()}
+
+
+def identity(x: Any) -> Any:
+    return x
+
+
+def added_at(array: Any, places: Any, terms: Any) -> Any:
+    return array.ravel().at[places].add(terms).reshape(array.shape)
+
+
+@cache
+def on_complex(twin: Twin) -> Twin:
+    """For a function that leaves the real line, as ``cmath.sqrt`` does."""
+    return lambda x, *others, **options: twin(x + 0j, *others, **options)
+
+
+@cache
+def real_part(twin: Twin) -> Twin:
+    return lambda *args, **options: jnp.real(twin(*args, **options))
+
+
+@cache
+def masked(twin: Twin) -> Callable[..., Any]:
+    """For a ufunc's ``where``, which leaves the other entries of ``out`` as they were."""
+    return lambda old, *args, where: jnp.where(where, twin(*args), old)
