@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit, Gate, as_circuit
+from qnumcheck.circuits.frameworks.observables import as_pauli_terms
 from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
@@ -43,7 +44,10 @@ def budget(
     wires: Iterable[int] | None = None,
 ) -> float:
     """Bound the error of a quantity, in the norm in which it is judged."""
-    asked, converted = Quantity(quantity, observable, wires), as_circuit(circuit)
+    asked, converted = (
+        Quantity(quantity, as_pauli_terms(observable, circuit), wires),
+        as_circuit(circuit),
+    )
     asked.check(converted)
     name = in_force(dtype) or "complex64"
     return bound(converted, asked, name, resolve_target(target))

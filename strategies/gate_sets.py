@@ -8,14 +8,14 @@ from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Gate
 from qnumcheck.circuits.limits import check_qubits
-from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES
+from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES, OPT_IN
 from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
 from qnumcheck.strategies._angles import ANGLE_KINDS, Angles, chosen, optional_dtype
 from qnumcheck.strategies.choices import Choices, Drawn, Seeded, log_uniform
 
 # u0 and gphase act on no amplitude differently from another, and few simulators know them.
-DEFAULT_GATES = tuple(name for name in GATES if name not in ("u0", "gphase"))
+DEFAULT_GATES = tuple(name for name in GATES if name not in ("u0", "gphase", *OPT_IN))
 DEFAULT_QUBITS = range(1, 6)
 
 

@@ -40,7 +40,7 @@ _COMPLAINTS = {
     "{": "{ must be closed, as in {} for the empty sequence",
     "@": "@ must be followed by the qubits, as in @(0,1)",
     ":": ": must be followed by a qubit, as in Gxpi2:0",
-    ",": "columns are separated by spaces or tabs, not by commas",
+    ",": "a comma must be followed by counts, as in Gx,48,52",
 }
 
 
@@ -71,7 +71,7 @@ def parse(text: str, source: str, line: int) -> tuple[Items, int]:
             body = [items.pop()]
         elif token["layer"]:
             labels = _LABEL.findall(token["layer"])
-            body = labels if len(labels) == 1 else [f"[{''.join(labels)}]"]
+            body = labels if len(labels) == 1 else [f"[{''.join(sorted(labels, key=_qubits))}]"]
         times = _times(token["power"] or "1")
         items += body if times == 1 else [Repeat(body, times)]
 
@@ -85,6 +85,11 @@ def parse(text: str, source: str, line: int) -> tuple[Items, int]:
         raise InputError("this ( is not closed", source, line, open_groups[-1][1])
     check_length(size_of(items), f"{source}:{line}")
     return items, end
+
+
+def _qubits(label: str) -> list[tuple[int, str]]:
+    """Order the gates of a layer by their qubits, with Q2 before Q10."""
+    return [(len(qubit), qubit) for qubit in label.partition("!")[0].split(":")[1:]]
 
 
 def _times(digits: str) -> int:

@@ -5,12 +5,15 @@ import os
 import re
 from array import array
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.chains.interning import MAX_CHAINS
 from qnumcheck.chains.pygsti_syntax import Items, parse
+from qnumcheck.chains.spreadsheets import in_plain_layout
 from qnumcheck.circuits.text import normalise_text
 from qnumcheck.core.errors import InputError, LimitError
 from qnumcheck.core.files import read_text
@@ -19,10 +22,16 @@ from qnumcheck.core.wording import printable
 # Sequences × outcomes: 800 MB. A small file can ask for more, by naming an outcome on each line.
 MAX_COUNTS = 100_000_000
 
-_DIRECTIVE = re.compile(r"\s*+##\s*+(columns|outcomes)\s*+=([^#]*+)", re.IGNORECASE)
+_DIRECTIVE = re.compile(
+    r"\s*+##\s*+(columns|outcomes|stdoutcomequbits|lookup|\w)\s*+=([^#]*+)", re.IGNORECASE
+)
 _NUMBER = re.compile(r"\+?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _TOTAL = "count total"
 _OPPOSITES = {"0": "1", "1": "0", "plus": "minus", "minus": "plus"}
+_NO_TIMES = "time-stamped data cannot be read; write counts for each sequence"
+_MOST_QUBITS = 20
+_REMARK = re.compile(r"\s*+(#++)\s*+(\w++)\s*+([:=]?)(.*)")
+_COLUMN_NAMES = re.compile(r"(?:\s*+\w++ (?:count|frequency)\s*+(?:[,;]|\Z)){2}")
 _TIME_STAMPED = ("times:", "outcomes:", "repetitions:")
 
 
@@ -45,16 +54,16 @@ def load(path: str | os.PathLike[str]) -> Dataset:
     source = printable(os.fspath(path))
     if text.count("\n") > MAX_CHAINS:
         raise LimitError(f"{source}: past the limit of {MAX_CHAINS:,} lines")
-    chains, table = [], _Table()
-    for number, line in enumerate(text.split("\n"), 1):
-        # Files that were joined end to end have byte-order marks inside.
-        line = line.removeprefix("\ufeff")
+    chains, table, mistyped = [], _Table(), dict[str, int]()
+    for number, line in enumerate(in_plain_layout(text.split("\n")), 1):
         content = line.partition("#")[0].rstrip()
         try:
             if directive := _DIRECTIVE.match(line):
                 table.declare(directive[1].lower(), directive[2])
+            elif not content and (meant := _mistyped_directive(line)):
+                mistyped.setdefault(meant, number)
             elif content.lstrip().startswith(_TIME_STAMPED):
-                raise _BadCounts("time-stamped data cannot be read; write counts for each sequence")
+                raise _BadCounts(_NO_TIMES)
             elif content:
                 chain, end = parse(content, source, number)
                 table.add(content[end:].split())
@@ -63,9 +72,34 @@ def load(path: str | os.PathLike[str]) -> Dataset:
             raise InputError(str(fault), source, number) from None
         if len(chains) * len(table.outcomes) > MAX_COUNTS:
             raise LimitError(f"{source}:{number}: past the limit of {MAX_COUNTS:,} counts")
+    for meant, number in mistyped.items():
+        if not table.is_named:
+            raise InputError(
+                f"this looks like a header, but one is written ## {meant} = …", source, number
+            )
     if not chains:
         raise InputError("the file holds no sequence", source)
     return Dataset(chains, table.counts(), tuple(table.outcomes))
+
+
+def _mistyped_directive(line: str) -> str | None:
+    """Name the header that a comment is nearly."""
+    if not (remark := _REMARK.match(line)):
+        return None
+    marks, word, sign, rest = remark.groups()
+    if _COLUMN_NAMES.match(rest) or _COLUMN_NAMES.match(f"{word} {rest}"):
+        return "Columns"
+    if sign == "=" or (sign and len(marks) > 1):
+        known = ("Columns", "Outcomes", "StdOutcomeQubits")
+        return next(
+            (
+                name
+                for name in known
+                if get_close_matches(word[:40].lower(), [name.lower()], 1, 0.8)
+            ),
+            None,
+        )
+    return None
 
 
 class _Table:
@@ -73,6 +107,8 @@ class _Table:
 
     def __init__(self) -> None:
         self.outcomes: dict[str, int] = {}
+        #: Whether a header has named the outcomes.
+        self.is_named = False
         self._columns: list[str] | None = None
         self._width: int | None = None
         self._rows = 0
@@ -80,8 +116,17 @@ class _Table:
         self._values = array("d")
 
     def declare(self, directive: str, text: str) -> None:
-        names = [" ".join(name.split()) for name in text.split(",") if name.strip()]
-        if directive == "outcomes":
+        if directive == "lookup":
+            raise _BadCounts("a lookup table cannot be read; write each sequence out")
+        if len(directive) == 1:  # An outcome's abbreviation, by which shots are listed in order.
+            raise _BadCounts(_NO_TIMES)
+        self.is_named = True
+        names = [" ".join(name.split()) for name in re.split("[,;]", text) if name.strip()]
+        if directive == "stdoutcomequbits":
+            if text.strip() not in map(str, range(1, _MOST_QUBITS + 1)):
+                raise _BadCounts(f"StdOutcomeQubits must be a number from 1 to {_MOST_QUBITS}")
+            names = list(map("".join, product("01", repeat=int(text))))
+        if directive != "columns":
             if self._columns is None:
                 self._note(names)
             return

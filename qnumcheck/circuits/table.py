@@ -92,6 +92,19 @@ def _rzz(r: Any, theta: Turn) -> Rows:
     return _diagonal(down, up, up, down)
 
 
+def _ryy(r: Any, theta: Turn) -> Rows:
+    (cos, off), _ = _rx(r, theta)
+    return [[cos, 0, 0, -off], [0, cos, off, 0], [0, off, cos, 0], [-off, 0, 0, cos]]
+
+
+def _rzx(r: Any, theta: Turn) -> Rows:
+    return _direct_sum(_rx(r, theta), _rx(r, (theta[0], -theta[1])))
+
+
+def _ecr(r: Any) -> Rows:
+    return [[0, 0, r, 1j * r], [0, 0, 1j * r, r], [r, -1j * r, 0, 0], [-1j * r, r, 0, 0]]
+
+
 def _undone_by(name: str, times: int = 1) -> Callable[[], list[NameAndAngles]]:
     return lambda: [(name, ())] * times
 
@@ -162,7 +175,17 @@ GATES: dict[str, GateSpec] = {
     ),
     "c4x": _X.controlled(4),
     "gphase": GateSpec(lambda r, gamma: [[_phase(gamma)]], (WHOLE,), targets=0),
+    "iswap": GateSpec(
+        lambda r: [[1, 0, 0, 0], [0, 0, 1j, 0], [0, 1j, 0, 0], [0, 0, 0, 1]],
+        targets=2,
+        inverse=_undone_by("iswap", 3),
+    ),
+    "ryy": GateSpec(_ryy, (HALF,), targets=2),
+    "rzx": GateSpec(_rzx, (HALF,), targets=2),
+    "ecr": GateSpec(_ecr, targets=2),
 }
+#: A simulator need not know these: they reach it only where the user names them.
+OPT_IN = ("iswap", "ryy", "rzx", "ecr")
 
 ALIASES = {"U": "u", "CX": "cx", "phase": "p", "cphase": "cp"}
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from qnumcheck.circuits import Circuit, as_circuit
+from qnumcheck.circuits.frameworks.observables import as_pauli_terms
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
@@ -43,14 +44,18 @@ def expectation(
     circuit: object, observable: ObservableLike, *, digits: int = DIGITS, max_work: float = MAX_WORK
 ) -> Exact:
     """Return the expectation of a Pauli string, or of a weighted sum of them."""
-    return _for_user(circuit, Quantity("expectation", observable), digits, max_work)
+    return _for_user(
+        circuit, Quantity("expectation", as_pauli_terms(observable, circuit)), digits, max_work
+    )
 
 
 def gradient(
     circuit: object, observable: ObservableLike, *, digits: int = DIGITS, max_work: float = MAX_WORK
 ) -> Exact:
     """Differentiate an expectation by every angle as written; a repeated one counts once."""
-    return _for_user(circuit, Quantity("gradient", observable), digits, max_work)
+    return _for_user(
+        circuit, Quantity("gradient", as_pauli_terms(observable, circuit)), digits, max_work
+    )
 
 
 def density_matrix(

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit, Gate
-from qnumcheck.circuits.gate import UNITARY
 from qnumcheck.circuits.modifiers import split_controls
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, rewritten
@@ -49,6 +48,8 @@ _GATES: dict[str, Callable[..., list[Any]]] = {
     "swap": lambda: [cirq.SWAP],
     "rxx": lambda angle: [cirq.XXPowGate(exponent=angle / math.pi, global_shift=-0.5)],
     "rzz": lambda angle: [cirq.ZZPowGate(exponent=angle / math.pi, global_shift=-0.5)],
+    "ryy": lambda angle: [cirq.YYPowGate(exponent=angle / math.pi, global_shift=-0.5)],
+    "iswap": lambda: [cirq.ISWAP],
     "gphase": lambda angle: [cirq.GlobalPhaseGate(cmath.exp(1j * angle))],
     "depolarizing": lambda p: [cirq.depolarize(p)],
     "bit_flip": lambda p: [cirq.bit_flip(p)],
@@ -103,7 +104,7 @@ def _operations(gate: Gate) -> list[Any]:
 
 
 def _native(gate: Gate) -> list[Any]:
-    if gate.name == UNITARY:
+    if gate.name not in _GATES:
         return [cirq.MatrixGate(gate.matrix(), unitary_check=False)]
     return _GATES[gate.name](*gate.params)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -17,7 +18,13 @@ from qnumcheck.circuits.modifiers import split_controls
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, written
 
-_CLASSES = {ours: getattr(qml, theirs) for theirs, ours in NAMES.items()} | {"u": qml.U3}
+_CLASSES = {ours: getattr(qml, theirs) for theirs, ours in NAMES.items()} | {
+    "u": qml.U3,
+    "iswap": qml.ISWAP,
+    "ryy": qml.IsingYY,
+    "rzx": partial(qml.PauliRot, pauli_word="ZX"),
+    "ecr": qml.ECR,
+}
 _ADJOINTS = {"sdg": qml.S, "tdg": qml.T, "sxdg": qml.SX}
 
 

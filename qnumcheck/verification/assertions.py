@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from qnumcheck import dtypes
 from qnumcheck.circuits import as_circuit
+from qnumcheck.circuits.frameworks.observables import as_pauli_terms
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
@@ -34,7 +35,10 @@ def assert_matches(
 ) -> Outcome:
     """Raise ``AssertionError`` unless a value is within a budget that is narrow enough to tell."""
     __tracebackhide__ = True
-    converted, asked = as_circuit(circuit), Quantity(quantity, observable, wires)
+    converted, asked = (
+        as_circuit(circuit),
+        Quantity(quantity, as_pauli_terms(observable, circuit), wires),
+    )
     answers.check(converted, asked, max_work)
     dtype_name = dtypes.in_force(dtype)
     device = resolve_target(target)

@@ -1,6 +1,6 @@
 """``verify``: is this simulator as accurate as its dtype promises?"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import DTypeLike
@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from qnumcheck import budgets, dtypes, strategies
 from qnumcheck.circuits import Circuit, as_circuit
 from qnumcheck.circuits.frameworks import framework_of
+from qnumcheck.circuits.frameworks.observables import as_pauli_terms
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
@@ -61,7 +62,9 @@ def verify(
     device = _target_for(loaded, target)
     device.product(precision or "default")
     budgets.check_dtype(dtype_name or "complex64", device)
-    asked = Quantity(quantity, observable, wires)
+    if isinstance(circuits, Iterator):
+        circuits = list(circuits)
+    asked = Quantity(quantity, as_pauli_terms(observable, _first(circuits)), wires)
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
     harness = Harness(loaded, comparison, dtype_name, precision, limit("max_work", max_work))
 
@@ -118,3 +121,9 @@ def _named(circuits: object) -> dict[str, Circuit]:
     if framework_of(circuits) or isinstance(circuits, str) or not isinstance(circuits, Iterable):
         return {"circuit": as_circuit(circuits)}
     return {f"circuit {index}": as_circuit(circuit) for index, circuit in enumerate(circuits)}
+
+
+def _first(circuits: object) -> object:
+    """Return the first of the circuits given, whose qubits an observable may name."""
+    members = list(circuits.values()) if isinstance(circuits, Mapping) else circuits
+    return next(iter(members), None) if isinstance(members, list | tuple) else members

@@ -111,7 +111,7 @@ def test_the_forms_of_counts(text, outcomes, counts, load):
         ("Gx: 1 2", ": must"),
         ("X90 1 2", "starts with G"),
         ("1 2", "starts with G"),
-        ("Gx,1,2", "not by commas"),
+        ("Gx,Gy", "followed by counts"),
         ("Gx\x1b[2J 1 2", r"unexpected '\\x1b"),
         ("Gx", "expected 2 columns of counts, found 0"),
         ("Gx 1 2 3", "found 3"),

@@ -142,10 +142,10 @@ def qiskit_with(change):
     ("circuit", "message"),
     [
         (qiskit_with(lambda c: c.rx(Parameter("theta"), 0)), "unbound parameters: theta"),
-        (qiskit_with(lambda c: c.reset(0)), "operation reset is not supported"),
+        (qiskit_with(lambda c: (c.h(0), c.reset(0))), "operation reset is not supported"),
         (qiskit_with(lambda c: (c.measure(0, 0), c.x(0))), "mid-circuit"),
         (cirq.Circuit(cirq.X(A) ** sympy.Symbol("t")), "unbound parameters: t"),
-        (cirq.Circuit(cirq.reset(A)), "reset"),
+        (cirq.Circuit(cirq.H(A), cirq.reset(A)), "reset"),
         (cirq.Circuit(cirq.measure(A), cirq.X(A)), "mid-circuit"),
         (
             cirq.Circuit(cirq.measure(A, key="m"), cirq.X(B).with_classical_controls("m")),

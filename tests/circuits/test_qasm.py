@@ -48,6 +48,13 @@ gphase(-0.7);
 delay[10ns] last;
 c = measure q;
 """
+LOOPS = """qubit[4] q; const int n = 7 / 2; angle[8] a = pi / 4; float f = 2 ** n % 3;
+let pair = q[{0, -1}] ++ q[1:1];
+reset q[:2];
+#pragma anything
+for uint i in [0:2:n] { box[1ns] { rz(a * i) q[i]; } for int j in {1, 2} cnot pair[0], pair[j]; }
+bit[4] c = measure q;
+"""
 REFUSED = {
     "hhl_n10": ":186801: undeclared quantum register 'q'",
     "vqe_uccsd_n4": ":225: undeclared quantum register 'q'",
@@ -246,7 +253,20 @@ def test_deep_and_long_expressions_are_ordinary():
 def test_mutated_text_gives_a_circuit_or_our_error():
     rng = random.Random(0)
     sources = [re.findall(r"\w+|\s+|.", text) for text in (PROGRAM, VERSION_3)]
-    words = [*sources[0], *sources[1], "1e308", "-", "0", "99999999999", "$1", "\0", "opaque", "٣"]
+    sources.append(re.findall(r"\w+|\s+|.", LOOPS))
+    words = [
+        *sources[0],
+        *sources[1],
+        *sources[2],
+        "1e308",
+        "-",
+        "0",
+        "99999999999",
+        "$1",
+        "\0",
+        "opaque",
+        "٣",
+    ]
     loaded = 0
     for _ in range(3000):
         tokens = list(rng.choice(sources))

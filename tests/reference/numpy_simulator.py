@@ -22,10 +22,13 @@ FIXED = {
     "sx": np.array([[1 + 1j, 1 - 1j], [1 - 1j, 1 + 1j]]) / 2,
     "sxdg": np.array([[1 - 1j, 1 + 1j], [1 + 1j, 1 - 1j]]) / 2,
     "swap": np.eye(4)[[0, 2, 1, 3]],
+    "iswap": np.eye(4)[[0, 2, 1, 3]] * [1, 1j, 1j, 1],
+    "ecr": (np.kron(X, np.eye(2)) - np.kron(Y, X)) / np.sqrt(2),
     "rccx": block_diag(Z, Y),
     "rc3x": block_diag(1j * Z, 1j * Y),
 }
 GENERATORS = {"rx": X, "ry": Y, "rz": Z, "rxx": np.kron(X, X), "rzz": np.kron(Z, Z)}
+GENERATORS |= {"ryy": np.kron(Y, Y), "rzx": np.kron(Z, X)}
 BASES = {"ccx": "x", "c3x": "x", "c4x": "x", "c3sqrtx": "sx"}
 
 

@@ -37,23 +37,35 @@ _POWERS: dict[type, tuple[dict[float, str], str | None, float]] = {
 }
 
 
+def wire_labels(circuit: Any) -> list[Any]:
+    return sorted(circuit.all_qubits())
+
+
 def read(circuit: Any) -> Circuit:
     if cirq.is_parameterized(circuit):
         raise unbound(cirq.parameter_names(circuit))
-    qubits = sorted(circuit.all_qubits())
+    qubits = wire_labels(circuit)
     check_qubits(len(qubits))
     for qubit in qubits:
         if qubit.dimension != 2:
             raise unsupported(f"on {qubit}", "only qubits are, and no qudits")
     wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
-    return Circuit(len(qubits), _body(circuit.all_operations(), wire_of, set()))
+    return Circuit(len(qubits), _body(circuit.all_operations(), wire_of, set(), True))
 
 
-def _body(given: Iterable[Any], wire_of: Mapping[Any, int], measured: set[int]) -> list[Operation]:
+def _body(
+    given: Iterable[Any], wire_of: Mapping[Any, int], measured: set[int], is_first: bool = False
+) -> list[Operation]:
     operations: list[Operation] = []
     for operation in given:
+        wires = {wire_of[qubit] for qubit in operation.qubits}
         if isinstance(operation.gate, cirq.MeasurementGate):
-            measured.update(wire_of[qubit] for qubit in operation.qubits)
+            measured.update(wires)
+        elif type(operation.gate) in _CHANNELS and wires <= measured:
+            continue  # Noise after a final measurement changes no outcome.
+        elif isinstance(operation.gate, cirq.ResetChannel) and is_first:
+            if not wires.isdisjoint(modifiers.wires_of(operations)):
+                raise unsupported(str(operation), "it resets a qubit that a gate has acted on")
         else:
             converted = _operation(operation.untagged, wire_of, measured)
             operations += unmeasured(converted, measured, type(operation.gate).__name__)

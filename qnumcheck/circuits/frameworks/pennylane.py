@@ -44,11 +44,16 @@ NAMES = {
 _IDLE = ("Identity", "Barrier", "Snapshot", "WireCut")
 
 
-def read(tape: Any) -> Circuit:
+def wire_labels(tape: Any) -> list[Any]:
     labels = list(tape.wires)
     if all(isinstance(label, Integral) and int(label) >= 0 for label in labels):
         check_qubits(max(labels, default=0) + 1)
-        labels = list(range(max(labels, default=0) + 1))
+        return list(range(max(labels, default=0) + 1))
+    return labels
+
+
+def read(tape: Any) -> Circuit:
+    labels = wire_labels(tape)
     wire_of = {label: wire for wire, label in enumerate(labels)}
     return Circuit(len(labels), _body(tape.operations, wire_of, is_first=True))
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from qiskit.circuit import (
     AnnotatedOperation,
+    BoxOp,
     ControlledGate,
     ControlModifier,
     ForLoopOp,
     InverseModifier,
 )
-from qiskit.circuit.library import CUGate, PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from qnumcheck.circuits import modifiers
@@ -19,10 +20,14 @@ from qnumcheck.circuits.frameworks.refusals import unbound, unmeasured, unsuppor
 from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
 from qnumcheck.circuits.repeat import Repeat
-from qnumcheck.circuits.table import GATES
+from qnumcheck.circuits.table import GATES, OPT_IN
 
 _STANDARD = {gate.base_class: name for name, gate in get_standard_gate_name_mapping().items()}
 _RENAMED = {"c3sx": "c3sqrtx", "rcccx": "rc3x", "global_phase": "gphase"}
+
+
+def wire_labels(circuit: Any) -> list[Any]:
+    return list(circuit.qubits)
 
 
 def read(circuit: Any) -> Circuit:
@@ -40,11 +45,15 @@ def _body(
     for instruction in circuit.data:
         operation = instruction.operation
         on = [wires[circuit.find_bit(qubit).index] for qubit in instruction.qubits]
-        initialises = is_first and operation.name == "initialize"
-        if initialises and set(on).isdisjoint(modifiers.wires_of(operations)):
+        resets = is_first and operation.name in ("initialize", "reset")
+        if resets and set(on).isdisjoint(modifiers.wires_of(operations)):
+            if operation.name == "reset":
+                continue
             operation = operation.definition.data[-1].operation  # Its resets have nothing to undo.
         if operation.name == "measure":
             measured.update(on)
+        elif instruction.is_directive() and operation.name.startswith("set_"):
+            raise unsupported(operation.name, "it replaces the state; use initialize")
         elif operation.name != "delay" and not instruction.is_directive():
             operations += unmeasured(_operation(operation, on, measured), measured, operation.name)
     return operations
@@ -55,17 +64,20 @@ def _operation(operation: Any, wires: Sequence[int], measured: set[int]) -> list
     name = _RENAMED.get(standard, standard)
     is_controlled = isinstance(operation, ControlledGate)
     is_closed = not is_controlled or operation.ctrl_state + 1 == 1 << operation.num_ctrl_qubits
-    if name in GATES and is_closed:
+    if name in GATES and name not in OPT_IN and is_closed:
         return [Gate(name, wires, map(float, operation.params))]
     if isinstance(operation, AnnotatedOperation):
         return _modified(operation.base_op, operation.modifiers, wires)
-    if isinstance(operation, ForLoopOp) and operation.params[1] is None:
-        return [Repeat(_body(operation.blocks[0], wires, measured), len(operation.params[0]))]
+    if isinstance(operation, BoxOp):
+        return _body(operation.body, wires, measured)
+    if isinstance(operation, ForLoopOp):
+        return _loop(operation, wires, measured)
     # cu has a phase that its base gate lacks, and some controlled gates borrow further wires.
     if is_controlled and len(operation.params) == len(operation.base_gate.params):
         control = ControlModifier(operation.num_ctrl_qubits, operation.ctrl_state)
         fits = control.num_ctrl_qubits + operation.base_gate.num_qubits == len(wires)
-        if fits and len(wires) <= MAX_GATE_WIRES and not isinstance(operation, CUGate):
+        is_cu = operation.base_gate.name == "u" and len(operation.params) == 4
+        if fits and len(wires) <= MAX_GATE_WIRES and not is_cu:
             return _modified(operation.base_gate, [control], wires)
     is_trotterised = isinstance(operation, PauliEvolutionGate) and not _commutes(operation.operator)
     # A standard gate's definition is exact; one that is synthesised from a matrix is not.
@@ -77,6 +89,17 @@ def _operation(operation: Any, wires: Sequence[int], measured: set[int]) -> list
     if getattr(operation, "definition", None) is None:
         raise unsupported(operation.name)
     return _body(operation.definition, wires, measured)
+
+
+def _loop(loop: Any, wires: Sequence[int], measured: set[int]) -> list[Operation]:
+    values, variable, body = loop.params
+    if variable is None or variable not in body.parameters:
+        once = _body(body, wires, measured)
+        return [
+            Repeat(unmeasured(once, measured, "a loop") if len(values) > 1 else once, len(values))
+        ]
+    bodies = (body.assign_parameters({variable: value}) for value in values)
+    return [operation for each in bodies for operation in _body(each, wires, measured)]
 
 
 def _commutes(operator: Any) -> bool:
