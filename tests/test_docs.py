@@ -34,6 +34,8 @@ def commands(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_the_python_of_a_page_runs(page, tmp_path):
     code = "\n".join(blocks(page, "python"))
+    if "import torch" in code:
+        pytest.importorskip("torch", reason="torch is not installed: see docs/torch.md")
     (tmp_path / "test_page.py").write_text(code, "utf-8")
     runner = ["-m", "pytest"] if "@pytest.mark" in code else []
     command = [sys.executable, *runner, "test_page.py"]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -91,6 +92,14 @@ def _framework_of(values: Sequence[Any]) -> str | None:
     return "jax" if any(isinstance(value, jax.Array) for value in values) else None
 
 
+def _torch_unchanged() -> AbstractContextManager[None]:
+    if "torch" not in sys.modules:
+        return nullcontext()
+    from qnumcheck.frontends.torch.state import leaving_no_trace
+
+    return leaving_no_trace()
+
+
 def _own_framework(function: Callable[..., Any], arguments: Sequence[Any]) -> str | None:
     """Make the call, and see what comes of it. ``None`` stands for an exception.
 
@@ -103,7 +112,7 @@ def _own_framework(function: Callable[..., Any], arguments: Sequence[Any]) -> st
         found.append(_framework_of(jax.tree.leaves(results)) or "numpy")
 
     try:
-        with same_draws(), jax.disable_jit(False):
+        with same_draws(), _torch_unchanged(), jax.disable_jit(False):
             jax.make_jaxpr(call)()
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError):
         return "jax"

@@ -237,7 +237,8 @@ def _rounding(it: Incident) -> Cause:
     if it.has(Trait.FACTORISATION):
         seen = f"rounding in {it.name}, in proportion to the largest entry of the matrix"
         return _cause("rounding", seen)
-    return _cause("rounding", f"rounding in {it.name}") if it.is_own else ADDING_UP
+    to = f" to {it.dtype}" if it.dtype.itemsize < 4 else ""
+    return _cause("rounding", f"rounding{to} in {it.name}") if it.is_own else ADDING_UP
 
 
 _EXPLANATIONS: tuple[Callable[[Incident], Cause | None], ...] = (

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from qnumcheck import primitives
+from qnumcheck.core.formats import FLOAT64, format_of
 from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.exact.float64 import Float64Engine
@@ -85,7 +86,12 @@ def captured(
     narrowed: dict[int, Array] = {}
     decisions = _Assembly(recorder, escapes, narrowed).decisions()
     assembly = _Assembly(recorder, escapes, narrowed)
-    return assembly.capture(outputs, values, structure, names, decisions)
+    capture = assembly.capture(outputs, values, structure, names, decisions)
+    floats = filter(is_float, [*capture.operands, *capture.results])
+    if all(format_of(kind.dtype) is FLOAT64 for kind in floats):
+        # Here a constant in single precision is a fault, and no rounding that comes with the dtype.
+        narrowed.clear()
+    return capture
 
 
 @dataclass

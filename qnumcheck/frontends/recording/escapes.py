@@ -16,6 +16,7 @@ from qnumcheck.core.frames import Frame, innermost
 from qnumcheck.core.wording import printable
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.recording.recorder import Mark, Place, Recorder, Value
+from qnumcheck.program.types import is_float
 
 _SHARE = 2.0**-10
 _MODERATE = (0.3, 0.9)
@@ -52,6 +53,7 @@ def found(first: Recorder, outputs: Sequence[Value], rerun: Rerun) -> dict[Value
         # 1 - cos(t) is 0 all around a small t, and a move there shows nothing.
         far = list(map(_moderate, arrays))
         changed = _compared(rerun(far, 0)[0], rerun(next(_nearby(far)), _SHARE), far, rerun)[0]
+        changed = changed or _with_nan(rerun(arrays, np.nan)[0]) - _with_nan(first)
     marks = first.marks if changed else []
     escapes = {x.value: Escape(x.place, x.leak) for x in marks if x.place.key in changed}
     if first.leak and not escapes and (changed or not is_settled):
@@ -86,6 +88,12 @@ def _differences(base: Recorder, other: Recorder) -> tuple[list[Mark], bool]:
             changed.append(a)
     is_alike = len(base.marks) == len(other.marks) and len(base.operations) == len(other.operations)
     return changed, is_alike
+
+
+def _with_nan(recorder: Recorder) -> set[Any]:
+    """If Python is given NaN for each float that it reads, that shows in what it computes."""
+    floats = (mark for mark in recorder.marks if is_float(mark.value.array))
+    return {mark.place.key for mark in floats if np.isnan(mark.value.array).any()}
 
 
 def _content(value: Value) -> bytes:

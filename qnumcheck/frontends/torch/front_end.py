@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from qnumcheck.core.errors import UnsupportedError, UsageError
+from qnumcheck.core.errors import UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.front_end import Change, FrontEnd, named_outputs
 from qnumcheck.frontends.pennylane import gate_lines
@@ -59,21 +59,12 @@ class TorchFrontEnd(RecordingFrontEnd):
 
     def unrecorded(self, arguments: Sequence[Any], arrays: Sequence[Array]) -> list[Array]:
         """torch leaves out some fused kernels while it is watched."""
-        held = inputs.of(self._function, arguments)
-        with self._standing_in(held, arrays) as given:
-            results = inputs.results_in(self._run(*inputs.replaced(arguments, held, given)))
-            return list(map(_result, results))
+        return list(self._plain(arguments, arrays).values())
 
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
-        held, draws = inputs.of(self._function, arguments), torch.get_rng_state()
-        old = list(map(_array, held))
-        new = list(map(change or np.asarray, old))
-        with refusing_failure(), same_draws(), self._standing_in(held, new) as given:
-            result = self._run(*inputs.replaced(arguments, held, given))
-            is_wider = any(a.dtype != b.dtype for a, b in zip(old, new, strict=True))
-            if is_wider and not torch.equal(draws, torch.get_rng_state()):
-                raise UnsupportedError("torch draws other random numbers in a wider dtype")
-            return named_outputs(inputs.results_as(_result, result))
+        arrays = map(_array, inputs.of(self._function, arguments))
+        with refusing_failure(), same_draws():
+            return self._plain(arguments, list(map(change or np.asarray, arrays)))
 
     def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
         held = inputs.of(self._function, arguments)
@@ -83,6 +74,12 @@ class TorchFrontEnd(RecordingFrontEnd):
         self, argnums: Sequence[int], weights: Sequence[Array] | None = None
     ) -> FrontEnd:
         return TorchFrontEnd(self._function, Backward(self._function, self._run, argnums, weights))
+
+    def _plain(self, arguments: Sequence[Any], arrays: Sequence[Array]) -> dict[str, Array]:
+        held = inputs.of(self._function, arguments)
+        with self._standing_in(held, arrays) as given:
+            result = self._run(*inputs.replaced(arguments, held, given))
+            return named_outputs(inputs.results_as(_values_of, result))
 
     @contextmanager
     def _standing_in(
@@ -105,12 +102,16 @@ class TorchFrontEnd(RecordingFrontEnd):
             yield given
 
 
+def _values_of(value: Any) -> Array:
+    return array_of(value) if torch.is_tensor(value) else np.array(value)
+
+
 def _array(held: inputs.Held) -> Array:
     if torch.nn.parameter.is_lazy(held.value):
         raise UsageError(f"{held.name} has no values yet. Run the module once before checking it.")
-    if is_tensor := torch.is_tensor(held.value):
+    if torch.is_tensor(held.value):
         refuse_foreign(held.value, held.name)
-    array = array_of(held.value) if is_tensor else np.array(held.value)
+    array = _values_of(held.value)
     if np.isnan(array).any():
         raise UsageError(
             f"{held.name} holds NaN, so there is no exact result. Check the code that made it."

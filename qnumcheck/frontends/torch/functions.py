@@ -19,7 +19,7 @@ _EXITS = {_TENSOR.__array__, _TENSOR.__dlpack__, _TENSOR.numpy, _TENSOR.tolist}
 _MAKERS = {torch.as_tensor: 0, torch.asarray: 0, torch.tensor: 0, _TENSOR.new_tensor: 1}
 
 
-class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
+class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, operations: OperationMode) -> None:
         super().__init__()
         self._operations = operations
@@ -35,7 +35,11 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
             if isinstance(x, float)
         }
         result = func(*args, **kwargs)
-        if func in _EXITS:
+        if any(map(_is_wrapped, args[:1])):
+            return result
+        if func in (_TENSOR.detach, torch.detach) and args and is_inexact(result):
+            self._memory.stop_gradient(result)
+        elif func in _EXITS:
             self._recorder.left(self._memory.read(args[0]))
         elif func is _TENSOR.__deepcopy__:
             self._memory.write(result, self._memory.read(args[0]))
@@ -47,7 +51,10 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         """Keep the doubles that a tensor was rounded from, or the tensors that it was made of."""
         if data is None or torch.is_tensor(data):
             return
-        array, items = array_of(tensor), list(_flattened(data))
+        items = list(_flattened(data))
+        if any(map(_is_wrapped, [tensor, *items])):
+            return
+        array = array_of(tensor)
         values = list(map(self._followed, items))
         if any(values):
             pairs = zip(values, items, strict=True)
@@ -67,6 +74,11 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc, unused-ignore]
         if isinstance(item, RecordedFloat):
             return item.value
         return self._memory.read(item) if torch.is_tensor(item) else None
+
+
+def _is_wrapped(value: Any) -> bool:
+    """Inside ``torch.func``'s transforms, a tensor has no memory of its own."""
+    return bool(torch.is_tensor(value) and torch._C._functorch.is_functorch_wrapped_tensor(value))
 
 
 def _flattened(data: Any) -> Iterator[Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.recording.memory import Memory
@@ -19,9 +20,18 @@ class TensorMemory:
         self._recorder, self._snapshot = recorder, snapshot
         self._memory = Memory(recorder)
         self._storages: dict[tuple[Any, int, int], Array] = {}
+        self._detached: dict[int, tuple[Any, Value, Value]] = {}
 
     def read(self, tensor: Any) -> Value:
-        return self._unlazy(tensor, self._memory.read(self.meet(tensor)))
+        value = self._memory.read(self.meet(tensor))
+        _, attached, detached = self._detached.get(id(tensor), (None, None, value))
+        return self._unlazy(tensor, detached if attached is value else value)
+
+    def stop_gradient(self, tensor: Any) -> None:
+        """A detached tensor shares its memory, but blame for a wrong gradient needs the step."""
+        value = self._memory.read(self.meet(tensor))
+        [stopped] = self._recorder.apply("detach", lax.stop_gradient, [value], {}, [value.array])
+        self._detached[id(tensor)] = tensor, value, stopped
 
     def write(self, tensor: Any, value: Value) -> None:
         self._memory.write(self._stored(tensor, is_new=True), self._unlazy(tensor, value))

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from qnumcheck.core.errors import Error
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.recording.recorder import Recorder, Value
-from qnumcheck.frontends.torch.calls import COMPOSITE, TorchCall, mapped, on_arrays, schema_of
+from qnumcheck.frontends.torch.calls import COMPOSITE, TorchCall, mapped, on_arrays
 from qnumcheck.frontends.torch.decompositions import decomposition_of
 from qnumcheck.frontends.torch.memory import TensorMemory
 from qnumcheck.frontends.torch.moves import MOVES, Move
 from qnumcheck.frontends.torch.places import Places
-from qnumcheck.frontends.torch.state import Snapshot
+from qnumcheck.frontends.torch.state import PassiveMode, Snapshot
 from qnumcheck.frontends.torch.tensors import array_of, is_inexact, refuse_foreign, tensors_in
 from qnumcheck.frontends.torch.twins import TWINS, arithmetic, converted
 from qnumcheck.program.types import is_float
@@ -35,16 +34,15 @@ _STORAGE_OPTIONS = ("device", "dtype", "layout", "memory_format", "pin_memory")
 # A twin needs to know these where they are whole, and takes the next as constants even then.
 _SETTINGS = ("alpha", "beta", "exponent", "ord")
 _OPERANDS = ("other", "self", "value", *COPIES.values())
-_LAZY = [getattr(torch._C.DispatchKey, name) for name in ("Conjugate", "Negative", "ZeroTensor")]
 
 #: Records an operation that has run, given its results.
 _Finish = Callable[[list[Array]], Sequence[Value]]
 
 
-class OperationMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
+class OperationMode(PassiveMode):
     def __init__(self, recorder: Recorder, snapshot: Snapshot) -> None:
-        super().__init__()  # type: ignore[no-untyped-call, unused-ignore]
-        self.recorder, self.snapshot = recorder, snapshot
+        super().__init__(snapshot)
+        self.recorder = recorder
         self.memory, self.places = TensorMemory(recorder, snapshot), Places(recorder, snapshot)
         #: The Python floats of the call in progress: the recorded value of each, if it has one.
         self.numbers: dict[float, Value | None] = {}
@@ -52,27 +50,16 @@ class OperationMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         self.arrays: dict[int, Value] = {}
         self._decomposing: list[Any] = []
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """torch would import its compiler, which takes seconds."""
-        return False
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        schema, outer = schema_of(func), self.recorder.fixed_place
-        call = TorchCall(
-            func, schema, dict(zip(schema.positional, args, strict=False)) | (kwargs or {})
-        )
-        if outer is None:
+    def dispatched(self, call: TorchCall) -> Any:
+        """The operations of a decomposition all stand where the outermost does."""
+        if (outer := self.recorder.fixed_place) is None:
             self.places.update()
-        # torch switches these off in here, but its kernels for complex numbers rely on them.
-        conj, neg, zero = (torch._C._SetExcludeDispatchKeyGuard(key, False) for key in _LAZY)
         try:
-            with conj, neg, zero:
-                return self._dispatched(call)
+            return self._recorded(call)
         finally:
             self.recorder.fixed_place = outer
 
-    def _dispatched(self, call: TorchCall) -> Any:
+    def _recorded(self, call: TorchCall) -> Any:
         schema = call.schema
         if schema.is_composite or schema.name.startswith("prims."):
             args, kwargs = call.split(call.arguments)
@@ -86,8 +73,6 @@ class OperationMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
             return call.run()
         for tensor in tensors_in(map(call.arguments.get, schema.written)):
             self.memory.meet(tensor)
-        if generator := call.arguments.get("generator"):
-            self.snapshot.keep_generator(generator)
         if schema.name in ("_local_scalar_dense", "allclose", "equal"):
             return self._read_out(call)
         finish = self._prepared(call)
@@ -205,7 +190,8 @@ class OperationMode(TorchDispatchMode):  # type: ignore[misc, unused-ignore]
         elif others:
             return answer
         self.recorder.left(value := self.memory.read(tensor))
-        share = self.recorder.share if value.computed and is_float(value.array) else 0
+        varies = value.computed or value in self.recorder.inputs
+        share = self.recorder.share if varies and is_float(value.array) else 0
         return answer * (1 - share) or share if share else answer
 
     def _lifted(self, tensor: Any) -> None:

@@ -41,7 +41,6 @@ class Places:
     def update(self) -> None:
         """Set the recorder's place for the operation that is being dispatched."""
         recorder, node = self._recorder, torch._C._current_autograd_node()
-        recorder.fixed_place = None
         if node is not None:
             forward = self._forward[
                 bisect_right(self._counts, node._sequence_nr()) % len(self._counts)

@@ -7,9 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.parameter import is_lazy
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.torch.tensors import bytes_of
+from qnumcheck.frontends.torch.calls import TorchCall, schema_of
+from qnumcheck.frontends.torch.tensors import bytes_of, tensors_in
+
+_LAZY = [getattr(torch._C.DispatchKey, name) for name in ("Conjugate", "Negative", "ZeroTensor")]
 
 
 class Snapshot:
@@ -43,10 +48,53 @@ class Snapshot:
     def keep_buffers(self, module: Any) -> None:
         if id(module) not in self._undoers:
             self._undoers[id(module)] = partial(_rebind, module, dict(module._buffers))
+            for buffer in module.buffers(recurse=False):
+                self.keep(buffer)
+
+    def keep(self, tensor: Any) -> None:
+        if tensor.is_cpu and tensor.layout is torch.strided and not is_lazy(tensor):
+            self.keep_storage(tensor.untyped_storage())
+            self.keep_gradient(tensor)
 
     def keep_generator(self, generator: Any) -> None:
         if id(generator) not in self._undoers:
             self._undoers[id(generator)] = partial(generator.set_state, generator.get_state())
+
+
+class PassiveMode(TorchDispatchMode):  # type: ignore[misc]
+    """Runs each operation as it would run unwatched, and fills a snapshot on the way."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__()
+        self.snapshot = snapshot
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """torch would import its compiler, which takes seconds."""
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        schema = schema_of(func)
+        arguments = dict(zip(schema.positional, args, strict=False)) | (kwargs or {})
+        if generator := arguments.get("generator"):
+            self.snapshot.keep_generator(generator)
+        # torch switches these off in here, but its kernels for complex numbers rely on them.
+        conj, neg, zero = (torch._C._SetExcludeDispatchKeyGuard(key, False) for key in _LAZY)
+        with conj, neg, zero:
+            return self.dispatched(TorchCall(func, schema, arguments))
+
+    def dispatched(self, call: TorchCall) -> Any:
+        for tensor in tensors_in(call.arguments.values()):
+            self.snapshot.keep(tensor)
+        return call.run()
+
+
+@contextmanager
+def leaving_no_trace() -> Iterator[None]:
+    """Undo what a call that is not recorded does to torch's state."""
+    snapshot = Snapshot()
+    with snapshot.restored(), PassiveMode(snapshot):
+        yield
 
 
 def _refill(storage: Any, before: Array) -> None:

@@ -1,6 +1,7 @@
-"""Between tensors and NumPy's arrays."""
+"""Arrays that lie on the memory of tensors. They are read without torch's help."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
+from qnumcheck.tensors import numpy_dtype
 
 
 def tensors_in(items: Iterable[Any]) -> Iterator[Any]:
@@ -36,11 +38,11 @@ def refuse_foreign(tensor: Any, name: str) -> None:
 
 
 @cache
-def numpy_dtype(dtype: Any) -> Any:
-    try:
-        return np.dtype(str(dtype).removeprefix("torch."))
-    except TypeError:
-        raise UnsupportedError(f"tensors of {dtype} cannot be checked") from None
+def _stored_dtype(dtype: Any) -> Any:
+    with suppress(TypeError):
+        if numpy_dtype(dtype).itemsize == dtype.itemsize:
+            return numpy_dtype(dtype)
+    raise UnsupportedError(f"tensors of {dtype} cannot be checked, as NumPy has no such dtype")
 
 
 def bytes_of(storage: Any) -> Array:
@@ -56,7 +58,7 @@ def bytes_of(storage: Any) -> Array:
 
 def stored(tensor: Any, memory: Array | None = None) -> Array:
     """Lay an array on a tensor's entries, as they are before a lazy ``conj`` or ``neg``."""
-    dtype = numpy_dtype(tensor.dtype)
+    dtype = _stored_dtype(tensor.dtype)
     if not tensor.numel() or tensor._is_zerotensor():
         return np.zeros(tensor.shape, dtype)
     memory = bytes_of(tensor.untyped_storage()) if memory is None else memory

@@ -176,6 +176,8 @@ cases(
     ],
     written_in_place=written_in_place,
     assigned=assigned,
+    conjugated=lambda x, y: (x * y).conj_physical_(),
+    put=lambda x, y: aten._index_put_impl_(x.clone(), [ROWS], y, True),
 )
 cases(
     [(3, 3)] * 2,
