@@ -77,6 +77,17 @@ def wires_of(operations: Sequence[Operation]) -> tuple[int, ...]:
     return tuple(sorted({wire for gate in tally(operations) for wire in gate.wires}))
 
 
+def renumbered(operations: Sequence[Operation], wires: Sequence[int]) -> list[Operation]:
+    """Number some wires from 0, and leave out the gates that touch any other."""
+    places = {wire: place for place, wire in enumerate(wires)}
+
+    def moved(gate: Gate) -> list[Gate]:
+        own = [places[wire] for wire in gate.wires if wire in places]
+        return [Gate(gate.name, own, gate.params)] if len(own) == len(gate.wires) else []
+
+    return rewritten(operations, moved)
+
+
 def _inverse(gate: Gate) -> list[Gate]:
     if gate.is_channel:
         raise UsageError(f"the noise channel {gate.name} has no inverse")

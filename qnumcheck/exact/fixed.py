@@ -108,6 +108,18 @@ class Fixed:
     def __sub__(self, other: "Fixed") -> "Fixed":
         return Fixed(_carry(self.limbs - other.limbs))
 
+    def scaled(self, exponent: int) -> "Fixed":
+        """Multiply by a power of two that leaves the entries at most 2 in size."""
+        places, rest = divmod(exponent, LIMB_BITS)
+        count = len(self.limbs)
+        padding = np.zeros((abs(places), *self.shape), self.limbs.dtype)
+        if places > 0:
+            limbs = np.concatenate([self.limbs[places:], padding])
+            limbs[0] += self.limbs[places - 1] * _BASE
+        else:
+            limbs = np.concatenate([padding, self.limbs])
+        return Fixed(_carry(_carry(limbs * (1 << rest)))[:count])
+
     def sum(self, axis: int) -> "Fixed":
         return Fixed(_carry(self.limbs.sum(axis + 1)))
 

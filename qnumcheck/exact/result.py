@@ -24,7 +24,7 @@ class Digits(Protocol):
 
 
 class Numbers:
-    """Storage for a few real numbers of any mpmath context: one, or a list."""
+    """Storage for a few numbers of any mpmath context: one, or a list."""
 
     def __init__(self, numbers: Any) -> None:
         self._numbers = np.array(numbers, object)
@@ -34,10 +34,14 @@ class Numbers:
         return self._numbers.shape
 
     def to_numpy(self) -> NDArray[Any]:
-        return self._numbers.astype(np.float64)
+        is_complex = any(hasattr(number, "_mpc_") for number in self._numbers.flat)
+        return self._numbers.astype(np.complex128 if is_complex else np.float64)
 
     def to_mpmath(self) -> NDArray[np.object_]:
-        numbers = (mpmath.mp.make_mpf(number._mpf_) for number in self._numbers.flat)
+        numbers = (
+            mpmath.mp.make_mpc(x._mpc_) if hasattr(x, "_mpc_") else mpmath.mp.make_mpf(x._mpf_)
+            for x in self._numbers.flat
+        )
         return np.fromiter(numbers, object, self._numbers.size).reshape(self.shape)
 
 

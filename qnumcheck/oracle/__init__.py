@@ -1,6 +1,7 @@
 """Exact answers for circuits. mpmath builds every matrix; fixed-point products apply them."""
 
 from qnumcheck.oracle.answers import (
+    amplitudes,
     density_matrix,
     entropy,
     expectation,
@@ -11,6 +12,7 @@ from qnumcheck.oracle.answers import (
 )
 
 __all__ = [
+    "amplitudes",
     "density_matrix",
     "entropy",
     "expectation",

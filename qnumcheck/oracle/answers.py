@@ -3,19 +3,24 @@
 import math
 from collections.abc import Callable, Iterable
 
-from qnumcheck.circuits import Circuit, as_circuit
+from qnumcheck.circuits import Circuit, Gate, as_circuit
 from qnumcheck.circuits.frameworks.observables import as_pauli_terms
-from qnumcheck.circuits.limits import MAX_WORK
+from qnumcheck.circuits.gate import MULTI_CONTROLLED
+from qnumcheck.circuits.limits import MAX_STATE_QUBITS, MAX_WORK
+from qnumcheck.circuits.modifiers import controlled, inverse
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.circuits.repeat import tally
-from qnumcheck.core.arguments import whole_number
+from qnumcheck.circuits.repeat import expanded, rewritten, tally
+from qnumcheck.core.arguments import limit, whole_number
 from qnumcheck.core.errors import LimitError, UsageError
-from qnumcheck.exact import Exact, bits_for, mp_context
+from qnumcheck.exact import Exact, Fixed, bits_for, mp_context
 from qnumcheck.exact.result import Digits, Numbers
-from qnumcheck.oracle import observables, spectra
-from qnumcheck.oracle.derivatives import pull_back
-from qnumcheck.oracle.evolution import Evolution, check_density_qubits, check_size
+from qnumcheck.oracle import forms, measurements, observables, spectra
+from qnumcheck.oracle.classical import without_known_controls
+from qnumcheck.oracle.evolution import Evolution, check_density_qubits
+from qnumcheck.oracle.factored_state import FactoredState
+from qnumcheck.oracle.groups import Group, is_kept_whole, separated, whole
+from qnumcheck.oracle.steps import Wires
 
 DIGITS = 25
 # The limbs of a Fixed hold twice this many, which a fidelity needs.
@@ -27,6 +32,13 @@ _SMALL_WORK = 1 << 10
 def state(circuit: object, *, digits: int = DIGITS, max_work: float = MAX_WORK) -> Exact:
     """Return the 2ⁿ amplitudes. Wire 0 is the most significant bit of the index."""
     return _for_user(circuit, Quantity("state"), digits, max_work)
+
+
+def amplitudes(
+    circuit: object, indices: Iterable[int], *, digits: int = DIGITS, max_work: float = MAX_WORK
+) -> Exact:
+    """Return the amplitudes at some indices of the state, which are integers of any size."""
+    return _for_user(circuit, Quantity("amplitudes", indices=indices), digits, max_work)
 
 
 def probabilities(
@@ -83,9 +95,13 @@ def fidelity(
     pure, mixed = sorted(map(as_circuit, (circuit, other)), key=lambda each: each.is_noisy)
     if pure.qubits != mixed.qubits:
         raise UsageError(f"a fidelity needs equal widths, not {pure.qubits} and {mixed.qubits}")
-    check_size(pure, max_work)
-    check_size(mixed, max_work)
     digits = _checked_digits(digits)
+    work = max(map(forms.whole_work, (pure, mixed)))
+    is_held = pure.qubits <= MAX_STATE_QUBITS and work <= limit("max_work", max_work)
+    if not (is_held or mixed.is_noisy):
+        return _fidelity_by_undoing(pure, mixed, digits, max_work)
+    for each in (pure, mixed):
+        forms.check_whole([each], max_work)
     bits = bits_for(digits) + 2 * pure.qubits
     if pure.is_noisy:
         spectra.check_spectrum_qubits(pure.qubits)
@@ -101,21 +117,57 @@ def fidelity(
     return Exact((overlap * overlap.conj()).real, digits)
 
 
-def check(circuit: Circuit, quantity: Quantity, max_work: float) -> None:
-    """Refuse, before any work, what the oracle cannot answer."""
+def check(circuit: Circuit, quantity: Quantity, max_work: float, in_double: bool = False) -> None:
+    """Refuse, before any exact work, what the oracle cannot answer."""
     quantity.check(circuit)
-    if quantity.name == "density_matrix":
-        check_density_qubits(len(quantity.wires(circuit)))
-    if quantity.name == "entropy":
-        spectra.check_spectrum_qubits(len(_entropy_wires(circuit, quantity)))
-    check_size(circuit, max_work)
+    limit("max_work", max_work)
+    name, wires = quantity.name, quantity.wires(circuit)
+    if name == "amplitudes":
+        FactoredState(circuit, in_double).check(max_work)
+    elif name in ("expectation", "gradient"):
+        observable = quantity.observable(circuit)
+        cones = measurements.terms_for(circuit, observable, as_written=name == "gradient")
+        groups = [group for cone in cones for group in cone.groups]
+        if name == "gradient":
+            forms.check_whole([group.circuit for group in groups], max_work)
+        else:
+            forms.check_forms(groups, max_work, in_double)
+    elif name == "state":
+        check_outcomes(circuit.qubits, MAX_STATE_QUBITS)
+        forms.check_whole([group.circuit for group in _all_groups(circuit)], max_work)
+    else:
+        if name == "density_matrix":
+            check_density_qubits(len(wires))
+        if name == "probabilities":
+            check_outcomes(len(wires), MAX_STATE_QUBITS)
+        groups = measurements.groups_for(circuit, wires)
+        for group in groups if name == "entropy" else ():
+            _check_entropy(group, wires)
+        forms.check_forms(groups, max_work, in_double)
+
+
+def check_outcomes(qubits: int, most: int) -> None:
+    if qubits > most:
+        raise LimitError(
+            f"a number for every outcome of {qubits:,} qubits is past the limit of {most} qubits. "
+            'Ask instead for some amplitudes (quantity="amplitudes", indices=), for the '
+            "probabilities of a few wires, or for an expectation"
+        )
 
 
 def answer(
-    circuit: Circuit, quantity: Quantity, digits: int = DIGITS, spare_bits: int = 0
+    circuit: Circuit,
+    quantity: Quantity,
+    digits: int = DIGITS,
+    spare_bits: int = 0,
+    in_double: bool = False,
 ) -> Exact:
-    """Return a quantity of a circuit that has passed ``check``."""
-    return Exact(_ANSWERS[quantity.name](circuit, quantity, bits_for(digits) + spare_bits), digits)
+    """Return a quantity of a circuit that has passed ``check``.
+
+    ``in_double`` lets a large state be computed in complex128, which then limits the digits.
+    """
+    bits = bits_for(digits) + spare_bits
+    return Exact(_ANSWERS[quantity.name](circuit, quantity, bits, in_double), digits)
 
 
 def _for_user(given: object, quantity: Quantity, digits: int, max_work: float) -> Exact:
@@ -135,67 +187,61 @@ def _checked_digits(given: int) -> int:
     return digits
 
 
-def _state(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    return Evolution(circuit, bits).final()[:, 0]
+def _all_groups(circuit: Circuit) -> list[Group]:
+    if is_kept_whole(circuit):
+        return [whole(circuit)]
+    return separated(without_known_controls(circuit).operations, range(circuit.qubits))
 
 
-def _probabilities(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    # The norm of the answer may be as small as 2**(-qubits / 2), and sums gather errors.
-    evolution = Evolution(circuit, bits + circuit.qubits)
-    return observables.marginal(evolution, evolution.final(), quantity.wires(circuit))
+def _check_entropy(group: Group, wires: Wires) -> None:
+    """Both sides of a pure state have the same entropy, so the smaller one counts."""
+    own = len(group.own(wires))
+    if not forms.is_compact(group.circuit):
+        rest = own if group.circuit.is_noisy else len(group.wires) - own
+        spectra.check_spectrum_qubits(min(own, rest) if group.circuit.size else 0)
 
 
-def _density_matrix(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    evolution = Evolution(circuit, bits + circuit.qubits)
-    return observables.reduced(evolution, evolution.final(), quantity.wires(circuit))
+def _fidelity_by_undoing(first: Circuit, second: Circuit, digits: int, max_work: float) -> Exact:
+    """⟨φ|ψ⟩ is the first amplitude after one circuit and the inverse of the other."""
+
+    def without_u2(gate: Gate) -> list[Gate]:  # Its inverse would hold a rounded π/2.
+        if gate.name.removeprefix(MULTI_CONTROLLED) != "u2":
+            return [gate]
+        (*controls, wire), (phi, lam) = gate.wires, gate.params
+        parts = [("p", [lam]), ("z", []), ("h", []), ("p", [phi])]
+        return list(expanded(controlled([Gate(n, [wire], a) for n, a in parts], controls)))
+
+    undone = inverse(rewritten(second.operations, without_u2))
+    both = Circuit(first.qubits, [*first.operations, *undone])
+    (amplitude,) = amplitudes(both, [0], digits=digits + 1, max_work=max_work).to_mpmath()
+    return Exact(Numbers(abs(mp_context(bits_for(digits + 1)).mpc(amplitude)) ** 2), digits)
 
 
-def _measured(circuit: Circuit, quantity: Quantity, bits: int) -> Evolution:
-    """Leave room for the sum over the terms and for the scaling of a density matrix's costate."""
-    terms = len(quantity.observable(circuit).terms)
-    return Evolution(
-        circuit, bits + terms.bit_length() + (1 + 2 * circuit.is_noisy) * circuit.qubits
-    )
+def _state(circuit: Circuit, quantity: Quantity, bits: int, in_double: bool) -> Fixed:
+    groups = _all_groups(circuit)
+    bits += (len(groups) > 1) * circuit.qubits
+    parts = [(group.wires, forms.held_whole(group.circuit, bits).final) for group in groups]
+    return measurements.joined(parts, tuple(range(circuit.qubits)))
 
 
-def _expectation(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    evolution = _measured(circuit, quantity, bits)
-    final = evolution.final()
-    column, exponent = observables.costate(evolution, final, quantity.observable(circuit))
-    value = observables.inner(column, final).real.to_mpmath()[()]
-    return Numbers(mp_context(evolution.bits).ldexp(value, exponent))
-
-
-def _gradient(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    # A repeat multiplies its angles' derivatives, and their errors, by its count.
-    evolution = _measured(circuit, quantity, bits + circuit.size.bit_length())
-    column, exponent = observables.costate(
-        evolution, evolution.final(), quantity.observable(circuit)
-    )
-    slopes, _ = pull_back(evolution, circuit.operations, evolution.start(), column, evolution.wires)
-    mp = mp_context(evolution.bits)
-    return Numbers([mp.ldexp(slope, exponent + 1) for slope in slopes])
-
-
-def _entropy_wires(circuit: Circuit, quantity: Quantity) -> tuple[int, ...]:
-    """Both sides of a pure state have the same entropy, so the smaller one is taken."""
-    wires = quantity.wires(circuit)
-    rest = tuple(wire for wire in range(circuit.qubits) if wire not in wires)
-    return wires if circuit.is_noisy or len(wires) <= len(rest) else rest
-
-
-def _entropy(circuit: Circuit, quantity: Quantity, bits: int) -> Digits:
-    # An error of 2**-bits in an eigenvalue near zero is `bits` times that in the entropy.
-    evolution = Evolution(circuit, bits + 2 * circuit.qubits + bits.bit_length())
-    density = observables.reduced(evolution, evolution.final(), _entropy_wires(circuit, quantity))
-    return Numbers(spectra.von_neumann(density))
-
-
-_ANSWERS: dict[str, Callable[[Circuit, Quantity, int], Digits]] = {
+_ANSWERS: dict[str, Callable[[Circuit, Quantity, int, bool], Digits]] = {
     "state": _state,
-    "probabilities": _probabilities,
-    "expectation": _expectation,
-    "gradient": _gradient,
-    "density_matrix": _density_matrix,
-    "entropy": _entropy,
+    "amplitudes": lambda circuit, quantity, bits, in_double: Numbers(
+        FactoredState(circuit, in_double).amplitudes(quantity.indices(), bits)
+    ),
+    "probabilities": lambda circuit, quantity, bits, in_double: measurements.probabilities(
+        circuit, quantity.wires(circuit), bits, in_double
+    ),
+    "density_matrix": lambda circuit, quantity, bits, in_double: measurements.density_matrix(
+        circuit, quantity.wires(circuit), bits, in_double
+    ),
+    "entropy": lambda circuit, quantity, bits, in_double: Numbers(
+        measurements.entropy(circuit, quantity.wires(circuit), bits, in_double)
+    ),
+    "expectation": lambda circuit, quantity, bits, in_double: Numbers(
+        measurements.expectation(circuit, quantity.observable(circuit), bits, in_double)
+    ),
+    "gradient": lambda circuit, quantity, bits, _: Numbers(
+        measurements.gradient(circuit, quantity.observable(circuit), bits)
+    ),
 }

@@ -7,11 +7,12 @@ index that goes with wire ``w``.
 import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
-from qnumcheck.circuits.limits import MAX_GATE_WIRES, MAX_STATE_QUBITS, check_work
+from qnumcheck.circuits.limits import MAX_GATE_WIRES
 from qnumcheck.circuits.modifiers import wires_of
 from qnumcheck.circuits.table import Rows
 from qnumcheck.core.errors import LimitError
@@ -46,22 +47,25 @@ def working_bits(circuit: Circuit, bits: int) -> int:
     return -(-bits // LIMB_BITS) * LIMB_BITS
 
 
-def check_size(circuit: Circuit, max_work: float) -> None:
-    """Refuse a circuit that is past the oracle's limits."""
-    if circuit.is_noisy:
-        check_density_qubits(circuit.qubits)
-    if circuit.qubits > MAX_STATE_QUBITS:
+def exact_context(bits: int) -> Any:
+    """Return mpmath with a few bits to spare, and enough that an angle goes in unrounded."""
+    return mp_context(max(bits + 8, sys.float_info.mant_dig))
+
+
+def check_bytes(numbers: int, bits: int) -> None:
+    size = -(-bits // LIMB_BITS) * np.dtype(complex).itemsize * numbers
+    if size > MAX_STATE_BYTES:
         raise LimitError(
-            f"a whole state of {circuit.qubits:,} qubits is past the limit of "
-            f"{MAX_STATE_QUBITS} qubits"
+            f"{numbers:,} exact numbers take {size / 1e9:,.1f} GB at these digits, past the limit "
+            f"of {MAX_STATE_BYTES / 1e9:g} GB; ask for fewer digits or wires"
         )
-    check_work(circuit.size, circuit.qubits * (2 if circuit.is_noisy else 1), max_work)
 
 
 def check_density_qubits(qubits: int) -> None:
     if qubits > MAX_DENSITY_QUBITS:
         raise LimitError(
-            f"a density matrix of {qubits} qubits is past the limit of {MAX_DENSITY_QUBITS} qubits"
+            f"a density matrix of {qubits:,} qubits is past the limit of {MAX_DENSITY_QUBITS} "
+            "qubits; ask for fewer wires, whose light cone may hold fewer"
         )
 
 
@@ -73,12 +77,6 @@ class Evolution:
         self.bits = working_bits(circuit, bits)
         self.wires = self.doubled(tuple(range(circuit.qubits)))
         self._powers: dict[int, tuple[Repeat[Gate], MatrixStep]] = {}
-        size = self.bits // LIMB_BITS * np.dtype(complex).itemsize << len(self.wires)
-        if size > MAX_STATE_BYTES:
-            raise LimitError(
-                f"an exact state of {circuit.qubits} qubits takes {size / 1e9:,.1f} GB at these "
-                f"digits, past the limit of {MAX_STATE_BYTES / 1e9:g} GB; ask for fewer digits"
-            )
 
     def doubled(self, wires: Wires) -> Wires:
         """Return the wires, followed by their column wires if the state is a density matrix."""
@@ -86,6 +84,7 @@ class Evolution:
 
     def start(self) -> Fixed:
         """Return |0…0⟩ as one column."""
+        check_bytes(1 << len(self.wires), self.bits)
         state = Fixed.zeros((1 << len(self.wires), 1), self.bits)
         state[0] = Fixed.from_floats([1.0], self.bits)
         return state
@@ -97,14 +96,14 @@ class Evolution:
     def run(self, operations: Sequence[Operation], array: Fixed, wires: Wires) -> Fixed:
         """Apply operations to each column of an array whose rows are indexed by ``wires``."""
         numbers = array.shape[0] * array.shape[1]
-        return apply(self._fused_steps(operations, numbers), array, wires)
+        return apply(self.fused_steps(operations, numbers), array, wires)
 
     def product(self, operations: Sequence[Operation], wires: Wires) -> Fixed:
         """Return the operations' matrix on ``wires``."""
         return self.run(operations, identity(len(wires), self.bits), wires)
 
     def gate_steps(self, gate: Gate) -> list[MatrixStep]:
-        matrix = _matrix(gate, self.bits)
+        matrix = gate_matrix(gate, self.bits)
         if gate.is_channel:
             return [MatrixStep(self.doubled(gate.wires), matrix)]
         if not self.circuit.is_noisy:
@@ -127,7 +126,7 @@ class Evolution:
     def _columns(self, wires: Wires) -> Wires:
         return tuple(wire + self.circuit.qubits for wire in wires)
 
-    def _fused_steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[MatrixStep]:
+    def fused_steps(self, operations: Sequence[Operation], numbers: int) -> Iterator[MatrixStep]:
         steps = self._steps(operations, numbers)
         if len(self.wires) > _NARROW and numbers < _FUSED_FROM:
             return steps
@@ -151,7 +150,7 @@ class Evolution:
             self._powers[id(repeat)] = repeat, step
             yield step
         elif repeat.size // repeat.times <= _LONGEST_KEPT:
-            body = list(self._fused_steps(repeat.operations, numbers))
+            body = list(self.fused_steps(repeat.operations, numbers))
             for _ in range(repeat.times):
                 yield from body
         else:
@@ -170,7 +169,7 @@ def embedded(block: Rows, wires: int, bits: int, *, outside: float = 1.0) -> Fix
     return matrix
 
 
-def _matrix(gate: Gate, bits: int) -> Fixed:
+def gate_matrix(gate: Gate, bits: int) -> Fixed:
     # Only small matrices are kept, so that the cache stays within some tens of megabytes.
     is_small = bits << 2 * len(gate.wires) <= 1 << 13 or (not gate.params and len(gate.wires) <= 5)
     return (_cached_matrix if is_small and bits < 4096 else _built_matrix)(gate, bits)
@@ -181,7 +180,7 @@ def _built_matrix(gate: Gate, bits: int) -> Fixed:
 
     mpmath reduces an angle of any size with as many more digits of π as it needs.
     """
-    mp = mp_context(max(bits + 8, sys.float_info.mant_dig))  # An angle must go in unrounded.
+    mp = exact_context(bits)
     if not gate.is_channel:
         return embedded(gate.exact_block(mp), len(gate.wires), bits)
     operators = [np.array(rows, object) for rows in gate.exact_kraus(mp)]

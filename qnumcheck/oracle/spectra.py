@@ -19,6 +19,7 @@ def check_spectrum_qubits(qubits: int) -> None:
 
 def von_neumann(density: Fixed) -> Any:
     """Return the entropy in bits."""
+    check_spectrum_qubits((density.shape[0] - 1).bit_length())
     mp = mp_context(density.bits)
     eigenvalues = mp.eigh(_matrix(density, mp), eigvals_only=True)
     return mp.fsum(-value * mp.log(value, 2) for value in eigenvalues if 0 < value < 1)

@@ -54,8 +54,11 @@ def power(matrix: Fixed, times: int) -> Fixed:
     return result
 
 
-def fused(steps: Iterable[MatrixStep], width: int) -> Iterator[MatrixStep]:
-    """Multiply neighbouring steps together into steps of at most ``width`` wires."""
+def fused(steps: Iterable[MatrixStep], width: int, *, packs: bool = True) -> Iterator[MatrixStep]:
+    """Multiply neighbouring steps together into steps of at most ``width`` wires.
+
+    Unless it ``packs``, steps that share no wire are kept apart.
+    """
     # The groups share no wire, so they commute, and any of them can be let go at any time.
     groups: dict[frozenset[int], list[MatrixStep]] = {}
     for step in steps:
@@ -75,7 +78,7 @@ def fused(steps: Iterable[MatrixStep], width: int) -> Iterator[MatrixStep]:
     last: list[MatrixStep] = []
     count = 0
     for group in sorted(groups, key=len):
-        if last and count + len(group) > width:
+        if last and (count + len(group) > width or not packs):
             yield _product(last)
             last, count = [], 0
         last += groups[group]

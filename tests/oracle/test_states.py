@@ -121,7 +121,7 @@ def test_the_work_limit_is_refused_first_and_can_be_raised():
         (lambda: oracle.entropy(Circuit(2), [2]), "outside"),
         (lambda: oracle.entropy(Circuit(2), [0, 0]), "distinct"),
         (lambda: oracle.density_matrix(Circuit(13)), "limit of 12 qubits"),
-        (lambda: oracle.entropy(Circuit(16), range(8)), "limit of 7 qubits"),
+        (lambda: oracle.entropy(Circuit(16, random_gates(16, 99)), range(8)), "limit of 7 qubits"),
         (lambda: oracle.fidelity(Circuit(1), Circuit(2)), "equal widths"),
     ],
 )
