@@ -42,7 +42,11 @@ class Engine(ABC):
 
     @abstractmethod
     def eigh(self, matrix: Array) -> tuple[Array, Array]:
-        """Return the ascending eigenvalues of a Hermitian matrix, and its eigenvectors."""
+        """Return the ascending eigenvalues and the eigenvectors, from a lower triangle."""
+
+    def eigenvalues(self, matrix: Array) -> Array:
+        """Return the first result of ``eigh``."""
+        return self.eigh(matrix)[0]
 
     @abstractmethod
     def eig(self, matrix: Array) -> tuple[Array, Array]:
@@ -55,6 +59,13 @@ class Engine(ABC):
     @abstractmethod
     def schur(self, matrix: Array) -> tuple[Array, Array]:
         """Return the complex triangular form of a matrix, and the unitary that leads to it."""
+
+    def singular_values(self, matrix: Array) -> Array:
+        return self.svd(matrix)[1]
+
+    def refined(self, name: str, *matrices: Array) -> list[Array] | None:
+        """Return what a function of ``refined_factors`` does, if that is quick and converges."""
+        return None
 
     def alike(self, *arrays: Array) -> tuple[Array, ...]:
         """Return the arrays in one form of storage, so that NumPy can join them."""
@@ -76,6 +87,12 @@ class Engine(ABC):
 
     def adjoint(self, matrix: Array) -> Array:
         return self("conj", matrix.swapaxes(-1, -2))
+
+    def hermitian(self, matrix: Array) -> Array:
+        """Return the Hermitian matrix that a lower triangle stands for."""
+        whole = self.where(np.tri(len(matrix), dtype=bool), matrix, self.adjoint(matrix))
+        diagonal = self("add", self("real", matrix.diagonal()), self.cast(0, matrix))
+        return self.where(np.eye(len(matrix), dtype=bool), diagonal, whole)
 
     def fold(self, function: str, numbers: Array) -> Array:
         """Reduce the first axis, which must not be empty, pair by pair."""

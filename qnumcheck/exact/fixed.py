@@ -129,7 +129,7 @@ class Fixed:
             np.einsum("k...,k...->...", self.limbs[: place + 1], other.limbs[place::-1])
             for place in range(len(self.limbs))
         ]
-        return Fixed(_limbs_of_product(np.array(sums, order="C")))
+        return Fixed(limbs_of_product(np.array(sums, order="C")))
 
     def __matmul__(self, other: "Fixed") -> "Fixed":
         """Multiply matrices, or stacks of them."""
@@ -224,10 +224,10 @@ def _multiply(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
     for place in range(1, count):
         length = (place + 1) * terms
         np.matmul(left[..., -length:], stacked[..., :length, :], out=sums[place])
-    return _limbs_of_product(sums)
+    return limbs_of_product(sums)
 
 
-def _limbs_of_product(sums: NDArray[Any]) -> NDArray[Any]:
+def limbs_of_product(sums: NDArray[Any]) -> NDArray[Any]:
     """Turn sums of limb products, which lie one place to the right, into limbs."""
     exact = sums.reshape(len(sums), -1).view(np.float64)
     exact *= 1 / _BASE

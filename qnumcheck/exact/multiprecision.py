@@ -5,26 +5,37 @@ stays in machine numbers, or packed as ``split`` leaves it, until arithmetic nee
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from operator import add
-from typing import Any
+from typing import Any, TypeVar
 
 import mpmath
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qnumcheck.exact import split
+from qnumcheck.core.errors import LimitError
+from qnumcheck.exact import refined_factors, refined_spectra, split
 from qnumcheck.exact.engine import Array, Engine
+from qnumcheck.exact.fixed import LIMB_BITS, Fixed
 from qnumcheck.exact.precision import mp_context
+from qnumcheck.exact.refinement import Diverged
 from qnumcheck.exact.scalars import Scalars, magnitude, trusted_bits
+from qnumcheck.exact.threads import one_blas_thread
 
 # Arrays up to this size are turned into mpmath numbers at once, and not at each use.
 _SMALL = 1 << 12
 # A product goes through BLAS once each entry that must be converted saves this many terms.
 _TERMS_FOR_BLAS = 4
+# From these sides on, refining a float64 answer is quicker than mpmath's own arithmetic.
+_REFINED_SPECTRUM, _REFINED_FACTORS = 5, 12
+# The multiply-adds that elimination may take where refinement has failed: some minutes' worth.
+_MOST_UNREFINED = 50_000_000
 _RANGE = np.finfo(np.float64)
 _PREDICATES = ("eq", "is_finite", "le", "lt")
+
+Result = TypeVar("Result")
 
 
 class MpmathEngine(Engine):
@@ -101,22 +112,84 @@ class MpmathEngine(Engine):
         return product.reshape(*batch, rows, columns)
 
     def eigh(self, matrix: Array) -> tuple[Array, Array]:
-        values, vectors = self._mp.eigh(self._matrix(matrix))
+        if max(matrix.shape) >= _REFINED_SPECTRUM:
+            (values, vectors), exponent = self._decomposed(refined_spectra.eigh, matrix)
+            return self.from_fixed(values, exponent), self.from_fixed(vectors, 0)
+        values, vectors = self._mp.eigh(self._matrix(self.hermitian(matrix)))
         return self._spectrum(values, self._mp.mpf), self._array(vectors, self.is_complex(matrix))
+
+    def eigenvalues(self, matrix: Array) -> Array:
+        if max(matrix.shape) < _REFINED_SPECTRUM:
+            return super().eigenvalues(matrix)
+        (values, _), exponent = self._decomposed(refined_spectra.eigh, matrix)
+        return self.from_fixed(values, exponent)
 
     def eig(self, matrix: Array) -> tuple[Array, Array]:
         values, *_, vectors = self._mp.eig(self._matrix(matrix))
         return self._spectrum(values, self._mp.mpc), self._array(vectors, True)
 
     def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
+        if max(matrix.shape) >= _REFINED_SPECTRUM:
+            (u, s, v), exponent = self._decomposed(refined_spectra.svd, matrix)
+            return self.from_fixed(u, 0), self.from_fixed(s, exponent), self.from_fixed(v.adjoint, 0)
         u, s, vh = self._mp.svd(self._matrix(matrix), full_matrices=True)
         is_complex = self.is_complex(matrix)
         values = self._spectrum(s, self._mp.mpf)
         return self._array(u, is_complex), values, self._array(vh, is_complex)
 
+    def singular_values(self, matrix: Array) -> Array:
+        if max(matrix.shape) < _REFINED_SPECTRUM:
+            return super().singular_values(matrix)
+        (_, values, _), exponent = self._decomposed(refined_spectra.svd, matrix)
+        return self.from_fixed(values, exponent)
+
     def schur(self, matrix: Array) -> tuple[Array, Array]:
         unitary, triangle = self._mp.schur(self._matrix(matrix))
         return self._array(triangle, True), self._array(unitary, True)
+
+    def refined(self, name: str, *matrices: Array) -> list[Array] | None:
+        rows, columns = matrices[-1].shape
+        if rows < _REFINED_FACTORS:
+            return None
+        try:
+            if all(np.isfinite(self.to_numpy(matrix)).all() for matrix in matrices):
+                with one_blas_thread():
+                    return list(getattr(refined_factors, name)(self, *matrices))
+        except (Diverged, np.linalg.LinAlgError):
+            pass
+        if rows * rows * columns > _MOST_UNREFINED:
+            raise LimitError(
+                f"a matrix of {rows} rows is too near to singular for its {name} to be refined, "
+                "and too large for elimination in mpmath. Check a smaller case."
+            )
+        return None
+
+    def to_fixed(self, matrix: Array, exponent: int, extra_bits: int = 0) -> Fixed:
+        """Return ``matrix / 2**exponent``, with a limb to spare."""
+        self.rounded = True
+        if split.is_packed(matrix):
+            matrix = self._expanded(matrix)
+        return split.fixed_over(matrix, exponent, self.bits + extra_bits + LIMB_BITS)
+
+    def from_fixed(self, numbers: Fixed, exponent: int, extra_bits: int = 0) -> Array:
+        """Undo ``to_fixed``, and set noise to zero."""
+        terms = exponent - extra_bits
+        floating = split.floating(numbers, exponent, self._mp)
+        return _mapped(lambda x: self._scalars.denoised(x, terms), floating)
+
+    def _decomposed(self, refine: Callable[[Fixed], Result], matrix: Array) -> tuple[Result, int]:
+        """Decompose a matrix over a power of two that exceeds its norm, and return that too."""
+        matrix = self._expanded(matrix) if split.is_packed(matrix) else matrix
+        if matrix.dtype != object:
+            self._note_reach(matrix)
+        exponent = split.exponents_along(matrix, None).item() + max(matrix.shape).bit_length() + 1
+        with one_blas_thread():
+            return refine(self.to_fixed(matrix, exponent)), exponent
+
+    def _note_reach(self, floats: Array) -> None:
+        sizes = np.abs([floats.real, floats.imag], dtype=float)
+        exponents = np.frexp(sizes[np.isfinite(sizes)])[1]
+        self.reach = max(self.reach, float(np.abs(exponents).max(initial=0)))
 
     def _expanded(self, numbers: ArrayLike) -> Array:
         array = np.asarray(numbers)
@@ -124,9 +197,7 @@ class MpmathEngine(Engine):
             return array
         if split.is_packed(array):
             return self._without_noise(array)
-        sizes = np.abs([array.real, array.imag], dtype=float)
-        exponents = np.frexp(sizes[np.isfinite(sizes)])[1]
-        self.reach = max(self.reach, float(np.abs(exponents).max(initial=0)))
+        self._note_reach(array)
         return _mapped(self._mp.mpc if array.dtype.kind == "c" else self._mp.mpf, array)
 
     def _without_noise(self, packed: Array) -> Array:
@@ -135,7 +206,7 @@ class MpmathEngine(Engine):
         return _mapped(self._scalars.denoised, numbers, terms)
 
     def _split_product(self, left: Array, right: Array) -> Array:
-        product = split.split_product(left, right, self.bits, self._mp)
+        product = split.split_product(left, right, self.bits)
         self.rounded |= not product["is_exact"].all()
         return self._expanded(product) if product.size <= _SMALL else product
 

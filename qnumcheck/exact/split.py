@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from mpmath.libmp import mpf_shift
+from mpmath.libmp import mpf_shift, to_fixed
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.exact.fixed import LIMB_BITS, Fixed, times_power_of_two
@@ -22,6 +22,7 @@ _SCALABLE = 2.0**480
 # A part of a complex product of two limbs is at most 2**41, so this many leave room for a carry.
 _WHOLE_TERMS = 2**11
 _WHOLE_LIMBS = 6
+_LIMBS_IN_A_WORD = 3
 
 
 def is_packed(numbers: Array) -> bool:
@@ -38,7 +39,7 @@ def can_split(numbers: Array) -> bool:
     return all(size == -math.inf or abs(size) < _WIDEST for size in _magnitudes(numbers).flat)
 
 
-def split_product(left: Array, right: Array, bits: int, mp: Any) -> Array:
+def split_product(left: Array, right: Array, bits: int) -> Array:
     """Return the packed product of two stacks of matrices.
 
     Unless it ``is_exact``, it errs by about ``2**-bits`` of the largest entry of the row times
@@ -46,10 +47,10 @@ def split_product(left: Array, right: Array, bits: int, mp: Any) -> Array:
     """
     products, exact = [], True
     for a, b in zip(left, right, strict=True):
-        (a, rows), (b, columns) = _scaled(a, 1, mp), _scaled(b, 0, mp)
-        product = _whole_product(a, b)
+        rows, columns = exponents_along(a, 1), exponents_along(b, 0)
+        product = _whole_product(a, b, rows, columns)
         if product is None:
-            product, exact = _fixed(a, bits) @ _fixed(b, bits), False
+            product, exact = fixed_over(a, rows, bits) @ fixed_over(b, columns, bits), False
         products.append((product.limbs, rows + columns))
     count = max(len(limbs) for limbs, _ in products)
     fields = [("limbs", products[0][0].dtype, count), ("exponent", np.int64), ("is_exact", bool)]
@@ -67,36 +68,61 @@ def packed_to_numpy(packed: Array) -> Array:
 
 def packed_to_mpmath(packed: Array, mp: Any) -> Array:
     flat = packed.reshape(-1)
+    return floating(_unpacked(flat), flat["exponent"], mp).reshape(packed.shape)
+
+
+def floating(numbers: Fixed, exponents: Array | int, mp: Any) -> Array:
+    """Return ``numbers * 2**exponents`` as mpmath's numbers."""
     shift = np.frompyfunc(lambda x, exponent: _shifted(x, exponent, mp), 2, 1)
-    return np.reshape(shift(_unpacked(flat).to_mpmath(), flat["exponent"]), packed.shape)
+    return np.asarray(shift(numbers.to_mpmath(), exponents))
+
+
+def exponents_along(matrix: Array, axis: int | None) -> Array:
+    """Return the powers of two that bring the parts of each line along ``axis`` below 1."""
+    if matrix.dtype != object:
+        return np.asarray(np.frexp(np.abs(matrix).max(axis, keepdims=True))[1])
+    sizes = _magnitudes(matrix).astype(float).max(axis, keepdims=True)
+    return np.where(np.isfinite(sizes), sizes, 0).astype(np.int64)
+
+
+def fixed_over(matrix: Array, exponents: Array | int, bits: int) -> Fixed:
+    """Return ``matrix / 2**exponents``, for machine or mpmath numbers."""
+    if matrix.dtype != object:
+        return Fixed.from_floats(times_power_of_two(matrix, -np.asarray(exponents)), bits)
+    count = -(-bits // LIMB_BITS)
+    shifts = count * LIMB_BITS - exponents
+    if hasattr(matrix.flat[0], "_mpf_"):
+        limbs = _cut(np.frompyfunc(lambda x, n: to_fixed(x._mpf_, n), 2, 1)(matrix, shifts), count)
+    else:
+        parts = np.frompyfunc(lambda z, n: (to_fixed(z._mpc_[0], n), to_fixed(z._mpc_[1], n)), 2, 2)
+        real, imaginary = (_cut(part, count) for part in parts(matrix, shifts))
+        limbs = real + 1j * imaginary
+    # A sum carries, which brings each limb within half of its range.
+    return Fixed(limbs) + Fixed(np.zeros((count, 1, 1)))
+
+
+def _cut(integers: Array, count: int) -> Array:
+    """Cut Python's integers into limbs, of which only the first has a sign."""
+    limbs = np.empty((count, *integers.shape))
+    for end in range(count, 1, -_LIMBS_IN_A_WORD):
+        places = range(end - 1, max(end - 1 - _LIMBS_IN_A_WORD, 0), -1)
+        width = LIMB_BITS * len(places)
+        word, integers = (integers & ((1 << width) - 1)).astype(np.int64), integers >> width
+        for place in places:
+            word, limbs[place] = np.divmod(word, 1 << LIMB_BITS)
+    limbs[0] = integers
+    return limbs
 
 
 def _unpacked(packed: Array) -> Fixed:
     return Fixed(np.moveaxis(packed["limbs"], -1, 0))
 
 
-def _scaled(matrix: Array, axis: int, mp: Any) -> tuple[Array, Array]:
-    """Return the matrix with each line along ``axis`` brought below 1, and the exponents used."""
-    if matrix.dtype != object:
-        exponents = np.frexp(np.abs(matrix).max(axis, keepdims=True))[1]
-        return times_power_of_two(matrix, -exponents), exponents
-    sizes = _magnitudes(matrix).astype(float).max(axis, keepdims=True)
-    exponents = np.where(np.isfinite(sizes), sizes, 0).astype(np.int64)
-    return np.frompyfunc(lambda x, n: _shifted(x, -n, mp), 2, 1)(matrix, exponents), exponents
-
-
-def _fixed(matrix: Array, bits: int) -> Fixed:
-    if matrix.dtype != object:
-        return Fixed.from_floats(matrix, bits)
-    fixed = Fixed.from_mpmath(matrix.tolist(), bits)
-    return fixed if hasattr(matrix.flat[0], "_mpc_") else fixed.real
-
-
-def _whole_product(left: Array, right: Array) -> Fixed | None:
+def _whole_product(left: Array, right: Array, rows: Array, columns: Array) -> Fixed | None:
     """Multiply machine numbers with no rounding at all, if a few limbs hold each operand."""
     if object in (left.dtype, right.dtype) or len(right) > _WHOLE_TERMS:
         return None
-    a, b = _all_limbs(left), _all_limbs(right)
+    a, b = _all_limbs(times_power_of_two(left, -rows)), _all_limbs(times_power_of_two(right, -columns))
     if not (a and b):
         return None
     shape = (len(a) + len(b), len(left), right.shape[1])
