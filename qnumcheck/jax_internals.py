@@ -129,6 +129,12 @@ def is_jax_file(file: str) -> bool:
     return file.startswith(_JAX_FOLDER)
 
 
+def is_derivative(source_info: Any) -> bool:
+    """Tell whether an equation was made under ``jvp``, on which all differentiation rests."""
+    with private_names():
+        return any(scope.name == "jvp" for scope in source_info.name_stack.stack)
+
+
 def is_tracing() -> bool:
     """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
     with private_names():

@@ -99,9 +99,14 @@ class Judgement:
         self._comparison = comparison = OutputComparison(
             self.call, self._asked, in_mpmath=in_mpmath
         )
-        outputs = map(comparison.output, comparison.formats)
-        if any(map(_is_undefined, outputs)) and self.call.split_degenerate_levels():
-            return self._judge(in_mpmath=in_mpmath)
+        if comparison.exact.arbitrary and all(
+            np.isfinite(self.call.values[place]).all() for place in comparison.formats
+        ):
+            step = comparison.exact.degenerate[0]
+            raise Unsettled(
+                f"{step.name}{step.place} meets repeated or zero levels, and the derivative "
+                "depends on how they are told apart. There may be none here: check a nearby point"
+            )
         self._excuses = Excuses(comparison)
         try:
             self._outputs = {place: self._excuses.judged(place) for place in comparison.formats}
@@ -159,7 +164,3 @@ class Judgement:
                 "the result does not depend on the arguments, so it was computed before tracing. "
                 "Pass its inputs as arguments"
             )
-
-
-def _is_undefined(output: Output) -> bool:
-    return output.verdict == "unstable" and not np.isfinite(output.exact).all()

@@ -131,7 +131,11 @@ class MpmathEngine(Engine):
     def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
         if max(matrix.shape) >= _REFINED_SPECTRUM:
             (u, s, v), exponent = self._decomposed(refined_spectra.svd, matrix)
-            return self.from_fixed(u, 0), self.from_fixed(s, exponent), self.from_fixed(v.adjoint, 0)
+            return (
+                self.from_fixed(u, 0),
+                self.from_fixed(s, exponent),
+                self.from_fixed(v.adjoint, 0),
+            )
         u, s, vh = self._mp.svd(self._matrix(matrix), full_matrices=True)
         is_complex = self.is_complex(matrix)
         values = self._spectrum(s, self._mp.mpf)

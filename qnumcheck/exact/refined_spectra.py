@@ -38,7 +38,7 @@ def eigh(matrix: Fixed, magnified: int = 0) -> tuple[Fixed, Fixed]:
 
     for (coupling, defect), place in passes(residuals):
         coupling += defect * (levels + levels[:, None]) / 2
-        correction = basis.turn(defect / 2 + coupling * inverse_gaps, place)
+        correction = basis.turn((defect + (coupling + coupling.conj().T) * inverse_gaps) / 2, place)
         form = transformed(correction, form, correction)
     values = _diagonal(form)
     for cluster in _clusters(labels):

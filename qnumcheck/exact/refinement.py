@@ -30,7 +30,9 @@ class Correction:
         # Only a start may be as large as what it makes. ``Fixed`` must not outgrow its range.
         if not math.isfinite(size) or self._place < min(place, 1):
             raise Diverged
-        self._limbs = Fixed.from_floats(floats / 2.0 ** (LIMB_BITS * excess), _CORRECTION_BITS).limbs
+        self._limbs = Fixed.from_floats(
+            floats / 2.0 ** (LIMB_BITS * excess), _CORRECTION_BITS
+        ).limbs
 
     def like(self, other: Fixed) -> Fixed:
         """Return this matrix with the precision of another."""

@@ -12,6 +12,8 @@ from qnumcheck.primitives import (
     matrix_functions,
     movement,
     reductions,
+    reflections,
+    schur,
     spectra,
     without_rules,
 )
@@ -26,6 +28,8 @@ PRIMITIVES = (
     | indexing.PRIMITIVES
     | contractions.PRIMITIVES
     | factorisations.PRIMITIVES
+    | reflections.PRIMITIVES
+    | schur.PRIMITIVES
     | spectra.PRIMITIVES
     | without_rules.PRIMITIVES
 )
@@ -56,7 +60,7 @@ def move_of(step: Step) -> ExactRule | None:
 def has_free_choice(step: Step) -> bool:
     """Tell whether a step makes a free choice that the program goes on to use."""
     free = of(step).free_results
-    if free is None or step.params.get("pivoting"):
+    if free is None:
         return False
     return any(output is not None for output in step.outputs[free])
 

@@ -11,13 +11,11 @@ _ROWS = {
     "call_exported ffi_call io_callback pallas_call pure_callback": Primitive(
         traits=Trait.FOREIGN, unmodelled="foreign code"
     ),
-    "cholesky_update geqp3 geqrf hessenberg schur tridiagonal": Primitive(
-        unmodelled="factorisation"
-    ),
     "spsolve": Primitive(unmodelled="solver"),
     """bcoo_dot_general bcoo_dot_general_sampled bcoo_spdot_general bcsr_dot_general coo_matmat
-    csr_matmat householder_product ormqr ragged_dot_general scaled_dot scaled_matmul
-    symmetric_product""": Primitive(unmodelled="special product"),
+    csr_matmat ragged_dot_general scaled_dot scaled_matmul""": Primitive(
+        unmodelled="special product"
+    ),
     "igamma_grad_a": Primitive(unmodelled="function with no error bound"),
 }
 PRIMITIVES = {name: row for names, row in _ROWS.items() for name in names.split()}

@@ -48,6 +48,8 @@ class Step:
     has_stand_in: bool = False
     #: Whether it steers an adaptive solver, so that a replay takes over the framework's result.
     steers_solver: bool = False
+    #: Whether the framework was differentiating when it made this step.
+    is_derivative: bool = False
     caller: "Step | None" = field(default=None, repr=False)
     bodies: list["Program"] = field(default_factory=list, repr=False)
     #: The path of the torch module that was running.

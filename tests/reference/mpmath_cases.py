@@ -265,6 +265,44 @@ def on_matrix(function):
     return lambda a: np.array(function(mp.matrix(a.tolist())).tolist(), object)
 
 
+def reflections(stored, taus, offset=0):
+    """The product of the reflections that LAPACK stores below a diagonal."""
+    product = np.eye(len(stored))
+    for k, tau in enumerate(taus):
+        v = np.array([0] * (k + offset) + [1, *stored[k + offset + 1 :, k]], object)
+        product = product - np.outer(product @ v, v.conj()) * tau
+    return product
+
+
+def similar(form, basis, a):
+    return [(basis @ form @ adjoint(basis), a), orthonormal(basis)]
+
+
+def tridiagonal_equations(result, a):
+    stored, middle, below, taus = result
+    form = np.diag(middle) + np.diag(below, 1) + np.diag(below, -1)
+    return similar(form, reflections(stored, taus, 1), positive(a))
+
+
+def real_schur_equations(result, a):
+    pairs = np.flatnonzero(result[0].diagonal(-1))
+    assert len(pairs)
+    assert 1 not in np.diff(pairs)
+    diagonal = result[0].diagonal()
+    return [*similar(np.triu(result[0], -1), result[1], a), (diagonal[pairs], diagonal[pairs + 1])]
+
+
+def pseudoinverse_equations(result, a, b):
+    inverse, solution = result
+    a = a @ a[:3].T @ np.ones((3, 1)) @ a[:1] + a[:, :1] @ a[1:2]
+    return [(a @ inverse @ a, a), (inverse @ a @ inverse, inverse), (solution, inverse @ b)]
+
+
+def pseudoinverse(a, b):
+    of_rank_two = a @ a[:3].T @ jnp.ones((3, 1)) @ a[:1] + a[:, :1] @ a[1:2]
+    return jnp.linalg.pinv(of_rank_two), jnp.linalg.lstsq(of_rank_two, b)[0]
+
+
 expm = on_matrix(mp.expm)
 EXPONENTS = np.array([-3, 0, 2])
 
@@ -382,4 +420,73 @@ CASES |= {
         ],
         real(3, 3),
     ),
+}
+
+CASES |= {
+    "refined solves": identity(
+        lambda a, b: (jnp.linalg.solve(a, b), linalg.solve(positive(a), b, assume_a="pos")),
+        lambda x, a, b: [(a @ x[0], b), (positive(a) @ x[1], b)],
+        cplx(12, 12),
+        cplx(12, 4),
+    ),
+    "pivoted qr": identity(
+        partial(linalg.qr, pivoting=True),
+        lambda r, a: [(r[0] @ np.triu(r[1]), a[:, r[2]]), orthonormal(r[0])],
+        cplx(12, 4),
+    ),
+    "geqrf": identity(
+        partial(jnp.linalg.qr, mode="raw"),
+        lambda r, a: [(reflections(r[0].T, r[1]) @ np.triu(r[0].T), a)],
+        cplx(4, 3),
+    ),
+    "products of reflections": formula(
+        lambda a, taus, c: (
+            lax.linalg.householder_product(a, taus),
+            lax.linalg.ormqr(a, taus, c),
+            lax.linalg.ormqr(a, taus, c.T, left=False, transpose=True),
+        ),
+        lambda a, taus, c: (
+            reflections(a, taus)[:, :3],
+            reflections(a, taus) @ c,
+            c.T @ adjoint(reflections(a, taus)),
+        ),
+        cplx(4, 3),
+        cplx(3),
+        cplx(4, 2),
+    ),
+    "hessenberg": identity(
+        partial(linalg.hessenberg, calc_q=True),
+        lambda r, a: similar(np.triu(r[0], -1), r[1], a),
+        cplx(4, 4),
+    ),
+    "tridiagonal": identity(
+        lambda a: lax.linalg.tridiagonal(positive(a)), tridiagonal_equations, cplx(4, 4)
+    ),
+    "complex schur": identity(
+        linalg.schur, lambda r, a: similar(np.triu(r[0]), r[1], a), cplx(4, 4)
+    ),
+    "real schur": identity(
+        linalg.schur, real_schur_equations, real(5, 5) + 5 * np.tri(5)[::-1] * SIGNS[:5]
+    ),
+    "cholesky_update": identity(
+        lambda r, v: lax.linalg.cholesky_update(jnp.triu(r), v),
+        lambda new, r, v: [
+            (np.triu(new).T @ np.triu(new), np.triu(r).T @ np.triu(r) + np.outer(v, v))
+        ],
+        real(3, 3),
+        real(3),
+    ),
+    "symmetric_product": formula(
+        partial(lax.linalg.symmetric_product, alpha=0.5, beta=3.0),
+        lambda a, c: a @ a.T / 2 + 3 * c,
+        real(3, 2),
+        real(3, 3),
+    ),
+    "pseudoinverse": identity(pseudoinverse, pseudoinverse_equations, real(5, 3), real(5)),
+    "polar": identity(
+        partial(linalg.polar, method="svd"),
+        lambda r, a: [(r[0] @ r[1], a), orthonormal(r[0]), (r[1], adjoint(r[1]))],
+        cplx(3, 3),
+    ),
+    "funm": formula(lambda a: linalg.funm(a, jnp.exp), expm, cplx(3, 3)),
 }

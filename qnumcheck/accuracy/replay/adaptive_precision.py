@@ -9,10 +9,12 @@ import numpy as np
 
 from qnumcheck.accuracy.replay import limits
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
+from qnumcheck.accuracy.replay.degenerate_limit import in_the_limit
 from qnumcheck.core.errors import LimitError
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.exact.multiprecision import MpmathEngine
+from qnumcheck.primitives.degeneracy import Splitting
 from qnumcheck.program.types import is_float, is_opaque
 
 # Bits that the first replay may lose and still be right.
@@ -43,9 +45,13 @@ def distances(engine: Engine, a: Array, b: Array) -> Array:
 def in_float64(call: CheckedCall, allowed: Callable[[int, Array], float]) -> Replayed | None:
     """Return a float64 replay, if perturbing it moves no output by more than ``allowed`` says."""
     plain = call.replay(Float64Engine())
+    if plain.degenerate and not all(np.isfinite(x).all() for x in _floats(call, plain)):
+        return None
     noise: list[Any] = [0.0] * len(plain.outputs)
+    derivatives = [step for step in plain.degenerate if step.is_derivative]
     for perturbation in (1, -1):
-        perturbed = call.replay(Float64Engine(perturbation))
+        other_basis = Splitting(derivatives, variant=perturbation)
+        perturbed = call.replay(Float64Engine(perturbation), splitting=other_basis)
         for place, aval in enumerate(call.capture.results):
             a, b = plain.outputs[place], perturbed.outputs[place]
             if not is_float(aval):
@@ -64,6 +70,13 @@ def in_mpmath(call: CheckedCall, bits: int, depths: Sequence[int]) -> tuple[Repl
 
     An output is taken for zero only once it is known to be below ``2**-depth``.
     """
+    call.splitting = Splitting()
+    plain, coarser = _settled(call, bits, depths)
+    limit = in_the_limit(call, plain, bits, max(depths)) if plain.degenerate else None
+    return (limit, limit.engine) if limit else (plain, coarser)
+
+
+def _settled(call: CheckedCall, bits: int, depths: Sequence[int]) -> tuple[Replayed, Engine]:
     engine = MpmathEngine(_bits_to_trust(bits + _SPARE_BITS))
     fine = call.replay(engine)
     if not engine.rounded:
@@ -84,6 +97,11 @@ def in_mpmath(call: CheckedCall, bits: int, depths: Sequence[int]) -> tuple[Repl
         is_settled = all(output is not None for output in outputs)
         if is_settled and engine.bits >= _bits_needed(call, fine, bits, depths):
             return replace(fine, outputs=outputs), coarse.engine
+
+
+def _floats(call: CheckedCall, replayed: Replayed) -> list[Array]:
+    pairs = zip(replayed.outputs, call.capture.results, strict=True)
+    return [output for output, kind in pairs if is_float(kind)]
 
 
 def _bits_to_trust(bits: float) -> int:

@@ -16,6 +16,7 @@ from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.primitives import integers
+from qnumcheck.primitives.degeneracy import Splitting
 from qnumcheck.program.steps import Step
 
 
@@ -27,8 +28,11 @@ class Replayed:
     outputs: list[Any]
     truncation: float
     undersquared_expm: list[Step]
+    degenerate: list[Step]
     #: For each output, about how far the engine's own rounding may have moved each entry.
     noise: list[Any] | None = None
+    #: The outputs that have no exact value, as they depend on how equal levels are told apart.
+    arbitrary: Sequence[int] = ()
 
 
 class CheckedCall:
@@ -44,7 +48,8 @@ class CheckedCall:
         self.work = limits.measure(capture.program, {})
         limits.allow(self.work, Float64Engine.bits)
         self._native = NativeInterpreter(capture, {})
-        self._split_degeneracies = False
+        #: What replays do with equal levels, unless they are told otherwise.
+        self.splitting = Splitting()
         self._watched = None
         if primitives.holds_watched(capture.program):
             progress.report("running the function")
@@ -69,17 +74,6 @@ class CheckedCall:
     def roundings(self) -> int:
         return roundings.longest_chain(self.capture.program, self._native.runs)
 
-    def split_degenerate_levels(self) -> bool:
-        """Have later replays part equal eigenvalues. Tell whether that is any change.
-
-        The derivative of ``eigh`` divides by their differences. JAX's rounding parts them, and may
-        get a finite result that the replay only reaches as a limit.
-        """
-        chooses = any(map(primitives.has_free_choice, self._native.choices))
-        changes = chooses and not self._split_degeneracies
-        self._split_degeneracies = True
-        return changes
-
     def changed_decision(
         self, engine: Engine, moved: Mapping[Input, Array] | None = None
     ) -> Step | None:
@@ -98,25 +92,32 @@ class CheckedCall:
     def cost(self, bits: int) -> float:
         return limits.cost(self.work, bits)
 
-    def new_replay(self, engine: Engine, *, extra_squarings: bool = True) -> ExactInterpreter:
+    def new_replay(
+        self, engine: Engine, *, extra_squarings: bool = True, splitting: Splitting | None = None
+    ) -> ExactInterpreter:
         """Return a replay with its own copy of the record of JAX's choices."""
         choices = dict(self._native.choices)
         replay = ExactInterpreter(
             self.capture,
             engine,
             choices,
-            split_degeneracies=self._split_degeneracies,
+            splitting=splitting or self.splitting,
             extra_squarings=extra_squarings,
         )
         constants = self.inputs.constants.items()
         replay.substitutes = {key: engine.lift(x.written) for key, x in constants if x.is_narrowed}
         return replay
 
-    def replay(self, engine: Engine, moved: Mapping[Input, Array] | None = None) -> Replayed:
+    def replay(
+        self,
+        engine: Engine,
+        moved: Mapping[Input, Array] | None = None,
+        splitting: Splitting | None = None,
+    ) -> Replayed:
         """Replay on the inputs as they were written, except for those that are ``moved``."""
         limits.allow(self.work, engine.bits)
         progress.report(f"replaying with {engine.bits} bits", 0, self.work.steps)
-        replay, moved = self.new_replay(engine), moved or {}
+        replay, moved = self.new_replay(engine, splitting=splitting), moved or {}
         constants = self.inputs.constants.items()
         replay.substitutes |= {key: moved[each] for key, each in constants if each in moved}
         arguments = list(self.arguments)
@@ -124,4 +125,10 @@ class CheckedCall:
             arguments[place] = moved[each] if each in moved else engine.lift(each.written)
         outputs = replay.run(self.capture.program, arguments)
         outputs = list(map(integers.shown, outputs, self.capture.results))
-        return Replayed(engine, outputs, replay.truncation, list(replay.undersquared_expm))
+        return Replayed(
+            engine,
+            outputs,
+            replay.truncation,
+            list(replay.undersquared_expm),
+            list(replay.degenerate),
+        )

@@ -12,7 +12,7 @@ from qnumcheck.accuracy.replay.interpreter import Interpreter
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.frontends.capture import Capture, Choices
-from qnumcheck.primitives import integers, matrix_functions, spectra
+from qnumcheck.primitives import degeneracy, integers, matrix_functions
 from qnumcheck.primitives.spec import Trait, as_list
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import is_float, is_opaque
@@ -42,7 +42,8 @@ class ExactInterpreter(Interpreter[Any]):
     """Runs a program on an engine, making each free choice and solver's step as JAX made it.
 
     ``truncation`` bounds the relative error that remains however many bits the engine has.
-    ``strained`` holds the steps at which JAX's ``expm`` chose too few squarings.
+    ``undersquared_expm`` holds the steps at which JAX's ``expm`` chose too few squarings, and
+    ``degenerate`` those that met repeated or zero levels.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class ExactInterpreter(Interpreter[Any]):
         engine: Engine,
         choices: Choices,
         *,
-        split_degeneracies: bool,
+        splitting: degeneracy.Splitting,
         extra_squarings: bool,
     ) -> None:
         super().__init__()
@@ -63,7 +64,8 @@ class ExactInterpreter(Interpreter[Any]):
         self.visits: Counter[Step] = Counter()
         self.truncation = 0.0
         self.undersquared_expm: dict[Step, None] = {}
-        self._split_degeneracies = split_degeneracies
+        self.degenerate: dict[Step, None] = {}
+        self._splitting = splitting
         self._extra_squarings = extra_squarings
         self._rules: dict[Step, Callable[..., Any]] = {}
 
@@ -133,13 +135,13 @@ class ExactInterpreter(Interpreter[Any]):
             return self.constant(taken[0])
         return rule(self.engine, step, *operands)
 
-    def _follow_choice(self, rule: Callable[..., Any], step: Step, matrix: Array) -> Any:
-        results = rule(self.engine, step, matrix, self._recorded(step))
-        return (
-            spectra.split_levels(self.engine, step, results)
-            if self._split_degeneracies
-            else results
-        )
+    def _follow_choice(self, rule: Callable[..., Any], step: Step, *operands: Array) -> Any:
+        results = rule(self.engine, step, *operands, guide=self._recorded(step))
+        if step not in self.degenerate and degeneracy.is_degenerate(self.engine, step, results):
+            self.degenerate[step] = None
+        if step in self._splitting.steps:
+            return degeneracy.split(self.engine, step, results, self._splitting)
+        return results
 
     def _square_more(self, step: Step, *operands: Array) -> Array:
         counts, truncation = matrix_functions.more_squarings(self.engine, step, *operands)

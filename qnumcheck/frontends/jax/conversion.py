@@ -83,6 +83,8 @@ class Conversion:
                     frees=list(range(read_later, len(slots))),
                     function=_function(equation),
                     steers_solver=solvers.steers(equation),
+                    is_derivative=jax_internals.is_derivative(equation.source_info)
+                    or bool(caller and caller.is_derivative),
                     caller=caller,
                 )
                 self.equations[step] = equation
