@@ -1,6 +1,8 @@
-"""Circuits of several kinds, as one strategy that ``verify`` can take apart again."""
+"""Circuits of several kinds, as one strategy that ``verify`` can steer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -10,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.limits import check_gates
-from qnumcheck.circuits.repeat import expanded, size_of
+from qnumcheck.circuits.repeat import expanded, size_of, tally
 from qnumcheck.circuits.table import CHANNELS
 from qnumcheck.core.arguments import count
 from qnumcheck.core.errors import UsageError
@@ -37,6 +39,10 @@ class Family:
     max_depth: int | None
     kinds: tuple[str, ...]
     dtype: str | None
+    is_any_width: bool = False
+    """Whether the widths were left to the default."""
+    wider: tuple[int, ...] = ()
+    """Further widths, which are not drawn but may be asked for."""
 
     @property
     def depth(self) -> int:
@@ -52,11 +58,23 @@ class Family:
         largest = _ANGLE_SHARE / (_WORST_ANGLE_COST * depth * self.format.roundoff)
         return GateSet.fitting(self.gates, qubits, Angles(mix, self.dtype, largest))
 
+    def holds(self, circuit: Circuit) -> bool:
+        """Tell whether a circuit has one of the widths, and keeps to the depth and the gates."""
+        return (
+            circuit.qubits in self.qubits + self.wider
+            and circuit.size <= self.depth
+            and all(gate.name in self.gates for gate in tally(circuit.operations))
+        )
+
     def possible_kinds(self) -> tuple[str, ...]:
         return tuple(kind for kind in self.kinds if _usable(self, kind))
 
     def strategy(self, kind: str | None = None) -> st.SearchStrategy[Circuit]:
         return _circuits(self, (kind,) if kind else self.possible_kinds())
+
+
+Drawer = Callable[[Family, st.DrawFn], Circuit]
+_DRAWER: ContextVar[Drawer | None] = ContextVar("drawer", default=None)
 
 
 def circuits(
@@ -80,18 +98,27 @@ def circuits(
         max_depth = count("max_depth", max_depth)
         check_gates(max_depth)
     wanted = chosen("kind of circuit", kinds, RECIPES)
-    family = Family(widths(qubits, names), names, max_depth, wanted, optional_dtype(dtype))
+    counts = widths(qubits, names)
+    family = Family(counts, names, max_depth, wanted, optional_dtype(dtype), qubits is None)
     if not family.possible_kinds():
         raise UsageError(f"no {' or '.join(wanted)} circuit can be made of {', '.join(names)}")
-    strategy = family.strategy()
-    strategy.qnumcheck_family = family  # type: ignore[attr-defined]
-    return strategy
+    return _steerable(family)
 
 
-def family_of(strategy: object) -> Family | None:
-    """Return the arguments of a strategy that came straight from ``circuits``."""
-    family: Family | None = vars(strategy).get("qnumcheck_family")
-    return family
+@contextmanager
+def drawn_by(drawer: Drawer) -> Iterator[None]:
+    """Have every ``circuits`` give what ``drawer`` returns, however deep in a strategy it lies."""
+    token = _DRAWER.set(drawer)
+    try:
+        yield
+    finally:
+        _DRAWER.reset(token)
+
+
+@st.composite
+def _steerable(draw: st.DrawFn, family: Family) -> Circuit:
+    drawer = _DRAWER.get()
+    return drawer(family, draw) if drawer else draw(family.strategy())
 
 
 @lru_cache(maxsize=256)

@@ -17,6 +17,8 @@ from qnumcheck.strategies.choices import Choices, Drawn, Seeded, log_uniform
 # u0 and gphase act on no amplitude differently from another, and few simulators know them.
 DEFAULT_GATES = tuple(name for name in GATES if name not in ("u0", "gphase", *OPT_IN))
 DEFAULT_QUBITS = range(1, 6)
+# The gates that take a wire out of |0⟩, the best first.
+SPREADING = ("u3", "u", "ry", "rx", "h", "u2", "sx", "x")
 
 
 def width(name: str) -> int:
@@ -75,7 +77,7 @@ def gates(
 
 def spread(seeded: Seeded, gates: GateSet) -> list[Gate]:
     """Return a gate for each wire that puts it in a superposition, or at least flips it."""
-    names = (name for name in ("u3", "u", "ry", "rx", "h", "u2", "sx", "x") if name in gates.names)
+    names = (name for name in SPREADING if name in gates.names)
     if (name := next(names, None)) is None:
         return []
     ordinary = gates.with_angles("ordinary")

@@ -18,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--simulator",
         default="jax",
-        help=f"{', '.join(SIMULATORS)}, file.py:function or module:function (default jax)",
+        help=f"{', '.join(SIMULATORS)}, an installed one's name, file.py:function or "
+        "module:function (default jax)",
     )
     add(
         "--dtype",
@@ -45,7 +46,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--examples", type=int, help="how many to try (default 100)")
     add("--seed", type=int, help="repeat an earlier run")
     add("--gates", nargs="+", metavar="NAMES", help="use only these gates, as in h,cx,rz")
-    add("--qubits", type=_span, help="a number, or a range such as 2-6 (default 1-5)")
+    add(
+        "--qubits",
+        type=_span,
+        help="a number, or a range such as 2-6 (default 1-5; a few up to 10)",
+    )
     add("--max-depth", type=int, help="the most gates in a circuit (default 1000)")
     add("--noise", action="store_true", default=None, help="add noise channels to the gates")
 

@@ -64,6 +64,7 @@ def as_json(result: Verification) -> str:
         ],
         "worst": None if worst is None else {**_fields(worst), "circuit": _circuit(worst)},
         "causes": [asdict(cause) for cause in result.causes],
+        "untested": list(result.untested),
     }
     return json_document(FORMAT_VERSION, document)
 
@@ -76,6 +77,7 @@ def _fields(outcome: Outcome) -> dict[str, Any]:
         "error": outcome.error,
         "budget": outcome.budget,
         "problem": outcome.problem,
+        "doubt": outcome.doubt,
     }
 
 

@@ -4,12 +4,12 @@ import importlib.util
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.formats import DTYPES
-from qnumcheck.core.loading import load_function
+from qnumcheck.core.loading import described_exception, load_function
 from qnumcheck.core.wording import did_you_mean, listed
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ SimulatorLike: TypeAlias = "Simulator | LazyFunction"
 Feature: TypeAlias = Literal["gradients", "noise channels", "half precision"]
 
 SIMULATORS: "dict[str, Simulator]" = {}
+ENTRY_POINTS = "qnumcheck.simulators"
+#: The attribute in which ``@qn.simulator`` leaves some fields of a function's ``Simulator``.
+DECLARATION = "qnumcheck_declaration"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Simulator:
     fidelity: LazyFunction | None = None
     """What its users would call for two density matrices, as ``expm`` is for an exponential."""
     expm: LazyFunction | None = None
+    gates: tuple[str, ...] | None = None
+    """The only gates that it is given. ``None`` allows all, as it does for ``max_qubits``."""
+    max_qubits: int | None = None
+    bit_order: str = "big"
 
     def __call__(self, circuit: "Circuit", quantity: "Quantity", dtype: str | None) -> Any:
         import numpy as np
@@ -108,14 +115,37 @@ def register(simulator: Simulator) -> None:
 def load_simulator(given: SimulatorLike) -> Simulator:
     """Find a simulator, and import the code that it runs."""
     if isinstance(given, str):
-        if given not in SIMULATORS and not all(given.rpartition(":")):
-            raise UsageError(
-                f"unknown simulator {given!r}.{did_you_mean(given, SIMULATORS)} "
-                f"Give one of {', '.join(SIMULATORS)}, or file.py:function, or module:function."
-            )
-        given = SIMULATORS.get(given) or Simulator(given, given)
-    if isinstance(given, Simulator):
-        return replace(given, run=given.own("run"))
+        is_reference = all(given.rpartition(":"))
+        given = SIMULATORS.get(given) or (
+            Simulator(given, given) if is_reference else _installed(given)
+        )
     if not callable(given):
         raise UsageError(f"a simulator is a name or a function, not {type(given).__name__}")
-    return Simulator(getattr(given, "__name__", type(given).__name__), given)
+    if not isinstance(given, Simulator):
+        given = Simulator(getattr(given, "__name__", type(given).__name__), given)
+    run = given.own("run")
+    if isinstance(run, Simulator):
+        return load_simulator(replace(run, name=given.name))
+    declared = getattr(run.func if isinstance(run, partial) else run, DECLARATION, {})
+    return replace(given, run=run, **declared)
+
+
+def _installed(name: str) -> Simulator:
+    """Load the simulator that an installed package offers under this name."""
+    from importlib.metadata import entry_points
+
+    offered = entry_points(group=ENTRY_POINTS)
+    if name not in offered.names:
+        names = [*SIMULATORS, *sorted(offered.names - {*SIMULATORS})]
+        raise UsageError(
+            f"unknown simulator {name!r}.{did_you_mean(name, names)} "
+            f"Give one of {', '.join(names)}, or file.py:function, or module:function."
+        )
+    entry = offered[name]
+    try:
+        run = entry.load()
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot load {entry.value}: {described_exception(error)}") from error
+    if not callable(run):
+        raise UsageError(f"{entry.value} must be a function, not {type(run).__name__}")
+    return Simulator(name, run)

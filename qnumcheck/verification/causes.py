@@ -2,7 +2,7 @@
 
 A cause is named only if it accounts for every witness: all the chains; or the shrunk failure, the
 failure that it came from and, for generated circuits, a typical one. On one small circuit, many
-faults look alike.
+faults look alike, so a fit that could be chance names nothing.
 """
 
 import math
@@ -33,6 +33,8 @@ _ARITHMETICS = {
 }
 # Their errors are 8 times apart or more, so a factor of 3 tells them apart.
 _SAME_SIZE = 3
+# A random error in a few amplitudes changes the norm by more than this share of itself.
+_LEAST_DRIFT = 1 / 30
 # No rounding of a short circuit errs by this much.
 _GROSS = 0.3
 # Honest complex64 uses more of its budget than this on all but exact circuits.
@@ -57,7 +59,7 @@ def of_circuits(
         or _single_in_double(witnesses[0].dtype, _single_share(witnesses, comparison), inferred)
         or _emulated_products(witnesses[-1], comparison, products)
         or _mistakes([NOT_UNITARY], witnesses, comparison)
-        or _coarse_arithmetic(witnesses[-1], comparison)
+        or _coarse_arithmetic(witnesses, comparison)
     )
 
 
@@ -93,11 +95,11 @@ def _mistakes(
         if each.ok or each.value is not None
     ]
     noun = comparison.quantity.name.replace("_", " ")
-    return [
-        Cause(f"the {noun} matches {mistake.when}", mistake.cure, mistake.hazard)
-        for mistake in mistakes
-        if all(mistake.explains(e, comparison) for e in evidence[: 1 if mistake.is_local else None])
-    ]
+    fitting = [mistake for mistake in mistakes if mistake.explains(evidence, comparison)]
+    # Of two that fit, one does so by chance, and there is no telling which.
+    if len(fitting) != 1:
+        return []
+    return [Cause(f"the {noun} matches {each.when}", each.cure, each.hazard) for each in fitting]
 
 
 def _single_share(witnesses: Sequence[Outcome], comparison: Comparison) -> float:
@@ -118,7 +120,7 @@ def _single_in_double(
 def _emulated_products(
     typical: Outcome, comparison: Comparison, products: Sequence[ReducedProduct]
 ) -> list[Cause]:
-    if not products or (typical.error > _GROSS and not _coarse_arithmetic(typical, comparison)):
+    if not products or (typical.error > _GROSS and not _coarse_arithmetic([typical], comparison)):
         return []
     places = list(dict.fromkeys(f"{p.file}:{p.line}" for p in products if p.file))
     where = f" (at {', '.join(places[:3])})" if places else ""
@@ -127,17 +129,29 @@ def _emulated_products(
     return [_from_hazard("matmul-precision-default", seen, _PRECISION_FLAG)]
 
 
-def _coarse_arithmetic(typical: Outcome, comparison: Comparison) -> list[Cause]:
+def _coarse_arithmetic(witnesses: Sequence[Outcome], comparison: Comparison) -> list[Cause]:
     """Find the arithmetic whose rounding of the gates, or of both operands, errs as much."""
-    circuit = typical.circuit
-    if typical.value is None or comparison.quantity.name != "state" or not is_small(circuit):
+    typical = witnesses[-1]
+    failures = [each for each in witnesses if each.value is not None and is_small(each.circuit)]
+    if typical not in failures or comparison.quantity.name != "state":
         return []
-    exact = comparison.exact(circuit)
+    # Rounded entries are not unitary. A wrong angle errs as much, but keeps the norm.
+    with np.errstate(over="ignore"):
+        drifts = [abs(np.linalg.norm(np.asarray(each.value)) - 1) / each.error for each in failures]
+    if max(drifts) < _LEAST_DRIFT:
+        return []
+
+    def errors(outcome: Outcome, bits: int) -> list[float]:
+        states = (_rounded_state(outcome.circuit, bits, kept) for kept in (bits, FLOAT64.bits))
+        exact = comparison.exact(outcome.circuit)
+        return [comparison.error(state, exact) for state in states]
+
     factors = [
         (max(error / typical.error, typical.error / error), name)
         for name, bits in _ARITHMETICS.items()
-        for state_bits in (bits, FLOAT64.bits)
-        if (error := comparison.error(_rounded_state(circuit, bits, state_bits), exact))
+        if all(e.error <= _SAME_SIZE * (max(errors(e, bits)) + 2.0**-bits) for e in failures)
+        for error in errors(typical, bits)
+        if error
     ]
     factor, name = min(factors, default=(math.inf, ""))
     return [_sized_like(name, _PRECISION_FLAG)] if factor <= _SAME_SIZE else []

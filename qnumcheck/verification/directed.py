@@ -1,65 +1,191 @@
-"""Circuits that chance alone would miss too often: for each gate, and for each size of angle."""
+"""What chance alone would miss too often: each gate, each size of each angle, and distant wires.
+
+A *probe* is one gate with chosen angles, and how often it is repeated. Several share a circuit,
+behind a layer that puts their wires in a superposition.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
-from qnumcheck.circuits.repeat import expanded, size_of
+from qnumcheck.circuits.quantity import Quantity
+from qnumcheck.circuits.repeat import tally
+from qnumcheck.circuits.table import CHANNELS
 from qnumcheck.strategies.choices import Seeded
 from qnumcheck.strategies.family import Family
-from qnumcheck.strategies.gate_sets import angle_count, spread, width
+from qnumcheck.strategies.gate_sets import DEFAULT_QUBITS, SPREADING, angle_count, width
 
-# Odd, and prime to the order of every fixed gate, so that a wrong gate does not undo itself.
-_REPEATS = 5
+# Prime to the order of every fixed gate, so that a wrong gate does not undo itself.
+REPEATS = (21, 9, 3, 1)
+# In units of u: about the smallest angle whose loss shows at all, and one whose loss must fail.
+_FAINT, _TINY = 14, 130
+_NEAR = DEFAULT_QUBITS[-1]
+_DISTANT = 10
+_FEWEST_EXAMPLES = 8
 _TYPICAL_QUBITS = 3
-_TYPICAL_DEPTH = 30
 
 
-def every_gate(family: Family, seed: int, count: int) -> Iterator[Circuit]:
-    """Yield up to ``count`` circuits that between them put each gate on a state that shows it."""
-    seeded = Seeded(seed)
-    names = sorted(family.gate_set(family.qubits[-1]).names, key=width)
-    size = math.ceil(len(names) / count)
-    for start in range(0, len(names), size):
-        group = names[start : start + size]
-        wide_enough = (n for n in family.qubits if n >= max(width(group[-1]), 2))
-        gates = family.gate_set(next(wide_enough, family.qubits[-1]))
-        operations: list[Operation] = [*spread(seeded, gates)]
-        repeats = _REPEATS if len(operations) + _REPEATS * len(group) <= family.depth else 1
-        operations += [Repeat([gates.choose(seeded, name)], repeats) for name in group]
-        yield _within_depth(family, gates.qubits, operations)
+@dataclass(frozen=True)
+class Probe:
+    gate: Gate
+    is_repeated: bool = False
 
 
-def angle_sweep(family: Family, seed: int, count: int) -> Iterator[Circuit]:
-    """Yield up to ``count`` lone rotations, whose angles step through the sizes that go wrong."""
-    seeded = Seeded(seed)
-    gates = family.gate_set(family.qubits[0])
-    rotations = [name for name in ("rx", "ry", "rz", "rxx", "u3", "u") if name in gates.names]
-    others = [name for name in gates.names if angle_count(name)]
-    if not rotations and not others:
-        return
-    eps = family.format.eps
-    tiny = [eps * 4**step for step in (3, 2, 4, 5, 6)]
-    large = [-gates.angles.largest / 2**step for step in (1, 4, 7)]
-    near = [(turns * math.pi / 2, 24 * eps * 4**step) for turns in (1, 2) for step in (0, 2)]
-    steps = [(0.0, tiny[0]), *((0.0, size) for size in large + tiny[1:]), *near]
-    for centre, offset in steps[:count]:
-        angle = centre + offset * (1 + seeded.fraction() / 4)
-        name = seeded.pick(rotations[:2] or others)
-        gate = Gate(name, range(width(name)), [angle, *[0.0] * (angle_count(name) - 1)])
-        front = [] if rotations else spread(seeded, gates)
-        yield _within_depth(family, gates.qubits, [*front, gate])
+@dataclass(frozen=True)
+class Sweep:
+    """Probes of one sort, in packs that each make a circuit. ``circuits`` of them are to be run."""
+
+    group: str
+    topic: str
+    packs: list[list[Probe]]
+    circuits: int
 
 
-def typical(family: Family, seed: int) -> Circuit:
-    """Return a short circuit with nothing special about it."""
-    seeded = Seeded(seed)
-    gates = family.gate_set(min(family.qubits, key=lambda qubits: abs(qubits - _TYPICAL_QUBITS)))
-    body = [gates.choose(seeded) for _ in range(_TYPICAL_DEPTH)]
-    return _within_depth(family, gates.qubits, [*spread(seeded, gates), *body])
+class Director:
+    """Makes the directed circuits of a family, preferring the widths and gates of some samples."""
 
+    def __init__(
+        self, family: Family, samples: Sequence[Circuit], quantity: Quantity, seed: int
+    ) -> None:
+        self._family, self._quantity, self._seed = family, quantity, seed
+        self._seeded = Seeded(seed)
+        self._names = family.gate_set(max(family.qubits + family.wider)).names
+        seen = {gate.name for circuit in samples for gate in tally(circuit.operations)}
+        self._preferred = [name for name in self._names if name in seen] or self._names
+        self._widths = sorted({circuit.qubits for circuit in samples} & {*family.qubits})
+        self._widths += sorted(family.qubits + family.wider)
 
-def _within_depth(family: Family, qubits: int, operations: list[Operation]) -> Circuit:
-    if size_of(operations) > family.depth:
-        return Circuit(qubits, [*expanded(operations)][-family.depth :])
-    return Circuit(qubits, operations)
+    def sweeps(self, examples: int) -> Iterator[Sweep]:
+        """Share out up to 48 in 100 of the examples."""
+
+        def share(percent: int) -> int:
+            return round(examples * percent / 100) if examples >= _FEWEST_EXAMPLES else 0
+
+        def sweep(group: str, topic: str, circuits: int, most: int, probes: list[Probe]) -> Sweep:
+            size = min(math.ceil(len(probes) / max(circuits, 1)), most) or 1
+            probes = sorted(probes, key=lambda _: self._seeded.fraction())
+            packs = [probes[start : start + size] for start in range(0, len(probes), size)]
+            return Sweep(group, topic, packs, circuits)
+
+        once = [Probe(self._gate(name)) for name in self._names]
+        once += self._with_angles([-1.0, 4.0], spread=0.2)
+        yield sweep("every gate", "gates", share(3) or min(share(8), 1), len(once), once)
+        # The errors of many probes hide one another's, so the fainter the fault, the fewer share.
+        fixed = [Probe(self._gate(name), True) for name in self._names if not angle_count(name)]
+        yield sweep("every gate", "long runs", share(8), 4, fixed)
+
+        u, quarter = self._family.format.roundoff, math.pi / 2
+        tiny = [_TINY * u, -(u**0.5), u**0.25]
+        special = [turns * quarter for turns in (0, 1, -1, 2, -2, 3, 4, 8)]
+        near = [turns * (quarter + _TINY * u) for turns in (1, 2, 4)]
+        # Just under a power of two, where adding several angles rounds the least.
+        largest = 2.0 ** math.floor(math.log2(self._family.gate_set(1).angles.largest / 4))
+        large = [7 / 8 * size for size in (8, -8, 128, -largest)]
+        for topic, percent, most, probes in [
+            ("tiny angles", 7, 16, self._with_angles(tiny, spread=0.1, repeated=True)),
+            ("tiny angles", 6, 5, self._with_angles([_FAINT * u], repeated=True)),
+            ("special angles", 4, 64, self._with_angles(special)),
+            ("special angles", 7, 14, self._with_angles(near, repeated=True)),
+            ("large angles", 7, 18, self._with_angles(large, spread=0.1)),
+        ]:
+            yield sweep("angle sweep", topic, share(percent), most, probes)
+        yield Sweep("distant wires", "distant wires", self._distant(), share(6))
+
+    def circuit(self, probes: Sequence[Probe], repeats: int, *, sharp: bool = False) -> Circuit:
+        """Put probes in a circuit. ``sharp`` sets the first one's controls to 1."""
+        wires = {wire for probe in probes for wire in probe.gate.wires}
+        if self._quantity.name != "state":
+            wires.update(self._quantity.given_wires or [0])
+        qubits = self._width(max(wires, default=0) + 1)
+        first, used = probes[0].gate, sorted(wires)
+        sharp = sharp and "x" in self._names and not first.is_channel
+        controls = first.wires[: first.kind.controls] if sharp else ()
+        operations: list[Operation] = [Gate("x", (wire,)) for wire in controls]
+        operations += self._layer(wire for wire in used if wire not in controls)
+        for probe in probes:
+            is_repeated = probe.is_repeated and repeats > 1
+            operations.append(Repeat([probe.gate], repeats) if is_repeated else probe.gate)
+        if self._quantity.name != "state":
+            # Turn phases into probabilities, and carry them to the first wire.
+            links = [name for name in ("cx", "cy", "rxx", "crx", "cz") if name in self._preferred]
+            operations += self._layer(used)
+            for name in links[:1]:
+                operations += [self._gate(name, pair) for pair in pairwise(reversed(used))]
+            operations += self._layer(used[:1])
+        return Circuit(qubits, operations)
+
+    def typical(self) -> Circuit:
+        """Return a short circuit of each narrow gate, with nothing special about its angles."""
+        seeded = Seeded(self._seed)
+        qubits = min(self._widths, key=lambda qubits: abs(qubits - _TYPICAL_QUBITS))
+        gates = self._family.gate_set(qubits)
+        names = [name for name in gates.names if name in self._preferred] or gates.names
+        body = [gates.choose(seeded, name) for name in [*names] * math.ceil(30 / len(names))]
+        operations = [*self._layer(range(qubits)), *sorted(body, key=lambda _: seeded.fraction())]
+        return Circuit(qubits, operations[: self._family.depth])
+
+    def _with_angles(
+        self, angles: Sequence[float], spread: float = 0.0, repeated: bool = False
+    ) -> list[Probe]:
+        """Give each angle of each gate each of these values, or up to ``spread`` more."""
+        probes = []
+        for name in self._names:
+            for index in range(1 if name in CHANNELS else angle_count(name)):
+                for angle in angles:
+                    if name in CHANNELS and not 0 <= angle < 1:
+                        continue
+                    gate = self._gate(name)
+                    # A fault adds up over repeats only if the gate turns about the fault's axis.
+                    others = math.pi if name == "u2" else 0.0
+                    params = [others if repeated else param for param in gate.params]
+                    params[index] = angle * (1 + spread * self._seeded.fraction())
+                    probes.append(Probe(Gate(name, gate.wires, params), repeated))
+        return probes
+
+    def _distant(self) -> list[list[Probe]]:
+        """Put each gate on the high wires of the widest circuit twice, and a few on the others."""
+        wide = [n for n in self._family.qubits + self._family.wider if _NEAR < n <= _DISTANT]
+        narrow = [name for name in self._names if width(name) <= 2]
+        packs = []
+        for qubits in sorted(wide, reverse=True) + sorted(wide)[-1:]:
+            names = self._names if qubits == max(wide) else (narrow or self._names)
+            names = [name for name in names if 0 < width(name) <= qubits]
+            if names and qubits < max(wide):
+                names = [self._seeded.pick(names) for _ in range(qubits)]
+            pack = []
+            for index, name in enumerate(names * math.ceil(qubits / max(len(names), 1))):
+                high = qubits - 1 - index % (qubits - _NEAR)
+                rest = self._some([wire for wire in range(qubits) if wire != high], width(name) - 1)
+                pack.append(Probe(self._gate(name, self._some([high, *rest], width(name)))))
+            packs += [pack] * bool(pack)
+        return packs
+
+    def _gate(self, name: str, wires: Iterable[int] | None = None) -> Gate:
+        """Return a gate with ordinary params, on the given wires or on some of a narrow circuit."""
+        if wires is None:
+            qubits = self._width(max(width(name), 2))
+            few = sorted(range(qubits), key=lambda wire: Seeded(self._seed + wire).fraction())
+            wires = self._some(few[: max(_NEAR, width(name))], width(name))
+        if name in CHANNELS:
+            return Gate(name, wires, [0.01 + 0.02 * self._seeded.fraction()])
+        return Gate(name, wires, [0.4 + self._seeded.fraction() for _ in range(angle_count(name))])
+
+    def _layer(self, wires: Iterable[int]) -> list[Gate]:
+        """Turn each wire away from every axis, and rather to 1, where a control acts."""
+        name = next((name for name in SPREADING if name in self._preferred), None)
+        if name is None:
+            return []
+        return [
+            Gate(
+                name, (wire,), (1.9 + wire % 7 / 23, 0.7 + wire % 5 / 19, 0.3)[: angle_count(name)]
+            )
+            for wire in wires
+        ]
+
+    def _some(self, wires: Sequence[int], count: int) -> list[int]:
+        return sorted(wires, key=lambda _: self._seeded.fraction())[:count]
+
+    def _width(self, needed: int) -> int:
+        return next((qubits for qubits in self._widths if qubits >= needed), max(self._widths))

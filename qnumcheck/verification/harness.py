@@ -40,7 +40,12 @@ class Harness:
         self._used_jax = False
         self._returns = 0
 
+    def is_declared(self, circuit: Circuit) -> bool:
+        return self._undeclared(circuit) is None
+
     def check(self, circuit: Circuit) -> None:
+        if what := self._undeclared(circuit):
+            raise UsageError(f"the simulator {self.simulator.name} does not declare {what}")
         answers.check(circuit, self.comparison.quantity, self.max_work)
 
     def run(self, circuit: Circuit) -> Outcome:
@@ -75,6 +80,13 @@ class Harness:
                 f"target {self.comparison.target} had no effect on it. Leave the target out."
             )
 
+    def _undeclared(self, circuit: Circuit) -> str | None:
+        gates, most = self.simulator.gates, self.simulator.max_qubits
+        if most and circuit.qubits > most:
+            return f"{circuit.qubits:,} qubits, only up to {most:,}"
+        names = (g.name for g in tally(circuit.operations) if g.name not in gates) if gates else ()
+        return next((f"the gate {name}" for name in names), None)
+
     def _simulate(self, circuit: Circuit) -> object:
         if not self.emulated and context.current().target is None:
             return self._call(circuit)
@@ -96,7 +108,7 @@ def _unsupported_gate(simulator: str, circuit: Circuit, error: Exception) -> Usa
     return UsageError(
         f"the simulator {simulator} does not implement {gate} ({described_exception(error)}). "
         "Restrict the gate set to what it knows: --gates h,cx,rz on the command line, or "
-        'circuits=qst.circuits(gates=["h", "cx", "rz"]) in Python.'
+        '@qn.simulator(gates=["h", "cx", "rz"]) on the function.'
     )
 
 

@@ -1,40 +1,30 @@
-"""Which circuits a verification runs: a family's, another strategy's, or those given."""
+"""Which circuits a verification runs: those given, or directed and drawn ones from a strategy."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
 from hypothesis.strategies import SearchStrategy
 
-from qnumcheck import budgets
-from qnumcheck.circuits import Circuit, Repeat, as_circuit
-from qnumcheck.circuits.limits import MAX_QUBITS
-from qnumcheck.circuits.observable import as_observable
-from qnumcheck.circuits.repeat import tally
-from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.circuits import Circuit
 from qnumcheck.core import progress
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
-from qnumcheck.dtypes import complex_dtype
-from qnumcheck.search import search
-from qnumcheck.strategies.choices import Seeded
-from qnumcheck.strategies.family import Family
-from qnumcheck.strategies.gate_sets import widths
-from qnumcheck.verification import directed
+from qnumcheck.core.measurement import ratio
 from qnumcheck.verification.comparison import Outcome
+from qnumcheck.verification.directed import REPEATS, Director, Probe, Sweep
+from qnumcheck.verification.domain import Domain
 from qnumcheck.verification.harness import Harness
+from qnumcheck.verification.likely_error import likely_error
 from qnumcheck.verification.result import GroupResult, worst_of
 from qnumcheck.verification.shrinking import AllowedEdits, shrunk, written_gates
+from qnumcheck.verification.untested import Coverage
 
-# Generated circuits keep their budget under this, unless a depth or half precision is asked for.
-_SHARP = 0.01
-# A derivative's budget grows with the square of the depth, and the others are slow to simulate.
-_DEPTHS = {"gradient": 40, "density_matrix": 200, "entropy": 200}
-# Half precision uses up a conclusive budget within a few gates.
-_DEPTHS |= {"bfloat16": 8, "bfloat16-angles": 16, "float16": 64, "float16-angles": 128}
-# Each of the two sorts of directed circuit gets one example in this many.
-_DIRECTED_SHARE = 8
-_DIRECTED = {"every gate": directed.every_gate, "angle sweep": directed.angle_sweep}
 _SMALL_ENOUGH = 2
+_OPAQUE = "the strategy is not built on qst.circuits, so what else it allows is not known"
+_REFUSED = "the strategy, its depth or the budget does not allow them all"
+_TOO_FEW = "there are too few examples for them all"
+_ENDED = "a failure ended their search"
 
 
 @dataclass(frozen=True)
@@ -42,6 +32,7 @@ class RunResults:
     groups: list[GroupResult]
     witnesses: list[Outcome]
     """Empty unless something failed: then the smallest failure, and others that tell its cause."""
+    untested: tuple[str, ...]
 
 
 def run_given(harness: Harness, named: Mapping[str, Circuit]) -> RunResults:
@@ -50,113 +41,169 @@ def run_given(harness: Harness, named: Mapping[str, Circuit]) -> RunResults:
             harness.check(circuit)
         except (UsageError, LimitError) as error:
             raise type(error)(f"{name}: {error}") from None
-    groups = []
+    groups, coverage = [], Coverage()
     for done, (name, circuit) in enumerate(named.items()):
         progress.report(name, done, len(named))
         groups.append(GroupResult(name, 1, harness.run(circuit)))
-    return RunResults(groups, _failures(groups)[:1])
+        coverage.add(circuit)
+    return RunResults(groups, _failures(groups)[:1], tuple(coverage.sentences()))
 
 
-def run_strategy(
-    harness: Harness, strategy: SearchStrategy[object], examples: int, seed: int
-) -> RunResults:
-    run = _Counted(harness, examples)
-    run.label = "circuits"
-    found = search(
-        strategy,
-        lambda circuit: run(as_circuit(circuit)),
-        failed=_failed,
-        score=_score,
-        examples=examples,
-        seed=seed,
-    )
-    groups = _grouped("circuits", found.results)
-    if found.failure is None:
-        return RunResults(groups, [])
-    return RunResults(groups, [shrunk(found.failure, run, AllowedEdits()), groups[0].worst])
+class StrategyRun:
+    """The search of one strategy: first its directed circuits, then each kind that it can draw."""
 
+    def __init__(
+        self, harness: Harness, strategy: SearchStrategy[object], examples: int, seed: int
+    ) -> None:
+        self._harness, self._examples, self._seed = harness, examples, seed
+        self._domain = Domain(strategy, harness, seed)
+        self._coverage = Coverage()
+        self._label, self._done, self._closer_looks = "", 0, 0
+        self._drawn_failure: Outcome | None = None
+        if harness.dtype is None and (typical := self._typical()):
+            trial = harness.run(typical)
+            harness.dtype = None if trial.problem else trial.dtype
 
-def run_family(harness: Harness, family: Family, examples: int, seed: int) -> RunResults:
-    quantity = harness.comparison.quantity
-    is_half = DTYPES[harness.dtype or "complex64"].is_half
-    limit = budgets.CONCLUSIVE if family.max_depth or is_half else _SHARP
-    family = _suited(family, harness)
-    if harness.dtype is None:
-        trial = harness.run(directed.typical(family, seed))
-        harness.dtype = None if trial.problem else trial.dtype
-    dtype = harness.dtype or "complex64"
-    family = replace(family, dtype=complex_dtype(dtype))
+    def results(self) -> RunResults:
+        groups = list(self.groups())
+        return RunResults(groups, self._witnesses(groups), tuple(self._coverage.sentences()))
 
-    def is_conclusive(circuit: Circuit) -> bool:
-        if quantity.name == "gradient" and not any(g.angles for g in tally(circuit.operations)):
-            return False
-        budget = budgets.bound(circuit, quantity, dtype, harness.comparison.target)
-        return budget <= limit * budgets.full_scale(circuit, quantity)
+    def groups(self) -> Iterator[GroupResult]:
+        """Run each group of circuits up to its first failure."""
+        family = self._domain.family
+        if director := self._director():
+            for name, sweeps in groupby(director.sweeps(self._examples), lambda s: s.group):
+                self._label = name
+                yield from _grouped(name, self._directed(director, sweeps))
+        else:
+            self._coverage.leave_out(_OPAQUE)
+        kinds = family.possible_kinds() if family else ()
+        has_failed = False
+        # Whatever the kinds leave over, as when a filter allows none of one, goes to any circuit.
+        for index, kind in enumerate([*kinds, None]):
+            share = -(-(self._examples - self._done) // max(len(kinds) - index, 1))
+            if share > 0 and (kind or not has_failed):
+                self._label = kind or "circuits"
+                seed = self._seed + index * (1 << 32)
+                outcomes, self._drawn_failure = self._domain.search(kind, self._run, share, seed)
+                has_failed |= self._drawn_failure is not None
+                yield from _grouped(self._label, outcomes)
 
-    run = _Counted(harness, examples)
-    groups: list[GroupResult] = []
-    if count := examples // _DIRECTED_SHARE:
-        for name, make in _DIRECTED.items():
-            run.label = name
-            groups += _grouped(name, map(run, filter(is_conclusive, make(family, seed, count))))
-    kinds = family.possible_kinds()
-    for index, kind in enumerate(kinds):
-        run.label = kind
-        if (share := -(-(examples - run.done) // (len(kinds) - index))) > 0:
-            found = search(
-                family.strategy(kind).filter(is_conclusive),
-                run,
-                failed=_failed,
-                score=_score,
-                examples=share,
-                seed=seed + index * (1 << 32),
-                shrinks=0,
-            )
-            groups += _grouped(kind, found.results)
-    if not (failures := _failures(groups)):
-        return RunResults(groups, [])
-    run.label = "shrinking"
-    pairs = []
-    for failure in failures[:3]:
-        pairs.append((shrunk(failure, run, AllowedEdits(family.qubits, family.gates)), failure))
-        if written_gates(pairs[-1][0].circuit) <= _SMALL_ENOUGH:
-            break
-    smallest = min(pairs, key=lambda pair: written_gates(pair[0].circuit))
-    return RunResults(groups, [*smallest, run(directed.typical(family, seed))])
+    def _directed(self, director: Director, sweeps: Iterable[Sweep]) -> Iterator[Outcome]:
+        has_failed = False
+        for sweep in sweeps:
+            waiting = [probe for pack in sweep.packs for probe in pack]
+            allowed = (part for pack in sweep.packs for part in self._allowed(director, pack))
+            # A pack that has to be split takes more circuits, but some are kept for drawn ones.
+            spare = sweep.circuits // 2 if sweep.circuits >= len(sweep.packs) else 0
+            reason = _TOO_FEW
+            for _ in range(0 if has_failed else sweep.circuits + spare):
+                if (part := next(allowed, None)) is None:
+                    reason = _REFUSED
+                    break
+                probes, circuit = part
+                waiting = [probe for probe in waiting if probe not in probes]
+                outcome = self._looked_at_closely(self._run(circuit), director, probes)
+                yield outcome
+                if has_failed := outcome.status == "failed":
+                    break
+            if waiting:
+                names = (probe.gate.name for probe in waiting)
+                self._coverage.leave_out(_ENDED if has_failed else reason, sweep.topic, names)
 
+    def _allowed(
+        self, director: Director, probes: Sequence[Probe], *, screened: bool = False
+    ) -> Iterator[tuple[Sequence[Probe], Circuit]]:
+        """Yield circuits that the strategy allows, for as many of the probes as may be."""
 
-class _Counted:
-    """Runs circuits, and reports the progress."""
+        def offered(some: Sequence[Probe], counts: Iterable[int]) -> Circuit | None:
+            circuits = dict.fromkeys(director.circuit(some, repeats) for repeats in counts)
+            return next(filter(None, map(self._domain.offer, circuits)), None)
 
-    def __init__(self, harness: Harness, total: int) -> None:
-        self.label = ""
-        self.done = 0
-        self._harness, self._total = harness, total
+        if circuit := offered(probes, REPEATS if screened else REPEATS[:1]):
+            yield probes, circuit
+        elif not screened:
+            if kept := [probe for probe in probes if offered([probe], (1, REPEATS[0]))]:
+                yield from self._allowed(director, kept, screened=True)
+        elif half := len(probes) // 2:
+            yield from self._allowed(director, probes[:half], screened=True)
+            yield from self._allowed(director, probes[half:], screened=True)
 
-    def __call__(self, circuit: Circuit) -> Outcome:
-        progress.report(self.label, min(self.done, self._total), self._total)
-        self.done += 1
+    def _looked_at_closely(
+        self, outcome: Outcome, director: Director, probes: Sequence[Probe]
+    ) -> Outcome:
+        """Run the probes one by one if the error is above the likely: they share one budget."""
+        harness = self._harness
+        quantity, target = harness.comparison.quantity, harness.comparison.target
+
+        def excess(each: Outcome) -> float:
+            return ratio(each.error, likely_error(each.circuit, quantity, each.dtype, target))
+
+        def ran(circuit: Circuit) -> list[Outcome]:
+            if self._closer_looks >= 2 * self._examples:
+                return []
+            self._closer_looks += 1
+            return [harness.run(made)] if (made := self._domain.offer(circuit)) else []
+
+        is_by_budget = harness.comparison.atol is None and not DTYPES[outcome.dtype].is_half
+        if outcome.status == "failed" or not is_by_budget or excess(outcome) <= 1:
+            return outcome
+        alone = [(p, each) for p in probes for each in ran(director.circuit([p], REPEATS[0]))]
+        if not alone:
+            return outcome
+        suspect, first = max(alone, key=lambda pair: excess(pair[1]))
+        again = [Probe(suspect.gate, is_repeated=True)]
+        counts = (1, REPEATS[0], 5 * REPEATS[0] - 2)
+        sharper = [e for n in counts for e in ran(director.circuit(again, n, sharp=True))]
+        return worst_of([outcome, first, *sharper, *(each for _, each in alone)])
+
+    def _witnesses(self, groups: Sequence[GroupResult]) -> list[Outcome]:
+        if not (failures := _failures(groups)):
+            return []
+        self._label = "shrinking"
+        if (family := self._domain.family) is None:
+            return [
+                shrunk(self._drawn_failure or failures[0], self._run, AllowedEdits()),
+                failures[0],
+            ]
+
+        def run_if_allowed(circuit: Circuit) -> Outcome:
+            if self._domain.offer(circuit) != circuit:
+                raise UsageError("the strategy does not allow this circuit")
+            return self._run(circuit)
+
+        edits = AllowedEdits(family.qubits + family.wider, family.gates)
+        pairs = []
+        for failure in failures[:3]:
+            # What a map has made cannot be offered again, and only loses gates.
+            is_as_drawn = self._domain.offer(failure.circuit) == failure.circuit
+            how = (run_if_allowed, edits) if is_as_drawn else (self._run, AllowedEdits())
+            pairs.append((shrunk(failure, *how), failure))
+            if written_gates(pairs[-1][0].circuit) <= _SMALL_ENOUGH:
+                break
+        smallest = min(pairs, key=lambda pair: written_gates(pair[0].circuit))
+        first = next(group.worst for group in groups if group.worst in failures)
+        typical = self._typical()
+        return [
+            *smallest,
+            *[first] * (first not in smallest),
+            *([self._run(typical)] if typical else []),
+        ]
+
+    def _director(self) -> Director | None:
+        family, quantity = self._domain.family, self._harness.comparison.quantity
+        return family and Director(family, self._domain.samples, quantity, self._seed)
+
+    def _typical(self) -> Circuit | None:
+        director = self._director()
+        circuit = director and self._domain.offer(director.typical())
+        return circuit or (next(iter(self._domain.samples), None) if director else None)
+
+    def _run(self, circuit: Circuit) -> Outcome:
+        progress.report(self._label, min(self._done, self._examples), self._examples)
+        self._done += 1
+        self._coverage.add(circuit)
         return self._harness.run(circuit)
-
-
-def _suited(family: Family, harness: Harness) -> Family:
-    """Keep the widths that have the quantity, and refuse at once what is past a limit."""
-    quantity = harness.comparison.quantity
-    fewest, most = max(quantity.given_wires or [0]) + 1, MAX_QUBITS
-    if quantity.given_observable is not None:
-        fewest = most = as_observable(quantity.given_observable).qubits
-    qubits = tuple(count for count in family.qubits if fewest <= count <= most)
-    if not qubits and family.qubits != widths(None, family.gates):
-        raise UsageError(f"the observable or wires need {fewest} qubits, which the circuits lack")
-    depth = family.max_depth or min(
-        _DEPTHS.get(key, family.depth) for key in (quantity.name, harness.dtype or "")
-    )
-    family = replace(family, qubits=qubits or widths(fewest, family.gates), max_depth=depth)
-    gates = family.gate_set(family.qubits[-1])
-    channels = [name for name in gates.names if name in CHANNELS]
-    gate = gates.choose(Seeded(0), (channels or gates.names)[0])
-    harness.check(Circuit(gates.qubits, [Repeat([gate], family.depth)]))
-    return family
 
 
 def _grouped(name: str, outcomes: Iterable[Outcome]) -> list[GroupResult]:
@@ -166,12 +213,5 @@ def _grouped(name: str, outcomes: Iterable[Outcome]) -> list[GroupResult]:
 
 def _failures(groups: Iterable[GroupResult]) -> list[Outcome]:
     """Return each group's failure, the plainest first."""
-    return sorted((g.worst for g in groups if _failed(g.worst)), key=_score, reverse=True)
-
-
-def _failed(outcome: Outcome) -> bool:
-    return outcome.status == "failed"
-
-
-def _score(outcome: Outcome) -> float:
-    return outcome.ratio
+    failures = (group.worst for group in groups if group.worst.status == "failed")
+    return sorted(failures, key=lambda outcome: outcome.ratio, reverse=True)

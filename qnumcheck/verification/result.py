@@ -38,6 +38,8 @@ class Verification(Result):
     precision: str | None
     seed: int | None
     """What repeats the search. ``None`` if the circuits were given."""
+    untested: tuple[str, ...] = ()
+    """Sentences on the gates, angles and widths that were not tried."""
 
     @property
     def status(self) -> Status:
@@ -79,7 +81,8 @@ class Verification(Result):
         if self.worst is None:
             return "inconclusive: no circuit was run"
         if self.ok:
-            return f"passed: {counted(self.examples, 'circuit')}; at the worst, {self.worst}"
+            passed = f"passed: {counted(self.examples, 'circuit')}; at the worst, {self.worst}"
+            return "\n".join([passed, *(f"untested: {sentence}" for sentence in self.untested)])
         heading = "smallest failing circuit" if self.seed is not None else "circuit"
         lines = [f"{self.status}: {printable(str(self.worst))}"]
         lines += explanation(

@@ -20,7 +20,6 @@ from qnumcheck.core.progress import Progress, listening
 from qnumcheck.emulation import arithmetic
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
-from qnumcheck.strategies.family import family_of
 from qnumcheck.targets import Target, get_target, resolve_target
 from qnumcheck.verification import plan
 from qnumcheck.verification.causes import of_circuits
@@ -65,6 +64,7 @@ def verify(
     if isinstance(circuits, Iterator):
         circuits = list(circuits)
     asked = Quantity(quantity, as_pauli_terms(observable, _first(circuits)), wires)
+    bit_order = loaded.bit_order if bit_order == "big" else bit_order
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
     harness = Harness(loaded, comparison, dtype_name, precision, limit("max_work", max_work))
 
@@ -72,10 +72,8 @@ def verify(
     with listening(progress):
         if not isinstance(circuits, SearchStrategy):
             ran = plan.run_given(harness, _named(circuits))
-        elif family := family_of(circuits):
-            ran = plan.run_family(harness, family, examples, seed)
         else:
-            ran = plan.run_strategy(harness, circuits, examples, seed)
+            ran = plan.StrategyRun(harness, circuits, examples, seed).results()
     harness.require_jax()
 
     causes: tuple[Cause, ...] = ()
@@ -96,6 +94,7 @@ def verify(
         emulated=harness.emulated,
         precision=precision,
         seed=seed if isinstance(circuits, SearchStrategy) else None,
+        untested=ran.untested,
     )
     if worst is not None:
         subject = f"{asked.name} of {loaded.name}"

@@ -8,7 +8,8 @@ import qnumcheck as qn
 from qnumcheck import Circuit, Gate, Repeat, oracle
 from qnumcheck import strategies as qst
 from qnumcheck.strategies.choices import Seeded
-from qnumcheck.strategies.family import family_of
+from qnumcheck.strategies.family import Family
+from qnumcheck.strategies.gate_sets import DEFAULT_GATES
 
 
 def distance(exact, expected):
@@ -16,7 +17,10 @@ def distance(exact, expected):
 
 
 def random_gates(qubits, count):
-    gates, seeded = family_of(qst.circuits()).gate_set(qubits), Seeded(qubits)
+    gates, seeded = (
+        Family((qubits,), DEFAULT_GATES, None, (), None).gate_set(qubits),
+        Seeded(qubits),
+    )
     spread = [gates.choose(seeded, "u3", [wire]) for wire in range(qubits)]
     return spread + [gates.choose(seeded) for _ in range(count)]
 

@@ -79,7 +79,9 @@ def test_a_compact_form_agrees_with_the_whole_state(form):
 def test_taking_a_circuit_apart_changes_no_answer(seed, monkeypatch):
     names = [name for name in GATES if GATES[name].wires < 5] + ["x", "h", "ry"] * 5
     gates = random_gates(seed, 7, 22, names)
-    circuit = Circuit(8, [*gates[:14], Repeat([gates[14], Repeat(gates[15:17], 2)], 3), *gates[17:]])
+    circuit = Circuit(
+        8, [*gates[:14], Repeat([gates[14], Repeat(gates[15:17], 2)], 3), *gates[17:]]
+    )
     noisy = Circuit(5, [*random_gates(seed, 5, 5, ["ry", "cx"]), Gate("bit_flip", (1,), (0.1,))])
     observable = "0.5*ZIIIIIXI - IYZIIIIZ + 2*IIIIIIII"
 
@@ -117,7 +119,9 @@ def test_a_fourier_transform_of_a_basis_state():
     gates = [Gate("x", (wire,)) for wire in range(qubits) if number >> qubits - 1 - wire & 1]
     for wire in range(qubits):
         gates.append(Gate("h", (wire,)))
-        gates += [Gate("cp", (wire, w), (math.pi / 2 ** (w - wire),)) for w in range(wire + 1, qubits)]
+        gates += [
+            Gate("cp", (wire, w), (math.pi / 2 ** (w - wire),)) for w in range(wire + 1, qubits)
+        ]
     gates += [Gate("swap", (wire, qubits - 1 - wire)) for wire in range(qubits // 2)]
     (amplitude,) = oracle.amplitudes(Circuit(qubits, gates), [index])
     turn = np.exp(2j * np.pi * (number * index % 2**qubits) / 2**qubits)

@@ -55,3 +55,45 @@ def test_chains_under_a_trace_are_a_misuse_and_no_failure(traced):
     given = {"vectors": GATE[None, :, 0], "chains": [[0]], "gates": GATE[None], "v": [1, 0]}
     with pytest.raises(qn.UsageError, match="outside jit"):
         jax.eval_shape(lambda x: qn.assert_chains_match(**given | {traced: x}), given[traced])
+
+
+TILTED = qn.Circuit(2, [TURN, qn.Gate("ry", (1,), (0.4,))])
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (0.3 + np.cos(0.4), "observable reversed"),
+        (np.cos(1.1), "identity term left out"),
+        (np.cos(1.1) + 0.31, None),
+    ],
+)
+def test_a_mistake_in_the_observable_is_named(value, words):
+    options = {"quantity": "expectation", "observable": "ZI + 0.3*II"}
+    result = qn.verify(lambda circuit: value, TILTED, **options)
+    assert result.status == "failed"
+    assert [words in each.cause for each in result.causes] == [True] * bool(words)
+
+
+def test_a_reversed_observable_is_found_on_generated_circuits():
+    def simulator(circuit, observable):
+        return np.float32(qn.oracle.expectation(circuit, observable[::-1]))
+
+    result = qn.verify(simulator, quantity="expectation", observable="ZXI", seed=0, examples=16)
+    assert ["observable reversed" in each.cause for each in result.causes] == [True]
+
+
+@pytest.mark.parametrize(
+    ("gates", "value", "options"),
+    [
+        # A simulator that ignores cx gives this, and so does one that reverses the gates.
+        ([qn.Gate("x", (0,)), qn.Gate("cx", (0, 1))], [0, 0, 1, 0], {}),
+        # One that does nothing gives this, and so does one that reverses the observable.
+        ([qn.Gate("x", (0,))], 1.0, {"quantity": "expectation"}),
+        # Conjugated gates give this, and so does a global phase.
+        ([qn.Gate("rz", (0,), (0.8,))], [np.exp(0.4j), 0, 0, 0], {}),
+    ],
+)
+def test_a_fit_that_could_be_chance_names_nothing(gates, value, options):
+    result = qn.verify(lambda circuit: value, qn.Circuit(2, gates), **options)
+    assert (result.status, result.causes) == ("failed", ())

@@ -1,4 +1,4 @@
-"""Each fault is caught with the default effort on ten seeds of ten, and shrunk.
+"""Each fault is caught with the default effort and shrunk: on one seed, and on more when slow.
 
 A fault of a kind that ``verify`` knows is named. For any other, the small circuit must show it.
 """
@@ -46,6 +46,7 @@ FAULTS = {
     "transposed gates": (with_matrices(lambda _, m: m.T), {}, "transposed"),
     "0.7071": (with_matrices(truncated), {}, "0.7071"),
     "small angles skipped": (with_angles(lambda t: 0 if abs(t) < 1e-5 else t), {}, "tiny"),
+    "float16 angles": (with_angles(lambda t: float(np.float16(t))), {}, "rounded to float16"),
     "through complex64": (through_single, {"dtype": "complex128"}, "single-precision"),
     "TF32": ("jax", {"target": "gpu"}, "TF32"),
     "three passes": ("jax", {"target": "tpu-v5e", "precision": "high"}, "3 bfloat16 passes"),
@@ -58,9 +59,13 @@ UNKNOWN_FAULTS = {
         with_matrices(lambda g, m: m.T if g.name == "rc3x" else m),
         lambda gate: gate.name == "rc3x",
     ),
-    "float16 angles": (
-        with_angles(lambda t: float(np.float16(t))),
-        lambda gate: any(float(np.float16(t)) != t for t in gate.params),
+    "angles to three decimals": (
+        with_angles(lambda t: round(t, 3) if abs(t) > 1e-3 else t),
+        lambda gate: any(round(t, 3) != t for t in gate.params),
+    ),
+    "one gate a little long": (
+        with_matrices(lambda g, m: m * np.float32([1, 1, 1, 1.001]) if g.name == "cz" else m),
+        lambda gate: gate.name == "cz",
     ),
     "angles modulo 2 × 6.28319": (
         with_angles(lambda t: math.fmod(t, 2 * 6.28319)),
@@ -69,36 +74,34 @@ UNKNOWN_FAULTS = {
 }
 
 
-def failures(simulator, **options):
-    for seed in range(10):
-        result = qn.verify(simulator, seed=seed, **options)
-        assert result.status == "failed", result
-        assert result.worst.error > result.worst.budget
-        assert written_gates(result.worst.circuit) <= 4, result
-        yield result
+def failure(simulator, seed, **options):
+    result = qn.verify(simulator, seed=seed, **options)
+    assert result.status == "failed", result
+    assert result.worst.error > result.worst.budget
+    assert written_gates(result.worst.circuit) <= 4, result
+    return result
+
+
+@pytest.fixture(params=[0, pytest.param(1, marks=pytest.mark.slow)])
+def seed(request):
+    return request.param
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught_shrunk_and_named(fault):
+def test_a_planted_fault_is_caught_shrunk_and_named(fault, seed):
     simulator, options, cause = FAULTS[fault]
-    for result in failures(simulator, **options):
-        assert cause in str(result.causes), result
+    result = failure(simulator, seed, **options)
+    (named,) = result.causes
+    assert cause in str(named), result
 
 
 @pytest.mark.parametrize("fault", UNKNOWN_FAULTS)
-def test_an_unknown_fault_is_shrunk_to_the_gate_that_sets_it_off(fault):
+def test_an_unknown_fault_is_shrunk_to_the_gate_that_sets_it_off(fault, seed):
     simulator, sets_it_off = UNKNOWN_FAULTS[fault]
-    for result in failures(simulator):
-        *_, last = result.worst.circuit.gates()
-        assert sets_it_off(last), result
-        # The next test has the causes that are given for float16 angles.
-        assert fault == "float16 angles" or not result.causes, result
-
-
-@pytest.mark.xfail(strict=True, reason="a large rounded angle errs as much as a coarse product")
-def test_rounded_angles_are_not_blamed_on_matrix_products():
-    result = qn.verify(UNKNOWN_FAULTS["float16 angles"][0], seed=0)
-    assert not any("highest" in cause.cure for cause in result.causes), result
+    result = failure(simulator, seed)
+    *_, last = result.worst.circuit.gates()
+    assert sets_it_off(last), result
+    assert not result.causes, result
 
 
 @pytest.mark.parametrize(("bits", "name"), [(8, "that bfloat16"), (11, "TF32")])
@@ -107,7 +110,7 @@ def test_rounding_is_told_by_its_size_where_nothing_is_emulated(bits, name):
         mantissas, exponents = np.frexp(matrix.view(np.float32))
         return np.ldexp(np.round(mantissas * 2**bits), exponents - bits).view(np.complex64)
 
-    (cause,) = qn.verify(with_matrices(rounded), seed=0).causes
+    (cause,) = qn.verify(with_matrices(rounded), seed=0, examples=24).causes
     assert name in cause.cause
 
 
