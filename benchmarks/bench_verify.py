@@ -1,6 +1,7 @@
 """How the cost of ``verify`` grows with the work."""
 
 import random
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,8 +18,8 @@ def layered(qubits: int, gates: int) -> qn.Circuit:
 
 
 def measure() -> Iterator[Ratio]:
-    first = best_time(lambda: qn.verify(seed=0), 1)
-    yield Ratio("a default verify, compiling included ÷ one minute", first / 60, at_most=1)
+    first = best_time(lambda: qn.verify(seed=0), 1, time.process_time)
+    yield Ratio("a default verify's CPU time, compiling included ÷ 15 s", first / 15, at_most=1)
 
     small, large = (usage(partial(qn.verify, seed=1, examples=n)) for n in (100, 1000))
     yield from growth("10 times the examples", small, large, 20, 20)

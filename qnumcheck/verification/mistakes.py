@@ -26,6 +26,22 @@ _MOST_GATES = 20_000
 _CHANCE = 0.01
 
 
+def _is_not_round(value: Array) -> bool:
+    """Many a fault gives 0, 1 or √½, so those fit by chance however closely they do."""
+    with np.errstate(all="ignore"):
+        sixteenths = 16 * np.square([value.real, value.imag])
+        return not np.all(np.abs(sixteenths - np.rint(sixteenths)) < 1e-5)
+
+
+def _is_superposition(value: Array) -> bool:
+    """Any wrong angle leaves a lone amplitude right but for its phase."""
+    return np.count_nonzero(np.abs(value) > _TINY) > 1
+
+
+def _is_any(value: Array) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Mistake:
     """The result matches ``when`` something is done."""
@@ -35,8 +51,8 @@ class Mistake:
     misfit: Misfit
     is_local: bool = False
     """True if it depends on a threshold, and so need account only for the smallest failure."""
-    keeps_the_numbers: bool = False
-    """True if it only moves or scales the right numbers, so that even round ones tell it."""
+    can_tell: Callable[[Array], bool] = _is_not_round
+    """Whether a result that fits is any sign of it."""
     hazard: str | None = None
 
     def explains(self, witnesses: Sequence[Outcome], comparison: Comparison) -> bool:
@@ -50,20 +66,13 @@ class Mistake:
             if not (misfit := self.misfit(witness, comparison)) <= witness.budget:
                 return False
             value = np.asarray(witness.value)
-            # Many a fault gives 0, 1 or √½, so those fit by chance however closely they do.
-            if not witness.ok and (self.keeps_the_numbers or not _is_round(value)):
+            if not witness.ok and self.can_tell(value):
                 is_telling |= misfit <= witness.error * _CHANCE ** (1 / min(value.size, 4))
         return is_telling
 
 
 def is_small(circuit: Circuit) -> bool:
     return circuit.size <= _MOST_GATES and circuit.size << circuit.qubits <= _MOST_WORK
-
-
-def _is_round(value: Array) -> bool:
-    with np.errstate(all="ignore"):
-        sixteenths = 16 * np.square([value.real, value.imag])
-        return bool(np.all(np.abs(sixteenths - np.rint(sixteenths)) < 1e-5))
 
 
 def _misfit(value: Array | None, circuit: Circuit, comparison: Comparison) -> float:
@@ -140,7 +149,7 @@ MISTAKES = (
         'Wire 0 is the most significant bit under bit_order="big", the default, and the least '
         'under bit_order="little" (--bit-order little), as in Qiskit.',
         _wires_reversed,
-        keeps_the_numbers=True,
+        can_tell=_is_any,
     ),
     Mistake(
         "with the gate order reversed",
@@ -151,7 +160,7 @@ MISTAKES = (
         "up to a global phase",
         "Pass up_to_phase=True (--up-to-phase) if the phase does not matter to you.",
         _up_to_phase,
-        keeps_the_numbers=True,
+        can_tell=_is_superposition,
     ),
     Mistake(
         "with the wires of each gate reversed",
@@ -185,7 +194,7 @@ MISTAKES = (
         "Do not skip or round small angles: many of them add up.",
         _with_gates(_unless_tiny),
         is_local=True,
-        keeps_the_numbers=True,
+        can_tell=_is_any,
     ),
 )
 # Plain rounding of a small circuit can look like this one, so it is tried after those causes.
@@ -194,6 +203,6 @@ NOT_UNITARY = Mistake(
     "A gate's matrix is not unitary: look for a truncated constant such as 0.7071. "
     + HAZARDS["truncated-constant"].cure,
     _normalised,
-    keeps_the_numbers=True,
+    can_tell=_is_any,
     hazard="truncated-constant",
 )

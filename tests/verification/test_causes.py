@@ -90,8 +90,14 @@ def test_a_reversed_observable_is_found_on_generated_circuits():
         ([qn.Gate("x", (0,)), qn.Gate("cx", (0, 1))], [0, 0, 1, 0], {}),
         # One that does nothing gives this, and so does one that reverses the observable.
         ([qn.Gate("x", (0,))], 1.0, {"quantity": "expectation"}),
-        # Conjugated gates give this, and so does a global phase.
-        ([qn.Gate("rz", (0,), (0.8,))], [np.exp(0.4j), 0, 0, 0], {}),
+        # Any wrong angle gives this, and so does a global phase.
+        ([qn.Gate("rz", (0,), (0.8,))], [np.exp(-0.41j), 0, 0, 0], {}),
+        # Conjugated gates give this, and so do transposed ones.
+        (
+            [qn.Gate("u3", (1,), (1.0, 0.4, np.pi - 0.4))],
+            [np.cos(0.5), np.sin(0.5) * np.exp(-0.4j), 0, 0],
+            {},
+        ),
     ],
 )
 def test_a_fit_that_could_be_chance_names_nothing(gates, value, options):
