@@ -130,8 +130,9 @@ def _built(angles: jax.Array, name: str, wires: int, half: Format | None) -> jax
 def _index(qubits: int, wires: jax.Array) -> jax.Array:
     """Return a state's indices as a matrix whose rows go by ``wires``, and columns by the rest."""
     count = len(wires)
-    is_free = jnp.ones(qubits, bool).at[wires].set(False)
-    (rest,) = jnp.nonzero(is_free, size=qubits - count)
+    # Step past each wire that is taken. jnp.nonzero would take twice as long to compile.
+    places, free_before = jnp.arange(qubits - count), wires - sum(wire < wires for wire in wires)
+    rest = places + sum(free <= places for free in free_before)
 
     def offsets(chosen: jax.Array) -> jax.Array:
         bits = jnp.arange(1 << len(chosen))[:, None] >> jnp.arange(len(chosen))[::-1] & 1

@@ -58,7 +58,7 @@ class Director:
         self._widths += sorted(family.qubits + family.wider)
 
     def sweeps(self, examples: int) -> Iterator[Sweep]:
-        """Share out up to 48 in 100 of the examples."""
+        """Share out up to 46 in 100 of the examples."""
 
         def share(percent: int) -> int:
             return round(examples * percent / 100) if examples >= _FEWEST_EXAMPLES else 0
@@ -91,7 +91,7 @@ class Director:
             ("large angles", 7, 18, self._with_angles(large, spread=0.1)),
         ]:
             yield sweep("angle sweep", topic, share(percent), most, probes)
-        yield Sweep("distant wires", "distant wires", self._distant(), share(6))
+        yield Sweep("distant wires", "distant wires", self._distant(), share(4))
 
     def circuit(self, probes: Sequence[Probe], repeats: int, *, sharp: bool = False) -> Circuit:
         """Put probes in a circuit. ``sharp`` sets the first one's controls to 1."""
@@ -145,11 +145,12 @@ class Director:
         return probes
 
     def _distant(self) -> list[list[Probe]]:
-        """Put each gate on the high wires of the widest circuit twice, and a few on the others."""
-        wide = [n for n in self._family.qubits + self._family.wider if _NEAR < n <= _DISTANT]
+        """Put each gate on the high wires of the widest circuit twice, and a few on others."""
+        wide = sorted({n for n in self._widths if _NEAR < n <= _DISTANT})
         narrow = [name for name in self._names if width(name) <= 2]
         packs = []
-        for qubits in sorted(wide, reverse=True) + sorted(wide)[-1:]:
+        # Not every width, since a simulator may compile anew for each.
+        for qubits in [*sorted({*wide[::-3], *wide[:1]}, reverse=True), *wide[-1:]]:
             names = self._names if qubits == max(wide) else (narrow or self._names)
             names = [name for name in names if 0 < width(name) <= qubits]
             if names and qubits < max(wide):
