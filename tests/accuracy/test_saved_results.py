@@ -85,8 +85,15 @@ def test_a_mistake_is_not_put_down_to_rounding(saved):
     assert np.array_equal(diagnosis.worst.value, saved, equal_nan=True)
 
 
+def test_a_result_is_taken_as_files_give_it_back(tmp_path):
+    np.savez(tmp_path / "saved.npz", negative=-A, same=A)
+    with np.load(tmp_path / "saved.npz") as file:
+        assert qn.check(lambda a: {"same": a, "negative": -a}, A, result=file).ok
+    assert qn.check(lambda a: (a, -a), A, result=[A.tolist(), -A]).ok
+
+
 def test_another_dtype_is_pointed_out():
-    assert "saved in float64" in str(qn.check(jnp.sqrt, 2.0, result=2**0.5, target="cpu"))
+    assert "saved in float64" in str(qn.check(jnp.sqrt, 2.0, result=np.sqrt(2), target="cpu"))
 
 
 @pytest.mark.parametrize(

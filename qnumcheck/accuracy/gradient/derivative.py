@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy.gradient import layout
-from qnumcheck.accuracy.gradient.layout import Block
+from qnumcheck.accuracy.gradient.layout import TensorBlock
 from qnumcheck.accuracy.replay.call import CheckedCall
 from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
@@ -34,8 +34,8 @@ class CheckedDerivative:
     front_end: FrontEnd
     function: CheckedCall
     call: CheckedCall
-    by: dict[int, Block]
-    blocks: list[Block]
+    by: dict[int, TensorBlock]
+    blocks: list[TensorBlock]
     shape: tuple[int, ...]
     weights: Array | None
     lead: Array | None
@@ -88,7 +88,7 @@ def derivative_of(
     return CheckedDerivative(front_end, function, call, places, blocks, shape, weights, lead)
 
 
-def _sum(name: str) -> list[Block]:
+def _sum(name: str) -> list[TensorBlock]:
     return layout.laid_out([(name, ArrayType((), np.dtype(float)))])
 
 

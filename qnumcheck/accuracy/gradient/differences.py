@@ -28,7 +28,7 @@ _DEPTHS = (48, 112, 240, 496, 1008)
 _FLOAT64_DEPTHS = (26, 22)
 # The first derivative has a side to the right and one to the left. The second has the way across
 # too, which alone shows that the first one jumps.
-_SIDES = {1: [(1,), (-1,)], 2: [(1, 1), (-1, -1), (1, -1)]}
+_SIDES: dict[int, list[tuple[int, ...]]] = {1: [(1,), (-1,)], 2: [(1, 1), (-1, -1), (1, -1)]}
 # A gap is real if it is so many times what another step changes.
 _CLEARLY = 10
 _STEADY, _DOUBLE_NOISE = 2.0**-40, 2.0**-48

@@ -25,7 +25,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Block:
+class TensorBlock:
     """A named array: its real part, and then its imaginary part if it has one."""
 
     name: str
@@ -44,13 +44,13 @@ class Block:
             tensor.flat[part.indices] = part.sign * numbers
 
 
-def laid_out(arrays: Iterable[tuple[str, ArrayType]], imaginary_sign: int = 1) -> list[Block]:
+def laid_out(arrays: Iterable[tuple[str, ArrayType]], imaginary_sign: int = 1) -> list[TensorBlock]:
     """Give consecutive places to the real numbers of some arrays, as ``flattened`` orders them."""
     blocks, start = [], 0
     for name, kind in arrays:
         signs = (1, imaginary_sign) if kind.dtype.kind == "c" else (1,)
         indices = start + len(signs) * np.arange(kind.size).reshape(kind.shape)
-        blocks.append(Block(name, tuple(Part(indices + i, s) for i, s in enumerate(signs))))
+        blocks.append(TensorBlock(name, tuple(Part(indices + i, s) for i, s in enumerate(signs))))
         start += len(signs) * kind.size
     return blocks
 
@@ -60,11 +60,11 @@ def flattened(arrays: Iterable[Array]) -> Array:
     return np.concatenate([each.view(float) for each in doubles])
 
 
-def size(blocks: Iterable[Block]) -> int:
+def size(blocks: Iterable[TensorBlock]) -> int:
     return sum(np.size(part.indices) for block in blocks for part in block.parts)
 
 
-def derivatives(ys: Sequence[Block], xs: Sequence[Block]) -> list[Block]:
+def derivatives(ys: Sequence[TensorBlock], xs: Sequence[TensorBlock]) -> list[TensorBlock]:
     """Return the results of ``FrontEnd.derivative``, in a tensor with one more axis."""
     blocks, count = [], size(xs)
     for y in ys:
@@ -78,7 +78,7 @@ def derivatives(ys: Sequence[Block], xs: Sequence[Block]) -> list[Block]:
                     for name, part in zip(names, y.parts, strict=True)
                 }
             blocks += [
-                Block(f"d({name})/d({x.name})", tuple(a.extended(b, count) for a, b in parts))
+                TensorBlock(f"d({name})/d({x.name})", tuple(a.extended(b, count) for a, b in parts))
                 for name, parts in pairs.items()
             ]
     return blocks

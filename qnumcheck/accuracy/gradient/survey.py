@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Survey:
             self._search(whole)
 
     def unit(self, coordinate: int) -> Array:
-        return np.eye(1, self._claimed.shape[-1], coordinate)[0]
+        return np.eye(1, self._claimed.shape[-1], coordinate).ravel()
 
     def _cost(self, group: Sequence[range]) -> float:
         return prod(map(len, group)) * self._differences.cost
@@ -69,8 +70,9 @@ class Survey:
             if (key := tuple(sorted(column))) not in self.slopes:
                 self.slopes[key] = self._differences.along(list(map(self.unit, key)))
             slopes = self.slopes[key]
-            self.truth[:, *column], self.doubt[:, *column] = slopes.value(self._rtol), slopes.doubt
-            self.measured[:, *column] = True
+            entries: Any = (slice(None), *column)
+            self.truth[entries], self.doubt[entries] = slopes.value(self._rtol), slopes.doubt
+            self.measured[entries] = True
 
     def _agrees(self, group: Sequence[range]) -> bool:
         claimed, tolerances = self._claimed[_entries(group)], self._tolerances[_entries(group)]

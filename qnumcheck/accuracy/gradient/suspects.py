@@ -92,7 +92,7 @@ def _at_bend(step: Step, hazard: str) -> Blame:
 
 
 def _distinct(found: Sequence[Blame]) -> list[Blame]:
-    first: dict[lines.Line, Blame] = {}
+    first: dict[tuple[str, int], Blame] = {}
     for blame in found:
         first.setdefault((blame.file, blame.line), blame)
     return list(first.values())[:_MOST_LINES]

@@ -1,10 +1,12 @@
 """A saved result as the arrays that the function's own outputs would be."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
+from qnumcheck import tensors
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array
@@ -14,21 +16,26 @@ from qnumcheck.program.types import ArrayType, is_float, is_opaque
 
 def saved_values(capture: Capture, result: Any) -> tuple[list[Any], list[str]]:
     """Return an array for each output, and notes on those that were saved in another dtype."""
+    structure: Any
+    places, structure = jax.tree.flatten(
+        _plain(capture.structure.unflatten(range(len(capture.names))))
+    )
     try:
-        leaves = capture.structure.flatten_up_to(result)
+        by_place = dict(zip(places, structure.flatten_up_to(_plain(result)), strict=True))
     except (TypeError, ValueError) as error:
         raise UsageError(
-            f"result= must have the structure of the function's result, {capture.structure}, "
-            f"and not {jax.tree.structure(result)!s:.200}"
+            f"result= must have the structure of the function's result, {structure}, "
+            f"and not {jax.tree.structure(_plain(result))!s:.200}"
         ) from error
     values, notes = [], []
-    for name, leaf, kind in zip(capture.names, leaves, capture.results, strict=True):
+    for place, (name, kind) in enumerate(zip(capture.names, capture.results, strict=True)):
+        leaf = by_place[place]
         if is_opaque(kind):
             values.append(leaf)
             continue
         saved = _array(name, leaf, kind)
         values.append(saved.astype(kind.dtype))
-        if not (is_float(saved) and is_float(kind)):
+        if not (hasattr(leaf, "dtype") and is_float(saved) and is_float(kind)):
             continue
         is_narrower = format_of(saved.dtype).bits < format_of(kind.dtype).bits
         if is_narrower or not np.array_equal(saved, values[-1], equal_nan=True):
@@ -39,9 +46,16 @@ def saved_values(capture: Capture, result: Any) -> tuple[list[Any], list[str]]:
     return values, notes
 
 
+def _plain(tree: Any) -> Any:
+    """Saving does not keep the class of a tuple or of a mapping."""
+    if isinstance(tree, Mapping):
+        return {key: _plain(value) for key, value in tree.items()}
+    return list(map(_plain, tree)) if isinstance(tree, list | tuple) else tree
+
+
 def _array(name: str, leaf: Any, kind: ArrayType) -> Array:
     try:
-        saved = np.asarray(leaf)
+        saved = np.asarray(tensors.without_tensors(leaf))
     except (TypeError, ValueError, RuntimeError) as error:
         raise UsageError(f"the saved {name} is no array: {error}") from error
     if not (is_float(saved) or saved.dtype.kind in "biu"):

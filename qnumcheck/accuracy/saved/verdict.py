@@ -91,15 +91,17 @@ class SavedJudgement(Judgement):
             yield "A device may choose other signs or phases for eigenvectors and factors."
 
     def _on_the_model(self) -> Iterator[str]:
-        best, *others = self._fits
+        best = self._fits[0]
         if best.left is None:
             how = f"by its size alone, which is {best.ratio:.2g} times the model's"
         else:
             how = f"value by value, to {best.left:.1g} of it" if best.left else "bit for bit"
-        yield f"The saved result's error is best explained by {_named(best.models[:1])}: {how}."
-        if alike := best.models[1:] + [model for fit in others for model in fit.models]:
+        target = best.models[0].target
+        own = [model for model in best.models if model.target == target]
+        yield f"The saved result's error is best explained by {_named(own)}: {how}."
+        if alike := [x for fit in self._fits for x in fit.models if x not in own]:
             yield f"Not ruled out: {_named(alike)}."
-        if is_emulated(best.models[0].target) and self._failing():
+        if is_emulated(target) and self._failing():
             yield "The values and errors are the saved ones. The blame is emulated."
 
 
@@ -122,6 +124,6 @@ def _named(models: list[Model]) -> str:
     for target, own in settings.items():
         matters = len(set(target.products)) > 1 and len(own) < len(target.products)
         where = f" at {listed(own, 'or')} precision" if matters else ""
-        name = device_label(target, is_emulated(target)) if len(models) == 1 else target.name
+        name = device_label(target, is_emulated(target)) if len(settings) == 1 else target.name
         groups.setdefault(where, []).append(name)
     return "; ".join(listed(names) + where for where, names in groups.items())
