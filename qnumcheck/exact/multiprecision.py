@@ -7,6 +7,7 @@ stays in machine numbers, or packed as ``split`` leaves it, until arithmetic nee
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import add
 from typing import Any, TypeVar
@@ -26,6 +27,8 @@ from qnumcheck.exact.threads import one_blas_thread
 
 # Arrays up to this size are turned into mpmath numbers at once, and not at each use.
 _SMALL = 1 << 12
+# Up to this size, converting an array's entries one by one is quicker.
+_FEW = 16
 # A product goes through BLAS once each entry that must be converted saves this many terms.
 _TERMS_FOR_BLAS = 4
 # From these sides on, refining a float64 answer is quicker than mpmath's own arithmetic.
@@ -121,7 +124,9 @@ class MpmathEngine(Engine):
     def eigenvalues(self, matrix: Array) -> Array:
         if max(matrix.shape) < _REFINED_SPECTRUM:
             return super().eigenvalues(matrix)
-        (values, _), exponent = self._decomposed(refined_spectra.eigh, matrix)
+        [values], exponent = self._decomposed(
+            partial(refined_spectra.eigh, with_vectors=False), matrix
+        )
         return self.from_fixed(values, exponent)
 
     def eig(self, matrix: Array) -> tuple[Array, Array]:
@@ -177,9 +182,8 @@ class MpmathEngine(Engine):
 
     def from_fixed(self, numbers: Fixed, exponent: int, extra_bits: int = 0) -> Array:
         """Undo ``to_fixed``, and set noise to zero."""
-        terms = exponent - extra_bits
-        floating = split.floating(numbers, exponent, self._mp)
-        return _mapped(lambda x: self._scalars.denoised(x, terms), floating)
+        trusted = numbers.limbs[: math.ceil((self.trusted_bits + extra_bits) / LIMB_BITS)]
+        return split.floating(Fixed(numbers.limbs * trusted.any(0)), exponent, self._mp)
 
     def _decomposed(self, refine: Callable[[Fixed], Result], matrix: Array) -> tuple[Result, int]:
         """Decompose a matrix over a power of two that exceeds its norm, and return that too."""
@@ -202,6 +206,8 @@ class MpmathEngine(Engine):
         if split.is_packed(array):
             return self._without_noise(array)
         self._note_reach(array)
+        if array.size > _FEW and array.dtype in (float, complex) and np.isfinite(array).all():
+            return split.from_doubles(array, self._mp)
         return _mapped(self._mp.mpc if array.dtype.kind == "c" else self._mp.mpf, array)
 
     def _without_noise(self, packed: Array) -> Array:

@@ -100,7 +100,7 @@ def qr(engine: Precision, matrix: Array) -> list[Array]:
         turn -= np.tril(turn, -1).conj().T
         form += basis.turn(defect / 2 + turn, place).adjoint_before(form)
     return [
-        engine.from_fixed(basis.vectors, 0, spans[0]),
+        engine.from_fixed(basis.vectors(), 0, spans[0]),
         engine.from_fixed(Fixed(form.limbs - below(form.limbs)), exponent, spans[1]),
     ]
 
@@ -115,11 +115,11 @@ def _factors(
 ) -> list[Array]:
     """Correct two factors until they give their product, to the last bit of its smallest entry."""
     starts = first, second
-    exponents = [_exponent(engine.sizes(x)) for x in starts]
-    spans = [_span(engine.sizes(x)) for x in starts]
+    sizes = list(map(engine.sizes, starts))
+    exponents, spans = list(map(_exponent, sizes)), list(map(_span, sizes))
     extra = max(sum(spans), _span(engine.sizes(product)))
     left, right = (engine.to_fixed(x, e, extra) for x, e in zip(starts, exponents, strict=True))
-    floats = [engine.to_numpy(x) / 2.0**e for x, e in zip(starts, exponents, strict=True)]
+    floats = left.to_numpy(), right.to_numpy()
     residual = engine.to_fixed(product, sum(exponents), extra) - left @ right
 
     def residuals() -> list[Fixed]:

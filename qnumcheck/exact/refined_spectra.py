@@ -16,7 +16,7 @@ _GAP = 2.0**-16
 _NOISY_LIMBS = 2
 
 
-def eigh(matrix: Fixed, magnified: int = 0) -> tuple[Fixed, Fixed]:
+def eigh(matrix: Fixed, magnified: int = 0, *, with_vectors: bool = True) -> list[Fixed]:
     """Return the ascending eigenvalues and the vectors, given a lower triangle of norm up to 1.
 
     The matrix has been ``magnified`` by so many limbs, and its noise with it.
@@ -24,27 +24,33 @@ def eigh(matrix: Fixed, magnified: int = 0) -> tuple[Fixed, Fixed]:
     size, below = matrix.shape[0], np.tril(matrix.limbs, -1)
     shift, identity = matrix[:1, 0].real, np.eye(size)
     whole = Fixed(below + below.conj().mT + matrix.limbs.real * identity)
-    matrix, gain = _magnified(whole - Fixed(shift.limbs[..., None] * identity), magnified)
-    if matrix is None:
-        return Fixed(shift.limbs.repeat(size, 1)), _identity(size, whole)
-    levels, start = np.linalg.eigh(matrix.to_numpy())
-    labels, basis = _labels(levels), Basis(start, matrix)
-    apart = labels[:, None] != labels
+    spread, gain = _magnified(whole - Fixed(shift.limbs[..., None] * identity), magnified)
+    if spread is None:
+        return [Fixed(shift.limbs.repeat(size, 1)), _identity(size, whole)][: 1 + with_vectors]
+    levels, start = np.linalg.eigh(spread.to_numpy())
+    labels, basis = _labels(levels), Basis(start, spread)
+    apart, clusters = labels[:, None] != labels, _clusters(labels)
     inverse_gaps = _inverse(levels - levels[:, None], apart)
-    form = basis.start.adjoint_before(basis.start.after(matrix))
+    form = basis.start.adjoint_before(basis.start.after(spread))
 
     def residuals() -> list[Fixed]:
         return [Fixed(form.limbs * apart), basis.defect]
 
     for (coupling, defect), place in passes(residuals):
+        # A lone value errs by only the square of the residual, over a gap.
+        if not (with_vectors or clusters) and 2 * place > len(form.limbs):
+            break
         coupling += defect * (levels + levels[:, None]) / 2
         correction = basis.turn((defect + (coupling + coupling.conj().T) * inverse_gaps) / 2, place)
         form = transformed(correction, form, correction)
-    values = _diagonal(form)
-    for cluster in _clusters(labels):
-        values[cluster], turn = eigh(form[cluster, cluster], magnified + gain)
-        basis.vectors[:, cluster] = basis.vectors[:, cluster] @ turn
-    return _moved(values, -gain) + shift, basis.vectors
+    values = _diagonal(form) + _diagonal(form) * _diagonal(basis.defect)
+    results = [basis.vectors()] if with_vectors else []
+    for cluster in clusters:
+        block = form[cluster, cluster]
+        values[cluster], *turns = eigh(block, magnified + gain, with_vectors=with_vectors)
+        for vectors, turn in zip(results, turns, strict=True):
+            vectors[:, cluster] = vectors[:, cluster] @ turn
+    return [_moved(values, -gain) + shift, *results]
 
 
 def svd(given: Fixed, magnified: int = 0) -> tuple[Fixed, Fixed, Fixed]:
@@ -85,16 +91,17 @@ def svd(given: Fixed, magnified: int = 0) -> tuple[Fixed, Fixed, Fixed]:
             right.turn((right_defect + common - opposed)[:columns, :columns] / 2, place),
         )
     values, rank = _diagonal(form), int(is_large.sum())
+    u, v = left.vectors(), right.vectors()
     for cluster in _clusters(labels[:rank]):
         ascending, turn = eigh(form[cluster, cluster], magnified + gain)
         values[cluster] = ascending[::-1]
-        for basis in left, right:
-            basis.vectors[:, cluster] = basis.vectors[:, cluster] @ turn[:, ::-1]
+        for vectors in u, v:
+            vectors[:, cluster] = vectors[:, cluster] @ turn[:, ::-1]
     if rank < columns:
         left_turn, values[rank:], right_turn = svd(form[rank:, rank:], magnified + gain)
-        for basis, turn in (left, left_turn), (right, right_turn):
-            basis.vectors[:, rank:] = basis.vectors[:, rank:] @ turn
-    return left.vectors, _moved(values, -gain), right.vectors
+        for vectors, turn in (u, left_turn), (v, right_turn):
+            vectors[:, rank:] = vectors[:, rank:] @ turn
+    return u, _moved(values, -gain), v
 
 
 def _magnified(matrix: Fixed, already: int) -> tuple[Fixed | None, int]:

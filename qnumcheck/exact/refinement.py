@@ -68,19 +68,25 @@ class Basis:
 
     def __init__(self, start: Array, like: Fixed) -> None:
         self.start = Correction(start)
-        self.vectors = self.start.like(like)
+        self._corrections: list[Correction] = []
         self._identity = Fixed.from_floats(np.eye(len(start)), like.bits)
-        self._gram = self.start.adjoint_before(self.vectors)
+        self._gram = self.start.adjoint_before(self.start.like(like))
 
     @property
     def defect(self) -> Fixed:
         """What the vectors' overlaps lack of the identity."""
         return self._identity - self._gram
 
+    def vectors(self) -> Fixed:
+        vectors = self.start.like(self._gram)
+        for correction in self._corrections:
+            vectors += correction.after(vectors)
+        return vectors
+
     def turn(self, change: Array, place: int) -> Correction:
         """Multiply the vectors by 1 plus a small change."""
         correction = Correction(change, place)
-        self.vectors += correction.after(self.vectors)
+        self._corrections.append(correction)
         self._gram = transformed(correction, self._gram, correction)
         return correction
 

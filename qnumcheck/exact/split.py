@@ -8,8 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from mpmath.libmp import mpf_shift, to_fixed
+from mpmath.libmp import MPZ, mpf_shift, to_fixed
 
+from qnumcheck.core.formats import FLOAT64
 from qnumcheck.exact.engine import Array
 from qnumcheck.exact.fixed import LIMB_BITS, Fixed, times_power_of_two
 from qnumcheck.exact.scalars import magnitude
@@ -75,6 +76,24 @@ def floating(numbers: Fixed, exponents: Array | int, mp: Any) -> Array:
     """Return ``numbers * 2**exponents`` as mpmath's numbers."""
     shift = np.frompyfunc(lambda x, exponent: _shifted(x, exponent, mp), 2, 1)
     return np.asarray(shift(numbers.to_mpmath(), exponents))
+
+
+def from_doubles(doubles: Array, mp: Any) -> Array:
+    """Convert finite numbers as ``mp.mpf`` or ``mp.mpc`` does, but several times as fast."""
+
+    def parts(reals: Array) -> Any:
+        fractions, exponents = np.frexp(np.abs(reals.ravel()))
+        whole = np.ldexp(fractions, FLOAT64.bits).astype(np.int64)
+        odd = whole // np.maximum(whole & -whole, 1)
+        lengths = np.frexp(odd)[1]
+        signs, mantissas = (reals.ravel() < 0).astype(int).tolist(), map(MPZ, odd.tolist())
+        return zip(signs, mantissas, (exponents - lengths).tolist(), lengths.tolist(), strict=True)
+
+    if np.iscomplexobj(doubles):
+        numbers = map(mp.make_mpc, zip(parts(doubles.real), parts(doubles.imag), strict=True))
+    else:
+        numbers = map(mp.make_mpf, parts(doubles))
+    return np.fromiter(numbers, object, doubles.size).reshape(doubles.shape)
 
 
 def exponents_along(matrix: Array, axis: int | None) -> Array:

@@ -73,3 +73,10 @@ def test_opposite_shakes_expose_a_term_that_float64_loses():
 
     assert lost(Float64Engine()) == 0
     assert lost(Float64Engine(perturbation=1)) * lost(Float64Engine(perturbation=-1)) < 0
+
+
+def test_a_long_array_is_lifted_to_the_same_numbers_as_its_entries_are():
+    values = np.r_[0, -0.0, 5e-324, -1.7e308, 1, -0.75, 2.0**60, RANDOM.normal(size=30)]
+    engine = MpmathEngine(64)
+    for array in values, values + 1j * values[::-1]:
+        assert list(engine.lift(array)) == [engine.lift(entry).item() for entry in array]

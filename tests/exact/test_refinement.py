@@ -62,6 +62,7 @@ def test_eigh(name):
         2.0**-180 * abs(HERMITIAN[name]).max()
     )
     assert list(values) == sorted(values)
+    assert_equal(*plain(ENGINE.eigenvalues(HERMITIAN[name])), values)
 
 
 @pytest.mark.parametrize("name", HERMITIAN | OTHERS)
