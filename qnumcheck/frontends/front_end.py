@@ -35,6 +35,8 @@ class FrontEnd(ABC):
     framework: ClassVar[str]
     #: The framework's gradient by x + iy is d/dx + ``imaginary_sign`` * i d/dy.
     imaginary_sign: ClassVar[int] = -1
+    #: Whether a derivative repeats the steps of the function for each number of its results.
+    goes_row_by_row: ClassVar[bool] = False
     #: What every report on this function should say.
     notes: Sequence[str] = ()
 

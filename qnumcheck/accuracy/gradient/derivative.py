@@ -18,6 +18,8 @@ from qnumcheck.program.types import ArrayType, is_float
 
 #: Each real number that is differentiated takes a pass. Past so many, a weighted sum stands in.
 MOST_RESULTS, MOST_SLOPES = 64, 256
+# The same holds past so many steps in all passes but the first, where each pass has its own.
+_MOST_REPEATED = 500
 # Weights have so few bits that every format holds them.
 _WEIGHT_STEPS = 32
 
@@ -68,7 +70,8 @@ def derivative_of(
     ]
     ys, given, weights, lead = layout.laid_out(results), None, None, None
     rows = layout.size(ys)
-    if rows > MOST_RESULTS or (order == 2 and rows > 1 and rows * count > MOST_SLOPES):
+    is_long = front_end.goes_row_by_row and (rows - 1) * function.work.steps > _MOST_REPEATED
+    if is_long or rows > MOST_RESULTS or (order == 2 and rows > 1 and rows * count > MOST_SLOPES):
         given = [_weights(random, kind) for _, kind in results]
         weights, ys = layout.flattened(w.conj() for w in given), _sum("weighted result")
     shape: tuple[int, ...] = (layout.size(ys), count)

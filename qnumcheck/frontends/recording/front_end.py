@@ -31,6 +31,7 @@ _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 class RecordingFrontEnd(FrontEnd):
     """Each run starts from the same state of Python's and NumPy's generators, and leaves it so."""
 
+    goes_row_by_row = True
     #: How the paths of the framework's own files begin. Their lines are never blamed.
     hidden: ClassVar[tuple[str, ...]] = ()
 
