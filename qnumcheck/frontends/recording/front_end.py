@@ -1,5 +1,6 @@
 """A front end that records a function while it runs."""
 
+import gc
 import random
 import warnings
 from abc import abstractmethod
@@ -50,7 +51,15 @@ class RecordingFrontEnd(FrontEnd):
         """Return the results of a plain call, if recording can change the framework's ways."""
         return None
 
+    def is_sealed(self, recorder: Recorder) -> bool:
+        """Tell whether the run just recorded can have no escape, which spares a second."""
+        return False
+
     def __call__(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
+        with _collector_paused():
+            return self._captured(arguments)
+
+    def _captured(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
         arrays = self.arrays(arguments)
         progress.report(f"recording {self.framework}")
         recorder = Recorder((_OURS, *self.hidden))
@@ -65,7 +74,8 @@ class RecordingFrontEnd(FrontEnd):
         most = min(4 * len(recorder.operations) + 1000, OPERATIONS)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            escaped = escapes.found(recorder, outputs, partial(self._rerun, arguments, most))
+            rerun = partial(self._rerun, arguments, most)
+            escaped = {} if self.is_sealed(recorder) else escapes.found(recorder, outputs, rerun)
             values = self._own_values(arguments, arrays, [x.array for x in outputs])
         return captured(recorder, result, escaped, values), [x.array for x in recorder.inputs]
 
@@ -129,6 +139,18 @@ def same_draws() -> Iterator[None]:
     finally:
         random.setstate(python)
         np.random.set_state(numpy)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A record is many small objects that all stay alive. Searching them is costly."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _are_same(some: Sequence[Array], others: Sequence[Array]) -> bool:

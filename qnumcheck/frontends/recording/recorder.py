@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import CodeType, FrameType
 from typing import Any
 
@@ -34,7 +35,7 @@ class Value:
     #: The double that a constant was rounded from.
     written: Array | None = None
 
-    @property
+    @cached_property
     def type(self) -> ArrayType:
         return ArrayType(self.array.shape, self.array.dtype)
 
@@ -45,13 +46,15 @@ class Place:
 
     stack: Sequence[tuple[CodeType, int]] = ()
     module: str = ""
+    _frames: tuple[Frame, ...] = ()
 
     def frames(self, known: dict[tuple[int, int], Frame]) -> tuple[Frame, ...]:
         """``known`` spares hashing the same code again."""
-        return tuple(
+        self._frames = self._frames or tuple(
             known.get(key := (id(code), offset)) or known.setdefault(key, frame_at(code, offset))
             for code, offset in self.stack
         )
+        return self._frames
 
     @property
     def key(self) -> tuple[tuple[str, int, int], ...]:
@@ -115,8 +118,9 @@ class Recorder:
         stack, base, hidden = [], self._base, self._hidden
         frame: FrameType | None = sys._getframe(1)
         while frame is not None and frame is not base:
-            if not frame.f_code.co_filename.startswith(hidden):
-                stack.append((frame.f_code, frame.f_lasti))
+            code = frame.f_code
+            if not code.co_filename.startswith(hidden):
+                stack.append((code, frame.f_lasti))
             frame = frame.f_back
         return Place(stack, self.module)
 

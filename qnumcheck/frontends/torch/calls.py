@@ -59,6 +59,8 @@ class TorchCall:
 
     @property
     def inputs(self) -> dict[str, Any]:
+        if not self.schema.outs:
+            return self.arguments
         return {name: x for name, x in self.arguments.items() if name not in self.schema.outs}
 
     def split(self, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:

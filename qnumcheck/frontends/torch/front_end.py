@@ -33,6 +33,7 @@ class TorchFrontEnd(RecordingFrontEnd):
     def __init__(self, function: Callable[..., Any], derivative: Backward | None = None) -> None:
         self._function, self._run = function, derivative or function
         self._snapshot = Snapshot()
+        self._has_custom_backward = False
 
     def arrays(self, arguments: Sequence[Any]) -> list[Array]:
         self._snapshot = Snapshot()
@@ -55,7 +56,12 @@ class TorchFrontEnd(RecordingFrontEnd):
             arguments = inputs.replaced(arguments, held, given)
             with gate_lines(), mode.places.following_modules(), FunctionMode(mode), mode:
                 result = self._run(*arguments)
+            self._has_custom_backward = mode.places.has_custom_backward
             return inputs.results_as(value_of, result)
+
+    def is_sealed(self, recorder: Recorder) -> bool:
+        """The function is searched on its own, and torch's own backward pass hides nothing."""
+        return isinstance(self._run, Backward) and not (recorder.leak or self._has_custom_backward)
 
     def unrecorded(self, arguments: Sequence[Any], arrays: Sequence[Array]) -> list[Array]:
         """torch leaves out some fused kernels while it is watched."""

@@ -18,12 +18,15 @@ class Places:
 
     def __init__(self, recorder: Recorder, snapshot: Snapshot) -> None:
         self._recorder, self._snapshot = recorder, snapshot
+        #: Whether Python code outside torch took part in a backward pass.
+        self.has_custom_backward = False
         self._thread = threading.get_ident()
         self._paths: dict[int, tuple[Any, str]] = {}
         self._callers: list[str] = []
         # autograd numbers its nodes, and makes each just before its operation is dispatched.
         self._counts = [torch.autograd._get_sequence_nr()]
-        self._forward = [Place()]
+        # The first and the last are for nodes that were made before the run, or out of its sight.
+        self._forward = [Place(), Place()]
 
     def name(self, root: Any) -> None:
         for path, module in root.named_modules(prefix=self._recorder.module):
@@ -40,19 +43,16 @@ class Places:
 
     def update(self) -> None:
         """Set the recorder's place for the operation that is being dispatched."""
-        recorder, node = self._recorder, torch._C._current_autograd_node()
+        place, node = self._recorder.place(), torch._C._current_autograd_node()
         if node is not None:
-            forward = self._forward[
-                bisect_right(self._counts, node._sequence_nr()) % len(self._counts)
-            ]
-            if isinstance(node, torch.autograd.function.BackwardCFunction):
-                forward = Place(recorder.place().stack, forward.module)
-            recorder.fixed_place = forward
-        else:
-            recorder.fixed_place = recorder.place()
+            self.has_custom_backward |= bool(place.stack)
+            forward = self._forward[bisect_right(self._counts, node._sequence_nr())]
+            is_custom = isinstance(node, torch.autograd.function.BackwardCFunction) and place.stack
+            place = Place(place.stack, forward.module) if is_custom else forward
+        self._recorder.fixed_place = place
         if (count := torch.autograd._get_sequence_nr()) > self._counts[-1]:
             self._counts.append(count)
-            self._forward.append(recorder.fixed_place)
+            self._forward.insert(-1, place)
 
     def _enter(self, module: Any, inputs: Any) -> None:
         if threading.get_ident() == self._thread:

@@ -255,6 +255,16 @@ def test_the_gradient_of_a_custom_function_is_compared_with_the_true_one():
     assert found.blame[0].line == line_of(WrongSlope.backward, 2)
 
 
+def test_a_backward_pass_in_numpy_is_no_pass():
+    def sine(x):
+        y = x.sin()
+        if y.requires_grad:
+            y.register_hook(lambda g: torch.tensor(g.numpy() * 1.0))
+        return y * x
+
+    assert not qn.check_gradient(sine, torch.tensor(0.3)).stable
+
+
 def test_a_detached_value_is_blamed_for_a_wrong_gradient():
     def square(x):
         frozen = x.detach()
