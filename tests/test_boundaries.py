@@ -66,3 +66,12 @@ def test_the_core_imports_only_the_standard_library(root):
     names = {name for file in files for name in imported(ast.parse(file.read_bytes()))}
     outside = {name for name in names if name.partition(".")[0] not in sys.stdlib_module_names}
     assert {".".join(name.split(".")[:2]) for name in outside} == {"qnumcheck.core"}
+
+
+def test_only_the_front_end_for_torch_loads_torch_as_it_is_imported(root):
+    files = [f for top in ("qnumcheck", "rules", "strategies") for f in (root / top).rglob("*.py")]
+    for file in files:
+        top = [node for node in ast.parse(file.read_bytes()).body if hasattr(node, "names")]
+        names = imported(ast.Module(top, []))
+        if any(name.startswith(("torch", "qnumcheck.frontends.torch")) for name in names):
+            assert file.is_relative_to(root / "qnumcheck/frontends/torch")

@@ -177,4 +177,5 @@ def _is_a_choice(site: Site) -> bool:
 def _errs_in_norm(site: Site) -> bool:
     """Products, transforms, factorisations and ``expm`` promise nothing of a small entry."""
     in_norm = Trait.LONG_SUM | Trait.FACTORISATION
-    return site.step.function == "expm" or primitives.has(site.step, in_norm)
+    step = site.step
+    return step.function == "expm" or "in_product" in step.params or primitives.has(step, in_norm)

@@ -16,6 +16,7 @@ there), unless it is one of these:
     folds ``params["dimensions"]`` with its body.
 
 A record adds ``take`` and ``add_at``, and steps with a ``params["reason"]`` against a replay.
+There, an ``add`` has ``params["in_product"]`` if it is one more term of a product, as a bias is.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

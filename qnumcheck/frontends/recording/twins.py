@@ -22,6 +22,7 @@ from qnumcheck.primitives import matrix_functions
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import ArrayType, is_float
 
+_PRODUCTS = ("conv_general_dilated", "dot_general")
 _REORDERS = ("broadcast_in_dim", "copy", "reshape", "rev", "squeeze", "transpose")
 
 
@@ -118,7 +119,10 @@ class _Flattening:
     def finished(self, name: str, outputs: list[int | None]) -> Template:
         held = [None if x is None else self._held(name, x, i) for i, x in enumerate(outputs)]
         steps = list(self._equations)
+        has_product = any(step.name in _PRODUCTS for step in steps)
         for step in steps:
+            if has_product and step.name == "add":
+                step.params = {**step.params, "in_product": True}
             step.operands = [self._types[slot] for slot in step.inputs]
             pairs = zip(step.outputs, step.results, strict=True)
             step.results = [kind if slot is None else self._types[slot] for slot, kind in pairs]

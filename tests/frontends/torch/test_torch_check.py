@@ -78,6 +78,12 @@ def test_a_hybrid_model_is_judged_as_it_runs(device):
     assert found.blame[0].module in ("0", "2", "3")
 
 
+def test_a_small_output_of_a_linear_layer_is_judged_in_norm():
+    x, weight = torch.tensor([[0.7]]), torch.tensor([[0.9], [1.0]])
+    with torch.autocast("cpu", torch.bfloat16):
+        assert qn.check(nn.functional.linear, x, weight, torch.tensor([-0.6301, 0])).ok
+
+
 def test_a_fused_kernel_is_what_is_judged():
     torch.manual_seed(0)
     layer, batch = (

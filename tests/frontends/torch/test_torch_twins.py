@@ -23,7 +23,10 @@ COLUMNS = torch.tensor([[1, 0, 2], [2, 1, 0]])
 
 
 def cases(shapes, kinds, **functions):
-    """``kinds`` has r for real inputs, c for complex ones, and g to try the backward pass too."""
+    """``kinds`` has r for real inputs, c for complex ones, and g to try the backward pass too.
+
+    s is for a kernel that has only single precision.
+    """
     CASES.update({name: (function, shapes, kinds) for name, function in functions.items()})
 
 
@@ -77,6 +80,12 @@ def assigned(x, y):
     z[ROWS[:2], 1:] = y[0, :2]
     z[y.real > 0.5] = 0.25
     return z
+
+
+def lstm(x, w):
+    state, weights = x[:2].sin(), [w, -w, w[:, 0], w[:, 1], w.cos(), w.sin(), w[:, 1], -w[:, 0]]
+    unbiased = torch.lstm(x, (state[:1], -state[1:]), weights[:2], False, 1, 0, True, False, False)
+    return torch.lstm(x, (state, -state), weights, True, 1, 0, True, True, False), unbiased[0]
 
 
 def batch_norm(x, w, training):
@@ -265,13 +274,15 @@ cases(
         F.pixel_unshuffle(F.pixel_shuffle(x, 2).sin(), 2),
     ],
 )
+cases([(3, 2, 2), (8, 2)], "sg", lstm=lstm)
 VARIANTS = [(name, kind) for name, case in CASES.items() for kind in case[2] if kind != "g"]
 
 
 def drawn(name, kind, seed):
     random = np.random.default_rng(seed)
     parts = [random.uniform(0.1, 0.9, (*shape, 2)) for shape in CASES[name][1]]
-    return [torch.tensor(x @ ([1, 1j] if kind == "c" else [1, 0])) for x in parts]
+    dtype = {"c": torch.complex128, "r": torch.float64, "s": torch.float32}[kind]
+    return [torch.tensor(x @ ([1, 1j] if kind == "c" else [1, 0]), dtype=dtype) for x in parts]
 
 
 def forward(name):
@@ -299,7 +310,8 @@ def assert_agrees(function, name, kind):
     with np.errstate(all="ignore"):
         replayed = CheckedCall(capture, arrays).replay(Float64Engine()).outputs
     for exact, own in zip(replayed, front_end.unrecorded(others, arrays), strict=True):
-        np.testing.assert_allclose(exact, own, rtol=1e-9, atol=1e-11, strict=True)
+        own, rtol = (own.astype(float), 1e-4) if kind == "s" else (own, 1e-9)
+        np.testing.assert_allclose(exact, own, rtol, rtol / 100, strict=True)
 
 
 @pytest.mark.parametrize(("name", "kind"), VARIANTS)

@@ -1,4 +1,4 @@
-"""Twins of convolutions, pooling, batch normalisation and attention, and of their gradients."""
+"""Twins of convolutions, pooling, batch normalisation, attention and LSTMs, with gradients."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -147,11 +147,30 @@ def _attention_backward(gradient: Any, *operands: Any, **options: Any) -> Any:
     )
 
 
+def _lstm(operands: Sequence[Any], is_reversed: bool, has_biases: bool) -> tuple[Any, Any, Any]:
+    x, input_weight, state_weight, input_bias, state_bias, state, cell = operands
+    driven = x @ input_weight.T + (input_bias + state_bias if has_biases else 0)
+    order, states = -1 if is_reversed else 1, []
+    for row in jnp.unstack(driven)[::order]:
+        admit, forget, news, emit = jnp.split(row + state @ state_weight.T, 4, -1)
+        cell = lax.logistic(forget) * cell + lax.logistic(admit) * jnp.tanh(news)
+        states.append(state := lax.logistic(emit) * jnp.tanh(cell))
+    return jnp.stack(states[::order]), state, cell
+
+
+def _lstm_backward(*args: Any) -> Any:
+    pairs = zip(args[7:10], args[10:13], strict=True)
+    gradients = tuple(jnp.zeros_like(y) if gradient is None else gradient for y, gradient in pairs)
+    return _pulled_back(lambda *xs: _lstm(xs, args[13], args[17]), gradients, *args[:7])
+
+
 TWINS: dict[str, Twin] = {
     "_scaled_dot_product_flash_attention_for_cpu": _attention,
     "_scaled_dot_product_flash_attention_for_cpu_backward": _attention_backward,
     "convolution": _convolution,
     "convolution_backward": _convolution_backward,
+    "mkldnn_rnn_layer": lambda *args: (*_lstm(args[:7], args[7], args[12]), None),
+    "mkldnn_rnn_layer_backward": _lstm_backward,
     "native_batch_norm": _batch_norm,
 }
 for _rank in (2, 3):
