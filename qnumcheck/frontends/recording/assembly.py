@@ -177,8 +177,8 @@ class _Assembly:
         if template := twins.template(operation, used):
             return self._add_twin(operation, template, outputs)
         inputs = list(map(self._slot, operation.operands))
-        types = ([x.type for x in xs] for xs in (operation.operands, operation.results))
-        step = Step(operation.name, {}, *types, (), inputs, outputs)
+        operands, results = ([x.type for x in xs] for xs in (operation.operands, operation.results))
+        step = Step(operation.name, {}, operands, results, (), inputs, outputs)
         self._place(step, operation.place)
         if operation.redo:
             step.name, self.redo[step] = "on integers", operation.redo

@@ -78,7 +78,7 @@ def _compared(
 
 def _differences(base: Recorder, other: Recorder) -> tuple[list[Mark], bool]:
     """Compare two runs for as long as they go the same way, and tell whether that is to the end."""
-    changed = []
+    changed: list[Mark] = []
     for a, b in zip(base.marks, other.marks, strict=False):
         if a.place.stack[:1] != b.place.stack[:1] or a.steers_solver != b.steers_solver:
             return changed, False

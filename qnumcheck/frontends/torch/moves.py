@@ -59,7 +59,7 @@ _STEERING = ("index", "indices", "mask")
 
 
 class Move:
-    """Reads a call's operands before it runs. Place 0 is a zero, as in padding."""
+    """Reads a call's operands before it runs. Position 0 is a zero, as in padding."""
 
     def __init__(self, call: TorchCall, recorder: Recorder, memory: TensorMemory) -> None:
         self._call, self._recorder = call, recorder
@@ -80,8 +80,7 @@ class Move:
             return self._added(result)
         places = self._places(self._moved)
         sources = [self._as(x, result.dtype) for x in self._sources]
-        is_padded = isinstance(places, Value) or not places.all()
-        if not is_padded:
+        if not isinstance(places, Value) and places.all():
             places, sources = np.asarray(places - 1), sources[1:]
         return self._recorder.take(places, sources, result)
 

@@ -30,6 +30,7 @@ COPIES = {
 }
 # These take only the shape and dtype of a tensor.
 _CONSTANTS = ("new_ones", "new_zeros", "ones_like", "zero", "zeros_like")
+_SAMPLERS = ("bernoulli", "binomial", "multinomial", "poisson")
 _STORAGE_OPTIONS = ("device", "dtype", "layout", "memory_format", "pin_memory")
 # A twin needs to know these where they are whole, and takes the next as constants even then.
 _SETTINGS = ("alpha", "beta", "exponent", "ord")
@@ -92,7 +93,7 @@ class OperationMode(PassiveMode):
         recorder, schema, name = self.recorder, call.schema, call.schema.name
         tensors = list(tensors_in(call.inputs.values()))
         has_floats = any(map(is_inexact, tensors))
-        if "empty" in name or (schema.is_random and name not in TWINS and _only_draws(call)):
+        if _is_arbitrary(call, tensors):
             return lambda results: list(map(Value, results))
         if name in COPIES:
             source = self._operand(COPIES[name], call.arguments[COPIES[name]])
@@ -207,12 +208,13 @@ class OperationMode(PassiveMode):
                 self.memory.write(tensor, self._copied(value or number, array))
 
 
-def _only_draws(call: TorchCall) -> bool:
-    """Tell whether a random operation's result is no smooth function of its operands."""
-    name = call.schema.name
-    if name == "normal":
-        return bool(call.schema.written) or not any(True for _ in tensors_in(call.inputs.values()))
-    return not any(word in name for word in ("attention", "dropout", "gamma", "dirichlet", "rrelu"))
+def _is_arbitrary(call: TorchCall, tensors: list[Any]) -> bool:
+    """Tell whether a result is uninitialised, or drawn and no smooth function of the operands."""
+    name, schema = call.schema.name, call.schema
+    if not schema.is_random:
+        return name.startswith(("empty", "new_empty"))
+    is_filled = schema.written == ("self",) or name.endswith("_like")
+    return is_filled or name in _SAMPLERS or not any(map(is_inexact, tensors))
 
 
 def _has_a_mask(call: TorchCall) -> bool:

@@ -14,6 +14,10 @@ torch = pytest.importorskip("torch", reason="torch is not installed: see docs/to
 nn = torch.nn
 
 
+def slow(value):
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 def line_of(function, offset):
     return function.__code__.co_firstlineno + offset
 
@@ -64,7 +68,7 @@ def test_blame_names_the_line_the_module_and_the_rule():
     assert "in the module 0.1" in str(found)
 
 
-@pytest.mark.parametrize("device", ["default.qubit", "default.mixed"])
+@pytest.mark.parametrize("device", ["default.qubit", slow("default.mixed")])
 def test_a_hybrid_model_is_judged_as_it_runs(device):
     model, batch = hybrid(device)
     assert qn.check(model, batch).ok
@@ -84,6 +88,7 @@ def test_a_small_output_of_a_linear_layer_is_judged_in_norm():
         assert qn.check(nn.functional.linear, x, weight, torch.tensor([-0.6301, 0])).ok
 
 
+@pytest.mark.slow
 def test_a_fused_kernel_is_what_is_judged():
     torch.manual_seed(0)
     layer, batch = (
@@ -167,6 +172,7 @@ SMALL = torch.tensor(1e-5)
         lambda x: x + (1 - SMALL.cos()).item(),
         lambda x: x.sin().item(),
         on_a_thread,
+        lambda x: torch.normal(x, 1.0),
         lambda x: x + torch.special.bessel_y0(x),
     ],
 )
@@ -261,14 +267,15 @@ def test_the_gradient_of_a_custom_function_is_compared_with_the_true_one():
     assert found.blame[0].line == line_of(WrongSlope.backward, 2)
 
 
-def test_a_backward_pass_in_numpy_is_no_pass():
+def test_a_backward_pass_in_numpy_is_named():
     def sine(x):
         y = x.sin()
         if y.requires_grad:
             y.register_hook(lambda g: torch.tensor(g.numpy() * 1.0))
         return y * x
 
-    assert not qn.check_gradient(sine, torch.tensor(0.3)).stable
+    found = qn.check_gradient(sine, torch.tensor(0.3))
+    assert f"{__file__}:{line_of(sine, 1)} is computed from the arguments" in str(found)
 
 
 def test_a_detached_value_is_blamed_for_a_wrong_gradient():
@@ -290,14 +297,14 @@ def test_the_backward_pass_is_charged_to_its_forward_line():
     assert (found.verdict, found.blame[0].line) == ("non-finite", line_of(length, 2))
 
 
-@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("order", [1, slow(2)])
 @pytest.mark.parametrize("x", [torch.tensor([0.3, 0.5]), torch.tensor([0.3 + 0.2j, -0.5j])])
 def test_gradients_of_real_and_complex_functions(x, order):
     found = qn.check_gradient(lambda x: x.mul_(2).exp() * x.flip(0).conj() * 1j, x, order=order)
     assert found.ok, str(found)
 
 
-@pytest.mark.parametrize("make", [hybrid, classical])
+@pytest.mark.parametrize("make", [slow(hybrid), classical])
 def test_a_module_is_differentiated_by_its_parameters(make):
     model, batch = make()
     before = state_of(model)

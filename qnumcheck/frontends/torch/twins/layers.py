@@ -133,7 +133,7 @@ def _attention(
     scores = query @ key.mT * (lax.rsqrt(float(key.shape[-1])) if scale is None else scale)
     scores = scores if attn_mask is None else scores + attn_mask
     if is_causal:
-        scores = jnp.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = jnp.where(np.tri(*scores.shape[-2:]) > 0, scores, -np.inf)
     peak = lax.stop_gradient(scores.max(-1, keepdims=True))
     terms = jnp.exp(scores - jnp.where(jnp.isfinite(peak), peak, 0))
     total = terms.sum(-1, keepdims=True)
