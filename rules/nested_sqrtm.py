@@ -1,6 +1,8 @@
 """For a state of low rank the inner product has eigenvalues that should be 0 and are about eps. The
 outer root lifts them to 1e-8, so half of the fidelity's digits are lost. The singular values of
-`√ρ·√σ` give the same sum without that root, provided each root drops its own noise first.
+`√ρ·√σ` give the same sum without that root. The root of a state of exactly low rank, as here, must
+also drop its own noise. A nearly pure state's small eigenvalues are real, and dropping them loses
+digits: cut only its negative ones.
 """
 
 from collections.abc import Iterator

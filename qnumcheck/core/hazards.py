@@ -268,8 +268,8 @@ _ROWS = (
     ),
     Hazard(
         "finite-diff-single",
-        "In single or half precision a step this small leaves a difference that is mostly "
-        "rounding error.",
+        "Dividing by a small step magnifies the rounding of the two values, and in single or half "
+        "precision little else is left.",
         "Use autodiff or the parameter-shift rule.",
         "QNC604",
     ),
@@ -361,13 +361,13 @@ _ROWS = (
     Hazard(
         "nested-sqrtm",
         "A root of a product of roots loses half the digits for pure or low-rank states.",
-        "Sum the singular values of sqrt(rho) @ sqrt(sigma), with eigenvalues below n * eps * "
-        "max set to 0 in each root.",
+        "Sum the singular values of sqrt(rho) @ sqrt(sigma). Only for a state of exactly low rank, "
+        "also set the eigenvalues below n * eps * max to 0 in its root.",
         "QNC802",
     ),
     Hazard(
         "jax-expm-rotation",
-        "JAX's expm loses digits once the angle or time passes about 8.",
+        "A general expm loses digits as the angle or time grows; JAX's does from about 8.",
         "For a Pauli generator P use cos(a / 2) * I - 1j * sin(a / 2) * P; else use eigh.",
         "QNC803",
     ),
