@@ -112,7 +112,9 @@ def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
     """Return what keeping the angles, or the gate and the state, in 16 bits adds for one gate."""
     if (half := dtype.angles) and gate.angles:
         angles = zip(gate.angles, gate.kind.scales, strict=True)
-        return sum(scale * (half.roundoff * abs(angle) + half.underflow) for angle, scale in angles)
+        cost = sum(scale * (half.roundoff * abs(angle) + half.underflow) for angle, scale in angles)
+        # Under autocast two angles are added, and a sine is taken and multiplied, in 16 bits.
+        return 2 * (cost + len(gate.angles) * half.roundoff) if dtype.autocast else cost
     if half := dtype.storage:
         terms = 1 << len(gate.wires) if gate.name == UNITARY else 2
         parts = 2 << circuit.qubits * (2 if circuit.is_noisy else 1)

@@ -72,3 +72,4 @@ GPU_DEFAULT, GPU_HIGH, GPU_HIGHEST, TPU_DEFAULT, TPU_HIGH, TPU_HIGHEST = EMULATE
 FLOAT16, BFLOAT16, FLOAT16_ANGLES, BFLOAT16_ANGLES = HALVES = tuple(
     map(Setup, ("float16", "bfloat16", "float16-angles", "bfloat16-angles"))
 )
+FLOAT16_AUTOCAST, BFLOAT16_AUTOCAST = Setup("float16-autocast"), Setup("bfloat16-autocast")

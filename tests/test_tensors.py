@@ -11,7 +11,7 @@ import pytest
 import qnumcheck as qn
 from qnumcheck.tensors import as_numpy
 
-torch = pytest.importorskip("torch")
+torch = pytest.importorskip("torch", reason="torch is not installed: see docs/torch.md")
 pytestmark = pytest.mark.filterwarnings("ignore:ComplexHalf")
 
 REAL = [torch.float64, torch.float32, torch.float16, torch.bfloat16, torch.float8_e5m2]

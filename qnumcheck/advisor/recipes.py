@@ -28,9 +28,17 @@ def _storage(half: str) -> SetupRecipe:
 
 def _angles(half: str) -> SetupRecipe:
     return SetupRecipe(
-        f"angles in {half}, state in complex64, as after autocast",
+        f"angles rounded to {half} and cast back, gates and state in complex64",
         f"angles = angles.astype(jnp.{half}).astype(jnp.float32)",
-        f"with torch.autocast(x.device.type, torch.{half}): angles = net(x).float()",
+        f"angles = net(x).to(torch.{half}).float()",
+    )
+
+
+def _autocast(half: str) -> SetupRecipe:
+    return SetupRecipe(
+        f"angles, sines and cosines in {half}, as PennyLane has them under autocast",
+        f"cos, sin = (f(angles.astype(jnp.{half}) / 2) for f in (jnp.cos, jnp.sin))",
+        f"with torch.autocast(x.device.type, torch.{half}): result = circuit(net(x))",
     )
 
 
@@ -42,7 +50,8 @@ def _on_tpu(precision: str, meaning: str) -> SetupRecipe:
 FULL_PRODUCTS = _products("highest"), 'torch.set_float32_matmul_precision("highest")'
 
 # Cheapest first: by the bytes of a state, then by the bits that enter a product, then by those of
-# an angle. A GPU's "high" is its "default".
+# an angle. Autocast saves nothing over rounded angles, so it comes after them. A GPU's
+# "high" is its "default".
 RECIPES = {
     setups.BFLOAT16: _storage("bfloat16"),
     setups.FLOAT16: _storage("float16"),
@@ -54,7 +63,9 @@ RECIPES = {
     ),
     setups.TPU_HIGH: _on_tpu("high", "3 bfloat16 passes"),
     setups.BFLOAT16_ANGLES: _angles("bfloat16"),
+    setups.BFLOAT16_AUTOCAST: _autocast("bfloat16"),
     setups.FLOAT16_ANGLES: _angles("float16"),
+    setups.FLOAT16_AUTOCAST: _autocast("float16"),
     setups.SINGLE: SetupRecipe("single precision throughout", *FULL_PRODUCTS),
     setups.GPU_HIGHEST: SetupRecipe("complex64 on a GPU, products in float32", *FULL_PRODUCTS),
     setups.TPU_HIGHEST: _on_tpu("highest", "6 bfloat16 passes"),

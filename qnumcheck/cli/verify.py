@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--dtype",
-        help="complex64, complex128, bfloat16, float16, bfloat16-angles or float16-angles",
+        help="complex64, complex128, or bfloat16 or float16, alone or with -angles or -autocast",
     )
     add("--target", help="a device to emulate, such as tpu-v5e or gpu; by default, the real one")
     add("--precision", choices=("default", "high", "highest"), help="of JAX's matrix products")

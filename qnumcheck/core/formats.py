@@ -100,6 +100,8 @@ class SimulationDtype:
     storage: Format | None = None
     """There is no complex half, so both parts of each gate and state are rounded to this."""
     angles: Format | None = None
+    autocast: bool = False
+    """The angles reach the gates in their format, so sines and cosines are rounded to it too."""
 
     @property
     def is_half(self) -> bool:
@@ -115,6 +117,8 @@ DTYPES = {
     "complex64": SimulationDtype("complex64"),
     "float16-angles": SimulationDtype("complex64", angles=FLOAT16),
     "bfloat16-angles": SimulationDtype("complex64", angles=BFLOAT16),
+    "float16-autocast": SimulationDtype("complex64", angles=FLOAT16, autocast=True),
+    "bfloat16-autocast": SimulationDtype("complex64", angles=BFLOAT16, autocast=True),
     "float16": SimulationDtype("complex64", storage=FLOAT16),
     "bfloat16": SimulationDtype("complex64", storage=BFLOAT16),
 }

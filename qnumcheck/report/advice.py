@@ -38,9 +38,8 @@ def show(advice: Advice, name: str) -> None:
     screen.print(f"{printable(name)}: {advice.setting}", style="bold", soft_wrap=True)
     screen.print(table)
     doubtful = [v for v in ("too close", "lucky") if v in {o.verdict for o in advice.options}]
-    if doubtful:
-        notes = "".join(f"{verdict}: {VERDICTS[verdict]}\n" for verdict in doubtful)
-        screen.print(notes, style="dim", soft_wrap=True)
+    if notes := [*(f"{verdict}: {VERDICTS[verdict]}" for verdict in doubtful), *advice.remarks]:
+        screen.print("\n".join(notes) + "\n", style="dim", soft_wrap=True)
     screen.print(advice.conclusion, soft_wrap=True)
 
 

@@ -24,6 +24,9 @@ from qnumcheck.dtypes import dtype_name
 
 Wires = tuple[int, ...]
 
+# The gates, less their controls, whose first angle gives a real cosine and sine and not a phase.
+_ROTATIONS = ("rx", "ry", "rxx", "u", "u3")
+
 
 def run(
     circuit: Circuit,
@@ -75,7 +78,9 @@ def _final(
                 continue
             values = _angles(operation, dtype) if remaining is None else next(remaining)
             if operation.angles:
-                matrix = _built(values, operation.name, len(operation.wires), dtype.angles)
+                matrix = _built(
+                    values, operation.name, len(operation.wires), dtype.angles, dtype.autocast
+                )
             else:
                 matrix = _stored(operation, dtype.computed_in)
             rows = np.array(operation.wires, np.int32)
@@ -117,11 +122,18 @@ def _stored(gate: Gate, dtype: str) -> Any:
     return sum(np.kron(operator, operator.conj()) for operator in gate.kraus(dtype))
 
 
-@partial(jax.jit, static_argnums=(1, 2, 3))
-def _built(angles: jax.Array, name: str, wires: int, half: Format | None) -> jax.Array:
+@partial(jax.jit, static_argnums=(1, 2, 3, 4))
+def _built(
+    angles: jax.Array, name: str, wires: int, half: Format | None, autocast: bool
+) -> jax.Array:
     kind = kind_of(name, wires)
     scaled = _through(half, angles) * np.array(kind.scales, angles.dtype)
-    turns = zip(jnp.cos(scaled), jnp.sin(scaled), strict=True)
+    pairs = jnp.stack([jnp.cos(scaled), jnp.sin(scaled)], 1)
+    if half and autocast:
+        # torch makes a phase in the complex dtype of its angle, which for bfloat16 is complex64.
+        count = len(pairs) if half.complex_name else int(name.lstrip("mc") in _ROTATIONS)
+        pairs = pairs.at[:count].set(_through(half, pairs[:count]))
+    turns = map(tuple, pairs)
     dtype = np.promote_types(angles.dtype, np.complex64)
     block = jnp.array(kind.block(math.sqrt(0.5), *turns), dtype)
     return jnp.eye(1 << wires, dtype=dtype).at[-len(block) :, -len(block) :].set(block)

@@ -36,6 +36,7 @@ _SHARP = 0.01
 _DEPTHS = {"gradient": 40, "density_matrix": 200, "entropy": 200}
 # Half precision uses up a conclusive budget within a few gates.
 _DEPTHS |= {"bfloat16": 8, "bfloat16-angles": 16, "float16": 64, "float16-angles": 128}
+_DEPTHS |= {"bfloat16-autocast": 4, "float16-autocast": 32}
 # Where no width is asked for, short circuits go up to this; half as far costs as much with noise.
 _WIDEST, _WIDEST_MIXED = 10, 7
 _SAMPLES = 20

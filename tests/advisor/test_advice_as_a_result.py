@@ -28,4 +28,4 @@ def test_the_advice_has_an_error_beside_its_limit_and_tells_of_its_progress():
     assert (advice.error, advice.limit) == (advice.best.error, 1e-5)
     assert 0 < advice.ratio == advice.best.ratio <= 1 / advice.margin
     assert advice.options[0].ratio > 1
-    assert steps == [(option.name, i, 11) for i, option in enumerate(advice.options)]
+    assert steps == [(option.name, i, 13) for i, option in enumerate(advice.options)]

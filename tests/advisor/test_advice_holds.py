@@ -27,10 +27,12 @@ CIRCUITS = {
 def test_the_margin_covers_another_simulator_at_the_tightest_tolerance(name):
     circuit, advised = CIRCUITS[name], set()
     first = qn.advise(circuit, atol=1)
-    errors = {option.name: fusing_simulator.error(circuit, option) for option in first.options}
-    for atol in {1.001 * first.margin * option.error for option in first.options}:
+    # The autocast rows are held against PennyLane itself.
+    options = [option for option in first.options if "autocast" not in option.name]
+    errors = {option.name: fusing_simulator.error(circuit, option) for option in options}
+    for atol in {1.001 * first.margin * option.error for option in options}:
         for option in qn.advise(circuit, atol=atol).options:
-            if option.ok:
+            if option.ok and option.name in errors:
                 assert errors[option.name] <= atol, option
                 advised.add(option.name)
     assert advised == errors.keys()
@@ -53,6 +55,7 @@ def test_each_line_of_torch_selects_its_arithmetic(torch):
         torch.set_float32_matmul_precision("medium")
         x = torch.full((1, 1), 1 / 3)
         names = {"torch": torch, "x": x, "z": x + 0j, "net": lambda x: x @ torch.ones(1, 1)}
+        names["circuit"] = torch.cos
         exec(option.torch, names)
         if option.dtype == "complex128":
             assert torch.tensor(1j).dtype == torch.complex128
@@ -60,6 +63,8 @@ def test_each_line_of_torch_selects_its_arithmetic(torch):
             # What JAX calls "default" on a GPU is TF32, which torch calls "high".
             is_tf32 = (option.target, option.precision) == ("gpu", "default")
             assert torch.get_float32_matmul_precision() == ("high" if is_tf32 else "highest")
+        elif option.dtype.endswith("-autocast"):
+            assert f"{names['result'].dtype}-autocast" == f"torch.{option.dtype}"
         else:
             half, _, angles = option.dtype.partition("-")
             held = names[angles or "stored"]

@@ -151,11 +151,13 @@ def test_each_line_of_jax_selects_its_arithmetic():
         finally:
             for key, value in before.items():
                 jax.config.update(key, value)
-        half = setup.dtype.removesuffix("-angles")
+        half, _, part = setup.dtype.partition("-")
         if setup.dtype.startswith("complex"):
             assert is_double if setup == DOUBLE else precision == setup.precision
+        elif part == "autocast":
+            assert names["cos"].dtype == names["sin"].dtype == half
         else:
-            held = names["stored"][0] if half == setup.dtype else names["angles"]
+            held = names["angles"] if part else names["stored"][0]
             assert float(held[0]) == float(jax.numpy.dtype(half).type(1 / 3))
         compile(recipe.torch, "torch", "exec")
 

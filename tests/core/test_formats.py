@@ -32,6 +32,8 @@ def test_a_simulation_is_as_coarse_as_its_narrowest_part():
         "complex64": ("float32", False),
         "float16-angles": ("float16", True),
         "bfloat16-angles": ("bfloat16", True),
+        "float16-autocast": ("float16", True),
+        "bfloat16-autocast": ("bfloat16", True),
         "float16": ("float16", True),
         "bfloat16": ("bfloat16", True),
     }

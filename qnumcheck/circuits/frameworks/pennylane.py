@@ -42,6 +42,8 @@ NAMES = {
     "PhaseDamping": "phase_damping",
 }
 _IDLE = ("Identity", "Barrier", "Snapshot", "WireCut")
+# A matrix on n wires is a sum of up to 4ⁿ Pauli words.
+_MAX_MATRIX_WIRES = 5
 
 
 def wire_labels(tape: Any) -> list[Any]:
@@ -56,6 +58,20 @@ def read(tape: Any) -> Circuit:
     labels = wire_labels(tape)
     wire_of = {label: wire for wire, label in enumerate(labels)}
     return Circuit(len(labels), _body(tape.operations, wire_of, is_first=True))
+
+
+def pauli_sentence(observable: Any) -> Any:
+    """Return an observable as a sum of Pauli words, or None if it is too wide a matrix for that."""
+    if (sentence := observable.pauli_rep) is None:
+        wires = observable.wires
+        if len(wires) > _MAX_MATRIX_WIRES:
+            return None
+        matrix = _array(qml.matrix(observable, wire_order=wires))
+        # PennyLane drops terms that are small beside 1.
+        size = float(np.abs(matrix).max()) or 1.0
+        options = {"wire_order": wires, "pauli": True, "check_hermitian": False}
+        sentence = size * qml.pauli_decompose(matrix / size, **options)
+    return qml.pauli.PauliSentence({word: complex(_array(w)) for word, w in sentence.items()})
 
 
 def _body(
