@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, islice
 from typing import Any
 
@@ -78,7 +78,7 @@ def advise_model(
         if each.same_as_float32:
             notes.append(f"{each.name} gives the very numbers of float32, so it gains nothing.")
         elif not each.ok and option("float32").ok:
-            found, note = _fewest(modules, lambda kept, half=each.dtype: option(half, kept))
+            found, note = _fewest(modules, partial(option, each.dtype))
             mixed += [found] if found else []
             notes += [f"{each.name}: {note}."] if note else []
     mixed.sort(key=lambda each: _count(modules, each.kept))
