@@ -71,6 +71,8 @@ class OutputComparison:
             self.exact.outputs[place],
             self.errors[place],
         )
+        if not is_float(value) and exact.dtype == object:  # It has overflowed its dtype.
+            exact = exact.astype(float)
         output = Output(
             name=self.call.capture.names[place],
             verdict="unstable",
