@@ -135,6 +135,12 @@ def is_derivative(source_info: Any) -> bool:
         return any(scope.name == "jvp" for scope in source_info.name_stack.stack)
 
 
+def without_mutation(jaxpr: Any) -> Any:
+    """Return a closed jaxpr with plain arrays in place of the mutable ones that it makes."""
+    with private_names():
+        return private_module("state.discharge").discharge_state(jaxpr, should_discharge=False)
+
+
 def is_tracing() -> bool:
     """Tell whether this thread is inside ``jit``, ``grad`` or another transformation."""
     with private_names():

@@ -34,8 +34,8 @@ _KEEPING = """and argmax argmin clamp cummax cummin div eq ge gt le le_to lt lt_
     """.split()  # noqa: SIM905
 
 
-def _shift_left(x: Any, bits: Any) -> Any:
-    return x * 2 ** np.clip(bits, 0, MOST_BITS) * (bits >= 0)
+def _shift_left(x: Array, bits: Array) -> Any:
+    return x * _power(np.full_like(x, 2), bits)
 
 
 def _whole_power(x: int, n: int) -> int:
@@ -71,7 +71,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "or": operator.or_,
     "rem": np.frompyfunc(_rem, 2, 1),
     "shift_left": _shift_left,
-    "shift_right_arithmetic": lambda x, bits: x >> np.clip(bits, 0, 2 * MOST_BITS),
+    "shift_right_arithmetic": np.frompyfunc(lambda x, n: x >> n if n >= 0 else -(x < 0), 2, 1),
     "sign": np.sign,
 }
 _capped = np.frompyfunc(

@@ -108,3 +108,14 @@ def test_the_fidelity_of_a_nearly_pure_state_is_unstable(qml, p, verdict):
     small = single(p) / 2
     assert diagnosis.worst.exact == near(0.5 + mpmath.sqrt(small * (1 - small)))
     assert diagnosis.verdict == verdict
+
+
+@pytest.mark.slow
+def test_a_pulse(qml):
+    @qml.qnode(qml.device("default.qubit", wires=1), interface="jax")
+    def driven(amplitude):
+        qml.evolve((lambda a, t: a * jnp.sin(t)) * qml.X(0))([amplitude], t=[0, 2])
+        return qml.expval(qml.Z(0))
+
+    turned = 2 * 0.5 * (1 - np.cos(2))
+    assert qn.assert_accurate(driven, 0.5).worst.exact == pytest.approx(np.cos(turned), abs=1e-5)

@@ -144,7 +144,7 @@ class Attribution:
         wrong = []
         for place, output in failing.items():
             origin, least = run.outputs[place].origin, output.tolerance
-            if lenient:
+            if lenient and is_float(output.value):
                 least = np.clip(least, _SHARE**2 * output.error, _SHARE * output.error)
             is_fatal = origin["level"] > provenance.ALL_LOST
             is_wrong = (origin["error"] >= least) & (True if output.lost is None else output.lost)

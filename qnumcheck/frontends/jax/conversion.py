@@ -50,6 +50,9 @@ class Conversion:
         """Turn a jaxpr, open or closed, into a program for the outputs that are ``used``."""
         known = getattr(jaxpr, "consts", ())
         jaxpr = getattr(jaxpr, "jaxpr", jaxpr)
+        if any(equation.primitive.name == "new_ref" for equation in jaxpr.eqns):
+            closed = jax_internals.without_mutation(core.ClosedJaxpr(jaxpr, known))
+            known, jaxpr = closed.consts, closed.jaxpr
         slots: dict[int, int] = {}
         constants = {}
 
@@ -111,6 +114,8 @@ class Conversion:
                 bodies = [given[CALLS[name]]]
             case "call_hi_primitive":
                 bodies = [jax_internals.expanded(equation)]
+            case "shard_map" if given["mesh"].size == 1:
+                bodies, step.has_stand_in = [given["jaxpr"]], True
             case "custom_linear_solve":
                 bodies, sizes = [given["jaxprs"].solve], given["const_lengths"]
                 start, places = sizes.matvec + sizes.vecmat, list(range(len(step.inputs)))

@@ -98,4 +98,9 @@ def _sparse_solve(data: Any, columns: Any, starts: Any, b: Any, **_: Any) -> Any
     return jnp.linalg.solve(matrix, b)
 
 
-_OF_JAX: dict[str, Callable[..., Any]] = {"scatter-apply": _scatter_apply, "spsolve": _sparse_solve}
+_OF_JAX: dict[str, Callable[..., Any]] = {
+    # A shard_map is only opened on one device, which has nothing to exchange.
+    **dict.fromkeys(("pmax", "pmin", "psum", "psum_invariant"), lambda *xs, **_: xs),
+    "scatter-apply": _scatter_apply,
+    "spsolve": _sparse_solve,
+}
