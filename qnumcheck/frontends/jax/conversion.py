@@ -156,7 +156,7 @@ def _is_code(value: object) -> bool:
 
 def _name(equation: Any) -> str:
     name = str(equation.primitive.name)
-    if name == "jit" and equation.params["name"] == integer_powers.integer_power.__name__:
+    if name == "jit" and equation.params["name"] == "integer_power":
         return "integer_power"
     is_apply = name == "scatter" and equation.params["update_jaxpr"] is not None
     return "scatter-apply" if is_apply else name

@@ -45,9 +45,9 @@ class Watcher:
 
     def __call__(self, operands: Sequence[Any]) -> Watched:
         self._choices = defaultdict(list)
-        (counts, stopped), results = jax.block_until_ready(self._whole(*operands))
-        jax.effects_barrier()  # type: ignore[no-untyped-call, unused-ignore]
+        (counts, stopped), results = self._whole(*operands)
         stopped = int(stopped)
+        jax.effects_barrier()  # type: ignore[no-untyped-call, unused-ignore]
         return Watched(
             [x if x is None else on_host(x, array_type(x)) for x in results],
             dict(zip(self._numbers, np.asarray(counts).tolist(), strict=True)),
