@@ -91,7 +91,7 @@ class _IntegerArithmetic:
 
     def __call__(self, function: str, *operands: Array) -> Array:
         kind = bool if function in ("eq", "le", "lt") else self._dtype
-        result = np.asarray(_FUNCTIONS[function](*operands), kind)
+        result: Array = np.asarray(_FUNCTIONS[function](*operands), kind)
         may_be_huge = kind is object and function in ("mul", "shift_left")
         return np.asarray(_capped(result), kind) if may_be_huge else result
 
