@@ -44,13 +44,13 @@ class Fixed:
     @classmethod
     def zeros(cls, shape: tuple[int, ...], bits: int) -> "Fixed":
         """Return complex zeros."""
-        return cls(np.zeros((_limb_count(bits), *shape), np.complex128))
+        return cls(np.zeros((limb_count(bits), *shape), np.complex128))
 
     @classmethod
     def from_floats(cls, values: ArrayLike, bits: int) -> "Fixed":
         """Round real or complex floats to at least ``bits`` bits after the point."""
         rest = np.array(values, np.complex128 if np.iscomplexobj(values) else np.float64)
-        limbs = np.empty((_limb_count(bits), *rest.shape), rest.dtype)
+        limbs = np.empty((limb_count(bits), *rest.shape), rest.dtype)
         for index in range(len(limbs)):
             rest *= _BASE
             limbs[index] = np.rint(rest)
@@ -60,7 +60,7 @@ class Fixed:
     @classmethod
     def from_mpmath(cls, rows: Sequence[Sequence[Any]], bits: int) -> "Fixed":
         """Cut a matrix of mpmath's or Python's numbers into limbs."""
-        count = _limb_count(bits)
+        count = limb_count(bits)
         parts = np.zeros((len(rows), len(rows[0]), count, 2))
         for i, row in enumerate(rows):
             for j, entry in enumerate(row):
@@ -189,7 +189,7 @@ def times_power_of_two(numbers: NDArray[Any], exponents: NDArray[Any]) -> NDArra
     return result
 
 
-def _limb_count(bits: int) -> int:
+def limb_count(bits: int) -> int:
     return -(-bits // LIMB_BITS)
 
 

@@ -12,7 +12,7 @@ from mpmath.libmp import MPZ, mpf_shift, to_fixed
 
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.exact.engine import Array
-from qnumcheck.exact.fixed import LIMB_BITS, Fixed, times_power_of_two
+from qnumcheck.exact.fixed import LIMB_BITS, Fixed, limb_count, times_power_of_two
 from qnumcheck.exact.scalars import magnitude
 
 _magnitudes = np.frompyfunc(magnitude, 1, 1)
@@ -108,7 +108,7 @@ def fixed_over(matrix: Array, exponents: Array | int, bits: int) -> Fixed:
     """Return ``matrix / 2**exponents``, for machine or mpmath numbers."""
     if matrix.dtype != object:
         return Fixed.from_floats(times_power_of_two(matrix, -np.asarray(exponents)), bits)
-    count = -(-bits // LIMB_BITS)
+    count = limb_count(bits)
     shifts = count * LIMB_BITS - exponents
     if hasattr(matrix.flat[0], "_mpf_"):
         limbs = _cut(np.frompyfunc(lambda x, n: to_fixed(x._mpf_, n), 2, 1)(matrix, shifts), count)
