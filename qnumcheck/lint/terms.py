@@ -21,7 +21,7 @@ _UNIQUE = frozenset({"unknown", "parameter", "function", "carried", "other", "ra
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Circumstances:
     """Where a term is evaluated: the tests that hold there, and the ``with`` blocks around it."""
 
     scope: Scope
@@ -62,7 +62,7 @@ class Term:
     op: str
     args: tuple[Term, ...]
     node: cst.CSTNode
-    place: Place
+    place: Circumstances
     keywords: Mapping[str, Term] = field(default_factory=dict)
     text: str = ""
     number: complex | None = None
@@ -100,7 +100,7 @@ class Term:
         given = (self.keywords.get(name) for name in names)
         return next((term for term in given if term and not term.is_none), None)
 
-    def seen_at(self, node: cst.CSTNode, place: Place, name: str = "") -> Term:
+    def seen_at(self, node: cst.CSTNode, place: Circumstances, name: str = "") -> Term:
         """Return this value as it is read somewhere else, perhaps under another name."""
         names = (name, *self.names[:3]) if name and name not in self.names else self.names
         return Term(

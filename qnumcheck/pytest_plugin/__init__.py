@@ -7,7 +7,7 @@ import pytest
 
 from qnumcheck.core.errors import Error
 from qnumcheck.pytest_plugin.marker import Setting, pytest_generate_tests, qnum
-from qnumcheck.pytest_plugin.recording import Recorder
+from qnumcheck.pytest_plugin.recording import CheckRecorder
 
 __all__ = ["Setting", "pytest_generate_tests", "qnum"]
 
@@ -34,7 +34,9 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     _start_emulation(config, config.getoption("qnum_target"))
     with _as_usage_error():
-        config.pluginmanager.register(Recorder(config, _until_the_end(config)), "qnum-recorder")
+        config.pluginmanager.register(
+            CheckRecorder(config, _until_the_end(config)), "qnum-recorder"
+        )
     if config.getoption("qnum_lint"):
         from qnumcheck.pytest_plugin import linting
 

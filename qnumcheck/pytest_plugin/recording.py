@@ -29,7 +29,7 @@ def note(report: pytest.TestReport) -> dict[str, Any]:
     return kept
 
 
-class Recorder:
+class CheckRecorder:
     def __init__(self, config: pytest.Config, lifetime: ExitStack) -> None:
         self._pending: list[CheckRecord] = []
         self._checks: list[dict[str, Any]] = []

@@ -12,7 +12,7 @@ import libcst as cst
 
 from qnumcheck.lint.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.terms import Place, Term, same
+from qnumcheck.lint.terms import Circumstances, Term, same
 
 # No rule needs more of a value's history, or more enclosing tests, and both limits bound the work.
 _DEEPEST = 60
@@ -35,9 +35,9 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 class Builder:
     """Makes the terms of one scope, at a place that moves as the code is read."""
 
-    def __init__(self, scope: Scope, place: Place | None = None) -> None:
+    def __init__(self, scope: Scope, place: Circumstances | None = None) -> None:
         self.scope = scope
-        self.place = replace(place, scope=scope) if place else Place(scope)
+        self.place = replace(place, scope=scope) if place else Circumstances(scope)
 
     def make(
         self,
@@ -85,7 +85,7 @@ class Builder:
 
     def assume(self, test: Term, truth: bool) -> None:
         conditions = (*self.place.conditions[-_MOST_CONDITIONS:], (test, truth))
-        self.place = Place(self.scope, conditions, self.place.contexts)
+        self.place = Circumstances(self.scope, conditions, self.place.contexts)
 
     @contextmanager
     def assuming(self, test: Term | None = None, truth: bool = True) -> Iterator[None]:

@@ -15,7 +15,7 @@ from qnumcheck.lint.reading.calls import spelling
 from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline, statements_in
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
-from qnumcheck.lint.terms import Place, Term
+from qnumcheck.lint.terms import Circumstances, Term
 
 # Helpers are read in the place of their calls, as far as these limits allow.
 _DEEPEST_HELPER = 2
@@ -198,9 +198,11 @@ class Module:
         return scope
 
     def _run(
-        self, scope: Scope, function: Function, given: dict[str, Term], place: Place | None
+        self, scope: Scope, function: Function, given: dict[str, Term], place: Circumstances | None
     ) -> Statements:
-        reader = Statements(scope, place or Place(scope, function.conditions, scope.decorators))
+        reader = Statements(
+            scope, place or Circumstances(scope, function.conditions, scope.decorators)
+        )
         node, listed = function.node, function.node.params
         ordinary = (*listed.posonly_params, *listed.params)
         starred = [p for p in (listed.star_arg, listed.star_kwarg) if isinstance(p, cst.Param)]

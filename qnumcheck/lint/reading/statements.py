@@ -7,10 +7,10 @@ import libcst as cst
 
 from qnumcheck.lint.reading.expressions import Expressions, dotted, operator_name
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.terms import Place, Term
+from qnumcheck.lint.terms import Circumstances, Term
 
 # What one path through a branching statement assigned, and what was known at its end.
-Path = tuple[dict[str, Term], Place]
+Path = tuple[dict[str, Term], Circumstances]
 
 
 class Statements(Expressions):
