@@ -39,7 +39,7 @@ def selecting(
 
 def _conversion(real: torch.dtype, held: Collection[torch.dtype], arguments: str) -> str:
     """A model that has float32 parts keeps its float64 ones: those are its author's choice."""
-    code = f"torch.set_default_dtype({real})\n" * (torch.get_default_dtype() != real)
+    code = "" if torch.get_default_dtype() == real else f"torch.set_default_dtype({real})\n"
     if real == torch.float32 and real in held:
         return code
     wanted = {old: real.to_complex() if old.is_complex else real for old in sorted(held, key=str)}

@@ -20,7 +20,7 @@ def _as(real: torch.dtype, value: Any) -> Any:
     return value
 
 
-class SameDraws(TorchDispatchMode):
+class SameDraws(TorchDispatchMode):  # type: ignore[misc]
     """Draws each random number in float32, and then gives it the dtype that was asked for."""
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -35,7 +35,7 @@ class SameDraws(TorchDispatchMode):
         return args[0].copy_(drawn) if name in _DRAWS_IN_PLACE else drawn.to(dtype)
 
 
-class AllInDouble(TorchDispatchMode):
+class AllInDouble(TorchDispatchMode):  # type: ignore[misc]
     """Widens every operation, so that a ``.float()`` in the model's own code loses nothing."""
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
