@@ -80,15 +80,15 @@ class Director:
         tiny = [_TINY * u, -(u**0.5), u**0.25]
         special = [turns * quarter for turns in (0, 1, -1, 2, -2, 3, 4, 8)]
         near = [turns * (quarter + _TINY * u) for turns in (1, 2, 4)]
-        # Just under a power of two, where adding several angles rounds the least.
+        # Just under π/2 times a power of two: little is rounded off in radians or in half turns.
         largest = 2.0 ** math.floor(math.log2(self._family.gate_set(1).angles.largest / 4))
-        large = [7 / 8 * size for size in (8, -8, 128, -largest)]
+        large = [3 / 4 * size for size in (16, -16, 128, -largest)]
         for topic, percent, most, probes in [
             ("tiny angles", 7, 16, self._with_angles(tiny, spread=0.1, repeated=True)),
             ("tiny angles", 6, 5, self._with_angles([_FAINT * u], repeated=True)),
             ("special angles", 4, 64, self._with_angles(special)),
             ("special angles", 7, 14, self._with_angles(near, repeated=True)),
-            ("large angles", 7, 18, self._with_angles(large, spread=0.1)),
+            ("large angles", 7, 18, self._with_angles(large, spread=0.04)),
         ]:
             yield sweep("angle sweep", topic, share(percent), most, probes)
         yield Sweep("distant wires", "distant wires", self._distant(), share(4))

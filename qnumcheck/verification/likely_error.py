@@ -71,11 +71,11 @@ def likely_error(circuit: Circuit, quantity: Quantity, dtype: str, target: Targe
 
 def _stored_numbers(gate: Gate, dtype: str, target: Target) -> Iterator[tuple[Hashable, float]]:
     """Yield each rounded number that a gate's matrix is made of, and the error that it brings."""
-    roundoff, products = FORMATS[dtype].roundoff, budgets.products(gate)
+    roundoff = FORMATS[dtype].roundoff
+    entries = budgets.products(gate) * math.sqrt(budgets.row_length(gate) / 2)
+    yield (gate.name, () if gate.angles else gate.params), entries * _STORED
     if not gate.angles:
-        yield (gate.name, gate.params), products * math.sqrt(budgets.row_length(gate) / 2) * _STORED
         return
-    yield gate.name, (products - 1) * _STORED
     for angle, scale in zip(gate.angles, gate.kind.scales, strict=True):
         if turn := abs(scale * angle):
             yield ("angle", round(math.log2(turn) / roundoff)), turn * math.sqrt(_EVEN)
