@@ -54,8 +54,8 @@ class Director:
         self._names = family.gate_set(max(family.qubits + family.wider)).names
         seen = {gate.name for circuit in samples for gate in tally(circuit.operations)}
         self._preferred = [name for name in self._names if name in seen] or self._names
-        self._widths = sorted({circuit.qubits for circuit in samples} & {*family.qubits})
-        self._widths += sorted(family.qubits + family.wider)
+        self._usual = sorted({each.qubits for each in samples} & {*family.qubits} or family.qubits)
+        self._widths = self._usual + sorted(family.qubits + family.wider)
 
     def sweeps(self, examples: int) -> Iterator[Sweep]:
         """Share out up to 46 in 100 of the examples."""
@@ -119,7 +119,7 @@ class Director:
     def typical(self) -> Circuit:
         """Return a short circuit of each narrow gate, with nothing special about its angles."""
         seeded = Seeded(self._seed)
-        qubits = min(self._widths, key=lambda qubits: abs(qubits - _TYPICAL_QUBITS))
+        qubits = min(self._usual, key=lambda qubits: abs(qubits - _TYPICAL_QUBITS))
         gates = self._family.gate_set(qubits)
         names = [name for name in gates.names if name in self._preferred] or gates.names
         body = [gates.choose(seeded, name) for name in [*names] * math.ceil(30 / len(names))]
@@ -166,7 +166,7 @@ class Director:
     def _gate(self, name: str, wires: Iterable[int] | None = None) -> Gate:
         """Return a gate with ordinary params, on the given wires or on some of a narrow circuit."""
         if wires is None:
-            qubits = self._width(max(width(name), 2))
+            qubits = self._width(max(width(name), min(self._usual[-1], 2)))
             few = sorted(range(qubits), key=lambda wire: Seeded(self._seed + wire).fraction())
             wires = self._some(few[: max(_NEAR, width(name))], width(name))
         if name in CHANNELS:

@@ -10,6 +10,7 @@ from qnumcheck.circuits.repeat import tally
 from qnumcheck.circuits.table import CHANNELS, GATES
 from qnumcheck.core.formats import FLOAT32
 from qnumcheck.core.wording import counted, listed
+from qnumcheck.strategies.gate_sets import DEFAULT_QUBITS
 
 _ANGLES = {
     "tiny angles": lambda size: 0 < size < 1e-3,
@@ -75,7 +76,7 @@ class Coverage:
         rotations = [name for name in ran if GATES[name].scales]
         topics = dict.fromkeys(_ANGLES, rotations)
         topics |= {"long runs": [name for name in ran if name not in rotations]}
-        topics |= {"distant wires": ran}
+        topics |= {"distant wires": ran if max(self._widths) > DEFAULT_QUBITS[-1] else []}
         gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
         for topic, names in topics.items():
             never = [name for name in names if self._lacks(topic, name)]
