@@ -13,7 +13,7 @@ import numpy as np
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.jax.derivatives import float_leaves
-from qnumcheck.frontends.numpy.tracked import TrackedArray, TrackedNumber, thread, tracked_class
+from qnumcheck.frontends.numpy.tracked import TrackedArray, thread, tracked_class
 
 
 def admit_tracked_values(undo: ExitStack) -> None:
@@ -21,12 +21,11 @@ def admit_tracked_values(undo: ExitStack) -> None:
     if "autograd.numpy" not in sys.modules:
         return
     tensor = getattr(sys.modules.get("pennylane.numpy"), "tensor", None)
-    kinds: dict[type, type] = {tracked_class(x): x for x in (np.ndarray, tensor) if x}
     extend = import_module("autograd.extend")
     for table in (extend.Box.type_mappings, extend.VSpace.mappings):
-        for kind, like in (kinds | {TrackedNumber: np.ndarray}).items():
-            table[kind] = table[like]
-            undo.callback(table.pop, kind, None)
+        for kind in filter(None, (np.ndarray, tensor)):
+            table[tracked_class(kind)] = table[kind]
+            undo.callback(table.pop, tracked_class(kind), None)
     if tensor:
         undo.callback(setattr, tensor, "__array_ufunc__", tensor.__array_ufunc__)
         tensor.__array_ufunc__ = _yielding(tensor.__array_ufunc__)

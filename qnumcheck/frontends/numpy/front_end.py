@@ -43,7 +43,8 @@ class NumpyFrontEnd(RecordingFrontEnd):
         """The plain call comes first, so that imports and caches are filled with plain things."""
         self._own = list(self.results(arguments).values())
         self._routes = routes()
-        with patched(self._routes, [self._function, arguments]) as self._stand_in:
+        objects = [x for x in jax.tree.leaves(arguments) if not isinstance(x, np.ndarray)]
+        with patched(self._routes, [self._function, *objects]) as self._stand_in:
             try:
                 return super().__call__(arguments)
             except UsageError as error:

@@ -19,6 +19,7 @@ from qnumcheck.frontends.numpy.tracked import (
     mapped,
     plain,
     tracked,
+    tracked_number,
 )
 from qnumcheck.frontends.recording.memory import Memory
 from qnumcheck.frontends.recording.recorder import Recorder, Twin, Value, values_in
@@ -76,7 +77,7 @@ class Observer:
     def create(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         """Track a new buffer. What ``empty`` leaves in it would differ from run to run."""
         made = self.call(function, *args, **kwargs)
-        if not is_float(made):
+        if not is_worth_tracking(made):
             return made
         made[...] = 0
         return tracked(made)
@@ -124,11 +125,11 @@ class Observer:
             if key not in twins.IGNORED and type(x).__name__ != "_NoValueType"
         }
         twin, outs = route.twin, list(_leaves(kwargs.get("out")))
-        if isinstance(function, np.ufunc) and options.get("where", True) is not True:
+        if options.get("where") is True:
+            del options["where"]
+        if isinstance(function, np.ufunc) and "where" in options:
             twin = twins.masked(twin) if twin and outs[0] is not None else None
             operands.insert(0, self._operand(outs[0]))
-        elif isinstance(function, np.ufunc):
-            options.pop("where", None)
         made, structure = jax.tree.flatten(self.call(function, *args, **kwargs))
         if not (made and all(map(_is_numeric, made))):
             self.leave(_nothing, args, kwargs.values())
@@ -227,13 +228,9 @@ class Observer:
                 return list(map(np.asarray, jax.tree.leaves(function(*args, **options))))
 
             return recorder.on_integers(route.name, redo, values, results)
+        twin = twin and twins.fitted(route.name, twin, arrays[len(results) :], results)
         if twin is None and not any(map(self._depends, values)):
             return list(map(recorder.constant, results))
-        is_complex = results[0].dtype.kind == "c"
-        if twin and route.widens and is_complex and all(x.array.dtype.kind != "c" for x in values):
-            twin = twins.on_complex(twin)
-        elif twin and route.name == "scipy.linalg.sqrtm" and not is_complex:
-            twin = twins.real_part(twin)
         return recorder.apply(route.name, twin, operands, options, results)
 
     def _operand(self, x: Any) -> Any:
@@ -248,7 +245,7 @@ class Observer:
         return self._value(x) if _is_numeric(x) else x
 
     def _value(self, x: Any) -> Value:
-        if type(x) is TrackedNumber and x.owner is self._token:
+        if isinstance(x, TrackedNumber) and x.owner is self._token:
             value: Value = x.value
             return value
         if id(x) in self._gone:
@@ -262,14 +259,14 @@ class Observer:
     def _holding(self, made: Any, value: Value) -> Any:
         """Return the tracked form of a result."""
         if not isinstance(made, np.ndarray):
-            return TrackedNumber(made, value, self._token)
+            return tracked_number(made, value, self._token)
         self._memory.write(np.asarray(made), value)
         return tracked(made)
 
     def _moved(self, data: Any, made: Any, arrange: Function) -> Any:
         """Return a result whose entries come from ``data``, as ``arrange`` moves positions."""
         if not self.sees(data):
-            return tracked(made) if is_float(made) and _is_numeric(made) else made
+            return tracked(made) if is_worth_tracking(made) else made
         if not all(map(_is_numeric, [made, *_leaves(data)])):
             self.leave(_nothing, data)
             return made
@@ -324,6 +321,12 @@ class Observer:
                 self._dependent.update(operation.results)
         self._examined = len(operations)
         return value in self._dependent or not self._recorder.inputs
+
+
+def is_worth_tracking(constant: Any) -> bool:
+    """A buffer of floats may be written to, and a matrix's ``dot`` may meet a tracked vector."""
+    is_array = isinstance(constant, np.ndarray) and _is_numeric(constant)
+    return is_array and (is_float(constant) or constant.ndim > 1)
 
 
 def _leaves(nested: Any) -> Iterator[Any]:

@@ -18,8 +18,9 @@ import numpy as np
 import wrapt
 
 from qnumcheck.frontends.numpy import autograd
+from qnumcheck.frontends.numpy.observer import is_worth_tracking
 from qnumcheck.frontends.numpy.routes import Route
-from qnumcheck.frontends.numpy.tracked import NUMBERS, observed, thread
+from qnumcheck.frontends.numpy.tracked import NUMBERS, observed, thread, tracked
 from qnumcheck.frontends.variables import variables
 
 Holder = dict[Any, Any] | CellType
@@ -53,15 +54,18 @@ def _wraps_an_array(x: Any) -> bool:
 
 
 @contextmanager
-def patched(routes: Mapping[Any, Route], roots: object) -> Iterator[Callable[[Any], Any]]:
-    """Patch all modules, and the variables that ``roots`` can reach.
+def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[[Any], Any]]:
+    """Patch all modules, and the variables that a function can reach.
+
+    Its constant arrays become tracked views, for the sake of methods such as ``dot`` and ``copy``.
 
     Yield a function that gives the stand-in for anything that has one.
     """
     global _users
-    originals = [function for function, route in routes.items() if route.is_patched]
-    stand_ins = {id(function): _StandIn(function, routes[function]) for function in originals}
-    holders = list(_holders(variables(roots)))
+    reached = list(variables(function))
+    pairs = [(each, _StandIn(each, route)) for each, route in routes.items() if route.is_patched]
+    pairs += [(x, tracked(x)) for x in reached if type(x) is np.ndarray and is_worth_tracking(x)]
+    stand_ins, holders = {id(old): new for old, new in pairs}, list(_holders(reached))
 
     def stand_in(x: Any) -> Any:
         if isinstance(x, partial) and id(x.func) in stand_ins:
@@ -73,8 +77,7 @@ def patched(routes: Mapping[Any, Route], roots: object) -> Iterator[Callable[[An
     try:
         with _lock:
             # A module that is imported meanwhile takes stand-ins, so all are searched afresh.
-            back = {id(each): each.__wrapped__ for each in stand_ins.values()}
-            _undo.callback(lambda: (_swap(back, holders), stand_ins.clear()))
+            _undo.callback(lambda: _swap({id(new): old for old, new in pairs}, holders))
             _swap(stand_ins, holders)
             autograd.admit_tracked_values(_undo)
         yield stand_in

@@ -25,52 +25,26 @@ _WAYS = {
 # NumPy asks no argument of these for its leave, or does not look into a list.
 _UNASKED = f"{_WAYS['convert']} {_WAYS['create']} dot max mean min prod std sum var vdot".split()
 # SciPy has written these on top of functions that have twins.
-_COMPOSITE = [
-    "block_diag",
-    "circulant",
-    "coshm",
-    "cosm",
-    "diagsvd",
-    "hankel",
-    "khatri_rao",
-    "kron",
-    "null_space",
-    "orth",
-    "pinv",
-    "polar",
-    "sinhm",
-    "sinm",
-    "tanhm",
-    "tanm",
-    "toeplitz",
-    "get_blas_funcs",
-    "get_lapack_funcs",
-    "find_best_blas_type",
-    "bandwidth",
-    "ishermitian",
-    "issymmetric",
-]
+_COMPOSITE = """bandwidth block_diag circulant coshm cosm diagsvd find_best_blas_type get_blas_funcs
+    get_lapack_funcs hankel khatri_rao kron null_space orth pinv polar sinhm sinm tanhm tanm
+    toeplitz"""
 _PATCHED = ("cmath", "math", "scipy.linalg", "scipy.special")
 
 
 @dataclass(frozen=True)
 class Route:
-    """``way`` is a method of the observer. A function that ``is_patched`` is replaced by name.
-
-    One that ``widens`` takes real operands as complex where its result is complex.
-    """
+    """``way`` is a method of the observer. A function that ``is_patched`` is replaced by name."""
 
     name: str
     way: str
     twin: Twin | None = None
     is_patched: bool = False
-    widens: bool = False
 
 
 def routes() -> dict[Any, Route]:
     rows: dict[tuple[str, str], tuple[str, Twin | None]] = {}
     for name in getattr(sys.modules.get("scipy.linalg"), "__all__", ()):
-        if inspect.isfunction(_found("scipy.linalg", name)) and name not in _COMPOSITE:
+        if inspect.isfunction(_found("scipy.linalg", name)) and name not in _COMPOSITE.split():
             rows["scipy.linalg", name] = "compute", None
     rows |= {("numpy", name): (way, None) for way, names in _WAYS.items() for name in names.split()}
     rows |= {key: ("compute", twin) for key, twin in TWINS.items()}
@@ -79,9 +53,8 @@ def routes() -> dict[Any, Route]:
         if function := _found(module, name):
             is_ufunc = isinstance(function, np.ufunc)
             is_patched = module in _PATCHED or (module == "numpy" and name in _UNASKED)
-            widens = is_ufunc or module == "operator" or (module == "cmath" and name != "rect")
             full_name = f"{module.partition('._')[0]}.{name}"
-            found[function] = Route(full_name, way, twin, is_patched and not is_ufunc, widens)
+            found[function] = Route(full_name, way, twin, is_patched and not is_ufunc)
     return found
 
 

@@ -61,7 +61,7 @@ def plain(nested: Any) -> Any:
 
 
 def _plain(x: Any) -> Any:
-    if type(x) is TrackedNumber:
+    if isinstance(x, TrackedNumber):
         return x.number
     return np.ndarray.view(x, x.plain_class) if isinstance(x, TrackedArray) else x
 
@@ -196,8 +196,9 @@ class TrackedNumber(_Tracked):
     ``value`` is what it is in the record that ``owner`` stands for.
     """
 
-    def __init__(self, number: Any, value: Any, owner: object) -> None:
-        self.number, self.value, self.owner = number, value, owner
+    number: Any
+    value: Any
+    owner: object
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # type: ignore[override]
@@ -249,6 +250,36 @@ class TrackedNumber(_Tracked):
     __invert__ = _by("compute", operator.invert)
 
 
+class _Alike(type):
+    """Lets ``type(x)`` serve as the number's own class does: as a key, a dtype or a maker."""
+
+    kind: type
+
+    @property
+    def dtype(cls) -> Any:
+        return np.dtype(cls.kind)
+
+    def __call__(cls, *args: Any) -> Any:
+        return cls.kind(*args)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls.kind
+
+    def __hash__(cls) -> int:
+        return hash(cls.kind)
+
+
+@cache
+def _number_class(kind: type) -> Any:
+    return _Alike(kind.__name__, (TrackedNumber,), {"kind": kind, "__module__": kind.__module__})
+
+
+def tracked_number(number: Any, value: Any, owner: object) -> TrackedNumber:
+    made: TrackedNumber = object.__new__(_number_class(type(number)))
+    made.number, made.value, made.owner = number, value, owner
+    return made
+
+
 def _number(result: Any) -> Any:
     return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
 
@@ -263,25 +294,8 @@ def _operator(function: Callable[..., Any], order: int) -> Callable[..., Any]:
     return method
 
 
-for _name in [
-    "add",
-    "and",
-    "floordiv",
-    "mod",
-    "mul",
-    "or",
-    "pow",
-    "sub",
-    "truediv",
-    "xor",
-    "eq",
-    "ge",
-    "gt",
-    "le",
-    "lt",
-    "ne",
-    "divmod",
-]:
+_OPERATORS = "add and divmod eq floordiv ge gt le lt mod mul ne or pow sub truediv xor"
+for _name in _OPERATORS.split():
     _function = getattr(operator, f"__{_name}__", divmod)
     setattr(TrackedNumber, f"__{_name}__", _operator(_function, 1))
     if hasattr(int, f"__r{_name}__"):

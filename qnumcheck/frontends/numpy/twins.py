@@ -5,36 +5,25 @@ the options that it honours, so any other leaves the call with no exact rule.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.scipy import linalg, special
 
+from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.recording.recorder import Twin
 
 #: Options that change how a result is computed or stored, and not what it means.
 IGNORED = frozenset(
-    [
-        "casting",
-        "check_finite",
-        "disp",
-        "driver",
-        "dtype",
-        "kind",
-        "lapack_driver",
-        "optimize",
-        "order",
-        "out",
-        "overwrite_a",
-        "overwrite_b",
-        "signature",
-        "stable",
-        "subok",
-    ]
+    {"casting", "check_finite", "disp", "driver", "dtype", "kind", "lapack_driver", "optimize"}
+    | {"order", "out", "overwrite_a", "overwrite_b", "signature", "stable", "subok"}
 )
+# A function of a matrix is replayed through its eigenvectors only if they are this well apart.
+_MOST_CONDITION = 1e6
 
 
 def _same(names: str, library: Any = jnp) -> dict[str, Twin]:
@@ -62,11 +51,9 @@ def _eig(a: Any) -> Any:
     return lax.linalg.eig(a, compute_left_eigenvectors=False)
 
 
-def _eig_of_complex(a: Any) -> Any:
-    """SciPy may give real vectors for a real matrix, and a replay could not follow their signs."""
-    if not jnp.iscomplexobj(a):
-        raise NotImplementedError
-    return _eig(a)
+def _by_eigenvalues(function: Twin, a: Any, *others: Any) -> Any:
+    values, vectors = _eig(a)
+    return jnp.linalg.solve(vectors.T, (vectors * function(values, *others)).T).T
 
 
 def _cholesky(a: Any, lower: bool = False) -> Any:
@@ -160,10 +147,12 @@ _MODULES: dict[str, dict[str, Twin]] = {
     "scipy.linalg": {
         **_same("det eigvals inv norm svdvals", jnp.linalg),
         "cholesky": _cholesky,
-        "eig": _eig_of_complex,
+        "eig": _eig,
         "eigh": _eigh,
         "eigvalsh": partial(_eigh, eigvals_only=True),
         "expm": partial(_each_matrix, linalg.expm),
+        "fractional_matrix_power": partial(_by_eigenvalues, jnp.power),
+        "logm": partial(_by_eigenvalues, jnp.log),
         "qr": lambda a, *, mode="full": _qr(a, mode),
         "solve": lambda a, b: jnp.linalg.solve(a, b),
         "solve_triangular": linalg.solve_triangular,
@@ -187,6 +176,8 @@ _MODULES: dict[str, dict[str, Twin]] = {
         "softmax": lambda x, axis=None: special.softmax(x, axis=axis),
     },
 }
+_LEAVE_THE_REAL_LINE = {"acos", "acosh", "asin", "atanh", "pow", "sqrt"}
+_LEAVE_THE_REAL_LINE |= {"log", "log10", "log1p", "log2"}
 #: Each twin, under its function's module and its name there.
 TWINS = {(module, name): twin for module, rows in _MODULES.items() for name, twin in rows.items()}
 
@@ -199,14 +190,40 @@ def added_at(array: Any, places: Any, terms: Any) -> Any:
     return array.ravel().at[places].add(terms).reshape(array.shape)
 
 
+def fitted(
+    name: str, twin: Twin, operands: Sequence[Array], results: Sequence[Array]
+) -> Twin | None:
+    """Return a twin for what one call was given and has returned, if it holds there."""
+    is_complex = results[-1].dtype.kind == "c"
+    if name in ("scipy.linalg.fractional_matrix_power", "scipy.linalg.logm"):
+        if not (operands and _is_diagonalisable_off_the_cut(operands[0])):
+            return None
+    elif name == "scipy.linalg.eig":
+        # A replay could not follow the signs of vectors that SciPy has made real.
+        return twin if is_complex else None
+    elif name != "scipy.linalg.sqrtm":
+        is_real = all(x.dtype.kind != "c" for x in operands)
+        widens = is_complex and is_real and name.rpartition(".")[2] in _LEAVE_THE_REAL_LINE
+        return _on_complex(twin) if widens else twin
+    return twin if is_complex else _real_part(twin)
+
+
+def _is_diagonalisable_off_the_cut(matrix: Array) -> bool:
+    if matrix.ndim != 2 or not np.isfinite(matrix).all():
+        return False
+    values, vectors = np.linalg.eig(matrix.astype(complex))
+    from_cut = np.where(values.real > 0, abs(values), abs(values.imag))
+    is_clear = from_cut.min() * _MOST_CONDITION**2 > abs(values).max()
+    return bool(is_clear and np.linalg.cond(vectors) < _MOST_CONDITION)
+
+
 @cache
-def on_complex(twin: Twin) -> Twin:
-    """For a function that leaves the real line, as ``cmath.sqrt`` does."""
+def _on_complex(twin: Twin) -> Twin:
     return lambda x, *others, **options: twin(x + 0j, *others, **options)
 
 
 @cache
-def real_part(twin: Twin) -> Twin:
+def _real_part(twin: Twin) -> Twin:
     return lambda *args, **options: jnp.real(twin(*args, **options))
 
 
