@@ -9,7 +9,7 @@ import numpy as np
 
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import Diagnosis
-from qnumcheck.accuracy.estimate import Estimate, replayed_or_estimated
+from qnumcheck.accuracy.estimate import Estimate, estimated_if_unchecked, replayed_or_estimated
 from qnumcheck.accuracy.gradient.derivative import argument_numbers
 from qnumcheck.accuracy.gradient.verdict import judged_gradient
 from qnumcheck.accuracy.saved.verdict import SavedJudgement
@@ -59,7 +59,9 @@ def check(
         if has_strategies(args):
             raise UsageError("result= belongs to one call, so no argument can be a strategy")
         judge = partial(SavedJudgement, result=result, named=target)
-    return _run("check", judge, fn, args, target, rtol, atol, examples, seed, framework)
+    return _run(
+        "check", judge, fn, args, target, rtol, atol, examples, seed, framework, result is not None
+    )
 
 
 def check_gradient(
@@ -80,7 +82,7 @@ def check_gradient(
     It goes by the arguments at ``argnums``. The other options are those of ``check``.
     """
     order = whole_number("order", order, most=2)
-    judge = partial(judged_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
+    judge = partial(_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
     return _run("check_gradient", judge, fn, args, target, rtol, atol, examples, seed, framework)
 
 
@@ -155,6 +157,7 @@ def _run(
     examples: int | None,
     seed: int | None,
     framework: str | None,
+    is_saved: bool = False,
 ) -> Diagnosis:
     refuse_bad_call(fn, args)
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
@@ -163,7 +166,9 @@ def _run(
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
-    choose = partial(front_end_for, fn, framework=framework, has_target=target is not None)
+    choose = partial(
+        front_end_for, fn, framework=framework, has_target=target is not None, is_saved=is_saved
+    )
     with (
         arithmetic(None, device),
         meter(PATIENCE) as shown,
@@ -189,20 +194,29 @@ def _checked(
     chosen: list[FrontEnd] = []
 
     def examine(arguments: Arguments) -> Any:
-        nonlocal asked
+        nonlocal asked, blank
         if not chosen:
             chosen.append(choose(arguments))
-            asked = asked if chosen[0].framework == "jax" else replace(asked, target=_CPU)
+            blank = replace(blank, framework=chosen[0].framework, notes=list(chosen[0].notes))
+            if blank.framework != "jax":
+                asked = replace(asked, target=_CPU)
+                blank = replace(blank, target=_CPU.name, emulated=False)
         return judge(chosen[0], arguments, asked)
 
     if blank.seed is None:
-        found = _diagnosed(examine(blank.arguments), blank)
-    else:
-        found = _summarised(worst_input(examine, blank.arguments, examples, blank.seed), blank)
-    for front_end in chosen:
-        found = replace(found, framework=front_end.framework)
-        found.notes.extend(front_end.notes)
-    return found if found.framework == "jax" else replace(found, target=_CPU.name, emulated=False)
+        judgement = examine(blank.arguments)
+        return _diagnosed(judgement, blank)
+    found = worst_input(examine, blank.arguments, examples, blank.seed)
+    return _summarised(found, blank)
+
+
+def _gradient(
+    front_end: FrontEnd, arguments: Arguments, asked: Tolerance, argnums: list[int], order: int
+) -> Judgement | Estimate:
+    judgement = judged_gradient(front_end, arguments, asked, argnums, order)
+    for _ in range(order):
+        front_end = front_end.derivative(argnums)
+    return estimated_if_unchecked(judgement, front_end, arguments, asked)
 
 
 def _diagnosed(judgement: Judgement | Estimate, blank: Diagnosis) -> Diagnosis:
@@ -214,7 +228,7 @@ def _diagnosed(judgement: Judgement | Estimate, blank: Diagnosis) -> Diagnosis:
         verdict=judgement.verdict,
         outputs=judgement.outputs,
         blame=judgement.blame(),
-        notes=list(judgement.notes()),
+        notes=[*judgement.notes(), *blank.notes],
         dtype=listed(str(x.dtype) for x in results if is_float(x)),
         estimated=isinstance(judgement, Estimate),
     )

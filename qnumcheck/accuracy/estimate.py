@@ -34,7 +34,7 @@ from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import is_float
 
-# An estimate makes up to twenty calls, so one may take no more than this many seconds.
+# An estimate makes some twenty calls, so one may take no more than this many seconds.
 _SECONDS = 5.0
 # Roughly what a framework takes for a step of a loop, for an entry and for a multiply-add.
 _STEP_SECONDS, _ENTRY_SECONDS, _PRODUCT_SECONDS = 2e-8, 2e-9, 5e-11
@@ -43,11 +43,11 @@ _MOST_ENTRIES = 200_000_000
 _DRIFT = 100
 # Without a wider dtype, the arguments move by this many eps, for the change to stand out of noise.
 _LEVER, _LONGEST_MOVE = 256, 2.0**-5
-_DRAWS = 4
+_DRAWS = 6
 # What is left of a zero may grow this much when the arguments move far.
 _GROWTH, _FAR_SIZE = 100, 1 / 8
-# Adding up excuses no relative error larger than this.
-_MOST_ACCUMULATED = 0.01
+# So many roundings may add up in code that is not seen. That excuses no relative error past 1%.
+_UNSEEN_ROUNDINGS, _MOST_ACCUMULATED = 2000, 0.01
 
 Outputs = dict[str, Array]
 
@@ -97,7 +97,9 @@ class Estimate:
     ) -> None:
         self._call = partial(front_end.results, arguments)
         self._asked = asked
-        self._roundings = longest_chain(program, {}) if program else 0
+        self._roundings = math.inf  # It stays so for a loop that is too long to be counted.
+        with suppress(LimitError):
+            self._roundings = _UNSEEN_ROUNDINGS + (longest_chain(program, {}) if program else 0)
         self._notes, self._blame = list(reasons), list(blame)
         self._formats: list[Format] = []
         progress.report("estimating")
@@ -204,7 +206,7 @@ class Estimate:
 
     def _excuse(self, output: Output, seen: _Witnessed, held_in: Format) -> str | None:
         accumulated = min(self._roundings * held_in.eps, _MOST_ACCUMULATED)
-        ordinary = max(CONDITION_FACTOR * held_in.eps, accumulated) * output.scale
+        ordinary = max(accumulated, CONDITION_FACTOR * held_in.eps) * output.scale
         if seen.evidence <= max(output.tolerance, ordinary):
             return "ordinary rounding may have added up to that"
         is_wide = seen.wide is not None
@@ -224,12 +226,15 @@ class Estimate:
         return None
 
     def _moved(self, share: float, draw: int, finish: Change) -> Outputs:
-        """Move each part of each argument by a share. An odd draw mirrors the one before it."""
-        random = np.random.default_rng([abs(self._asked.seed), draw // 2])
+        """Move each part of each argument by a share. First all grow, then every other entry."""
+        random, start = np.random.default_rng([abs(self._asked.seed), draw]), 1
 
         def change(array: Array) -> Array:
-            array = finish(array)
-            signs = random.choice([-1.0, 1.0], (2, *array.shape)) * (-1) ** draw
+            nonlocal start
+            array, signs = finish(array), random.choice([-1.0, 1.0], (2, *array.shape))
+            if draw < 2:
+                signs[:] = (-1) ** (draw * (start + np.arange(array.size).reshape(array.shape)))
+            start += array.size
             shift = array.real * signs[0] + 1j * array.imag * signs[1]
             shift = shift if array.dtype.kind == "c" else shift.real
             return np.asarray(array + share * shift).astype(array.dtype)
@@ -251,7 +256,7 @@ def replayed_or_estimated(
     front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
 ) -> Judgement | Estimate:
     """A call past the limits of a replay is still refused, if no estimate can be had quickly."""
-    estimate, program = partial(Estimate, front_end, arguments, asked), None
+    program = None
     try:
         capture, arrays = front_end(arguments)
         program, narrowed = capture.program, front_end.narrowed(arguments, capture, arrays)
@@ -259,11 +264,19 @@ def replayed_or_estimated(
     except (LimitError, Uncaptured) as error:
         if program is None or _seconds_for(program) <= _SECONDS:
             with suppress(Error):
-                return estimate([f"No exact result: {str(error).rstrip('.')}."], [], program)
+                reason = f"No exact result: {str(error).rstrip('.')}."
+                return Estimate(front_end, arguments, asked, [reason], [], program)
         raise
+    return estimated_if_unchecked(judgement, front_end, arguments, asked)
+
+
+def estimated_if_unchecked(
+    judgement: Judgement, front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
+) -> Judgement | Estimate:
     if judgement.verdict == "unchecked":
+        found = list(judgement.notes()), judgement.blame(), judgement.call.capture.program
         with suppress(Error):
-            return estimate(list(judgement.notes()), judgement.blame(), program)
+            return Estimate(front_end, arguments, asked, *found)
     return judgement
 
 

@@ -32,10 +32,16 @@ def front_end_for(
     framework: str | None = None,
     *,
     has_target: bool = False,
+    is_saved: bool = False,
 ) -> FrontEnd:
-    """Code that JAX can trace means JAX if it has no NumPy arguments, or a device is emulated."""
+    """Code that JAX can trace means JAX if it has no NumPy arguments, or if a device is meant.
+
+    That is so with a target, under an emulation, and for a result that was saved.
+    """
     if framework is None:
-        front_end = _chosen(function, arguments, has_target or is_emulated(resolve_target()))
+        front_end = _chosen(
+            function, arguments, has_target or is_saved or is_emulated(resolve_target())
+        )
     else:
         front_end = _named(choice("framework", framework, FRAMEWORKS), function)
     if has_target and front_end.framework != "jax":

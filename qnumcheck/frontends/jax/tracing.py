@@ -73,7 +73,7 @@ class Tracer(FrontEnd):
 
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
         leaves, structure = jax.tree.flatten(tuple(arguments))
-        given = {place: jnp.asarray(leaf) for place, leaf in self._traced(leaves).items()}
+        given: dict[int, Any] = {i: jnp.asarray(x) for i, x in self._traced(leaves).items()}
         flat, is_wider = self._flat(leaves, structure, list(given)), False
         for place, array in given.items():
             if change and is_float(array):

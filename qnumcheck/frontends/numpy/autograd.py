@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from qnumcheck.core.errors import UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.jax.derivatives import float_leaves
 from qnumcheck.frontends.numpy.tracked import TrackedArray, thread, tracked_class
@@ -67,7 +68,8 @@ class AutogradDerivative:
 
         def numbers(xs: Sequence[Any]) -> Any:
             given = {place: xs[i] for i, place in enumerate(places)}
-            result = self.function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+            changed = map(given.get, range(len(leaves)), leaves)
+            result = self.function(*jax.tree.unflatten(structure, changed))
             ys = [y for y in jax.tree.leaves(result) if np.result_type(unboxed(y)).kind in "fc"]
             if self.weights is not None:
                 ys = [sum(anp.sum(anp.real(y * w)) for w, y in zip(self.weights, ys, strict=True))]
@@ -76,7 +78,13 @@ class AutogradDerivative:
             return anp.concatenate([anp.ravel(part) for each in parts for part in each])
 
         xs = [leaves[place] for place in places]
-        pull_back, flat = autograd.make_vjp(numbers)(autograd.builtins.list(xs))
+        try:
+            pull_back, flat = autograd.make_vjp(numbers)(autograd.builtins.list(xs))
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"autograd cannot differentiate the function: {error}\n"
+                "Hint: write it with autograd.numpy or pennylane.numpy, with no work in place."
+            ) from error
         rows = iter([pull_back(seed) for seed in np.eye(len(flat), dtype=flat.dtype)])
         found = []
         for shape, count in layout:

@@ -31,6 +31,7 @@ from qnumcheck.program.types import is_float
 
 class NumpyFrontEnd(RecordingFrontEnd):
     framework = "numpy"
+    sees_leaks = False
     hidden = tuple(f"{Path(x.__file__ or '').parent / '_'}"[:-1] for x in (jax, np, scipy))
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -46,11 +47,14 @@ class NumpyFrontEnd(RecordingFrontEnd):
         objects = [x for x in jax.tree.leaves(arguments) if not isinstance(x, np.ndarray)]
         with patched(self._routes, [self._function, *objects]) as self._stand_in:
             try:
-                return super().__call__(arguments)
+                capture, arrays = super().__call__(arguments)
             except UsageError as error:
                 if not any(is_float(x) and x.size for x in self._own):
                     raise
                 raise Uncaptured(f"only while it was being recorded, {error}") from error
+        if [(x.shape, x.dtype) for x in capture.results] != [(x.shape, x.dtype) for x in self._own]:
+            raise Uncaptured("while it is being recorded, the function returns another type")
+        return capture, arrays
 
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
         arrays = map(change or np.asarray, self.arrays(arguments))

@@ -22,7 +22,7 @@ from qnumcheck.frontends.numpy.tracked import (
     tracked_number,
 )
 from qnumcheck.frontends.recording.memory import Memory
-from qnumcheck.frontends.recording.recorder import Recorder, Twin, Value, values_in
+from qnumcheck.frontends.recording.recorder import Place, Recorder, Twin, Value, values_in
 from qnumcheck.program.types import is_float
 
 Function = Callable[..., Any]
@@ -37,7 +37,7 @@ _LARGEST_DECISION = 2**62
 
 
 class Observer:
-    """Each public method but the first four is a *way* to treat a function, its first argument."""
+    """Each public method from ``call`` on is a *way* to treat a function, its first argument."""
 
     def __init__(self, recorder: Recorder, routes: Mapping[Any, Route]) -> None:
         self._recorder, self._memory, self._routes = recorder, Memory(recorder), routes
@@ -46,6 +46,7 @@ class Observer:
         self._gone: dict[int, tuple[complex, Value]] = {}
         self._dependent: set[Value] = set()
         self._examined = 0
+        self._last_seen: Place | None = None
 
     def way_of(self, function: Function) -> str | None:
         return self._routes[function].way if function in self._routes else None
@@ -62,11 +63,17 @@ class Observer:
             for x in _leaves(nested)
         )
 
+    def lose_sight(self) -> None:
+        """Note a line at which compiled code may fill an array, in case that is the result."""
+        self._last_seen = self._recorder.place()
+
     def result(self, returned: Any) -> Value:
         """``complex(z)`` hides which object it was made of, so a long number is known by value."""
+        self._recorder.fixed_place = self._last_seen
         if not self.sees(returned) and isinstance(returned, float | complex):
             for number, value in reversed(self._gone.values()):
-                if number == returned != complex(np.complex64(returned)):
+                is_long = returned != complex(np.complex64(returned))
+                if is_long and np.array_equal(number, returned, equal_nan=True):
                     return self._cast(value, np.asarray(returned).dtype)
         return self._value(returned)
 
@@ -80,6 +87,7 @@ class Observer:
         if not is_worth_tracking(made):
             return made
         made[...] = 0
+        self.lose_sight()
         return tracked(made)
 
     def leave(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -89,8 +97,9 @@ class Observer:
             self._recorder.left(value)
         result = self.call(function, *args, **kwargs)
         if function in (float, complex) and is_float(values[0].array):
-            # A fresh object, since the number itself may also be a constant of the function's.
-            result = function(np.array(result))
+            # This is a fresh object, as the number itself may also be a constant of the function's.
+            share = self._recorder.share if self._depends(values[0]) else 0
+            result = function(np.array(result * (1 - share) or share if share else result))
             self._gone[id(result)] = result, self._reshaped(values[0], ())
         return result
 
@@ -133,22 +142,29 @@ class Observer:
         made, structure = jax.tree.flatten(self.call(function, *args, **kwargs))
         if not (made and all(map(_is_numeric, made))):
             self.leave(_nothing, args, kwargs.values())
-            return structure.unflatten(made)
+            return jax.tree.unflatten(structure, made)
         results = list(map(np.array, made))
         values = self._recorded(function, route, twin, operands, options, results)
-        return structure.unflatten(map(self._holding, made, values))
+        return jax.tree.unflatten(structure, map(self._holding, made, values))
 
     def ufunc(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if function.__name__ == "at":
-            return self._at(function, *args)
+            self._at(function, *args)
+            return None
         listed = (self.convert(np.array, x) if type(x) in (list, tuple) else x for x in args)
+        out, *others = kwargs.get("out", [None])
+        if isinstance(out, TrackedNumber):
+            # NumPy asked an earlier ufunc for an array of no dimensions, and did not pass that on.
+            result = self.compute(function, *listed, dtype=out.dtype)
+            out.number, out.value = result.number, result.value
+            return out
         result = self.compute(function, *listed, **kwargs)
-        out = kwargs.get("out", ())
-        return out[0] if len(out) == 1 and isinstance(out[0], TrackedArray) else result
+        return out if isinstance(out, TrackedArray) and not others else result
 
     def convert(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         """For a function that makes an array of the same entries, in the same order."""
         made = self.call(function, *args, **kwargs)
+        self.lose_sight()
         data = args[0] if args else next(x for k, x in kwargs.items() if k in ("a", "object"))
         if isinstance(data, TrackedArray) and _is_same_array(data, made):
             return data
@@ -200,12 +216,13 @@ class Observer:
     def _at(self, function: Any, array: Any, index: Any, *others: Any) -> None:
         """``np.add.at`` is how autograd takes back an index."""
         index = self.leave(twins.identity, index)
-        old, terms = self._value(array), list(map(self._value, others))
-        places = self._recorder.constant(np.asarray(_positions(old.array)[index]))
+        if function.__self__ is not np.add:
+            self.leave(function, array, index, *others)
+            return
+        old, terms = self._value(array), self._value(*others)
         self.call(function, array, index, *others)
-        twin = twins.added_at if function.__self__ is np.add else None
-        name = f"{function.__self__.__name__}.at"
-        [new] = self._recorder.apply(name, twin, [old, places, *terms], {}, [np.array(array)])
+        places, terms = np.asarray(_positions(old.array)[index]), self._cast(terms, array.dtype)
+        new = self._recorder.add_at(old, places, terms, np.array(array))
         self._memory.write(np.asarray(array), new)
 
     def _recorded(

@@ -15,7 +15,7 @@ from qnumcheck.frontends.recording.recorder import Twin
 _WAYS = {
     "convert": "array asanyarray asarray ascontiguousarray asfortranarray copy",
     "create": "empty empty_like zeros",
-    "move": "concatenate",
+    "move": "block concatenate",
     "copy_to": "copyto",
     "decide": "count_nonzero",
     "call": """can_cast iscomplexobj may_share_memory min_scalar_type ndim result_type shape

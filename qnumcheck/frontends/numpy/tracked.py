@@ -9,7 +9,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from inspect import isbuiltin, unwrap
 from typing import Any
 
@@ -66,14 +66,14 @@ def _plain(x: Any) -> Any:
     return np.ndarray.view(x, x.plain_class) if isinstance(x, TrackedArray) else x
 
 
-def tracked(array: Any, kind: type | None = None) -> Any:
-    """Return a tracked view of an array, which keeps its class unless another is given."""
-    kind = kind or type(array)
-    return np.ndarray.view(array, kind if issubclass(kind, TrackedArray) else tracked_class(kind))
+def tracked(array: Any) -> Any:
+    """Return a tracked view of an array, which keeps its class."""
+    kind: Any = getattr(array, "plain_class", type(array))
+    return np.ndarray.view(array, tracked_class(kind))
 
 
 @cache
-def tracked_class(kind: type) -> type:
+def tracked_class(kind: Any) -> type:
     """PennyLane tells its interfaces by the module of a class, so that is kept."""
     members = {"__module__": kind.__module__, "plain_class": kind, "__hash__": kind.__hash__}
     return type(kind.__name__, (TrackedArray, kind), members)
@@ -114,7 +114,7 @@ class _Tracked:
 _ANY_ARRAY = np.zeros(())
 
 
-class TrackedArray(_Tracked, np.ndarray[Any, Any]):  # type: ignore[misc]
+class TrackedArray(_Tracked, np.ndarray[Any, Any]):
     """Operators, reductions and views need nothing here. These are the methods written in C."""
 
     plain_class: type
@@ -144,6 +144,11 @@ class TrackedArray(_Tracked, np.ndarray[Any, Any]):  # type: ignore[misc]
     nonzero = _by("decide", np.nonzero)
     tobytes = _by("leave", _own("tobytes"))
 
+    def __array_finalize__(self, source: Any) -> None:
+        super().__array_finalize__(source)
+        if self.base is None and thread.observer:
+            thread.observer.lose_sight()
+
     def view(self, *args: Any, **kwargs: Any) -> Any:
         view = plain(self).view(*args, **kwargs)
         return view if thread.observer is None else tracked(view)
@@ -151,22 +156,27 @@ class TrackedArray(_Tracked, np.ndarray[Any, Any]):  # type: ignore[misc]
     def tolist(self) -> Any:
         if thread.observer is None:
             return plain(self).tolist()
-        rows = tracked(self, np.ndarray)
+        rows = self.view(np.ndarray)
         return [rows[i, ...].tolist() for i in range(len(rows))] if self.ndim else self.item()
 
     def fill(self, value: Any) -> None:
         self[...] = value
 
+    def put(self, places: Any, values: Any, mode: str = "raise") -> None:
+        observed("set", partial(_own("put"), mode=mode), self, places, values)
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        if name in ("real", "imag", "flat"):
+            getattr(self, name)[...] = values
+        else:
+            super().__setattr__(name, values)
+
     def sort(self, *args: Any, **kwargs: Any) -> None:
         self[...] = np.sort(self, *args, **kwargs)
 
-    @property  # type: ignore[override]
+    @property
     def flat(self) -> Any:
         return _Flat(self)
-
-    @flat.setter
-    def flat(self, values: Any) -> None:
-        self.flat[:] = values
 
 
 class _Flat:
@@ -179,7 +189,7 @@ class _Flat:
     def __setitem__(self, index: Any, values: Any) -> None:
         observed("set", _set_flat, self._array, index, values)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Any:
         return iter(self._array.ravel())
 
     def __getattr__(self, name: str) -> Any:
@@ -201,7 +211,7 @@ class TrackedNumber(_Tracked):
     owner: object
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return type(self.number)
 
     def __getattr__(self, name: str) -> Any:
@@ -275,7 +285,8 @@ def _number_class(kind: type) -> Any:
 
 
 def tracked_number(number: Any, value: Any, owner: object) -> TrackedNumber:
-    made: TrackedNumber = object.__new__(_number_class(type(number)))
+    kind: Any = type(number)
+    made: TrackedNumber = object.__new__(_number_class(kind))
     made.number, made.value, made.owner = number, value, owner
     return made
 

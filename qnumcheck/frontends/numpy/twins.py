@@ -62,7 +62,7 @@ def _cholesky(a: Any, lower: bool = False) -> Any:
 
 
 def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    return jnp.linalg.svd(a, full_matrices=full_matrices, compute_uv=compute_uv)  # type: ignore[call-overload]
+    return jnp.linalg.svd(a, full_matrices=full_matrices, compute_uv=compute_uv)
 
 
 def _qr(a: Any, mode: str = "reduced") -> Any:
@@ -81,7 +81,7 @@ def _beta(a: Any, b: Any) -> Any:
     return special.gamma(a) * special.gamma(b) / special.gamma(a + b)
 
 
-_SHARED = _same(
+_SHARED: dict[str, Any] = _same(
     """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees exp exp2 expm1
     fabs floor fmod isfinite isinf isnan log1p log2 radians sin sinh sqrt tan tanh trunc"""
 ) | {"log": _log, "log10": partial(_log, base=10.0), "pow": jnp.power}
@@ -91,9 +91,10 @@ _UFUNCS = _same(
     logaddexp logical_and logical_not logical_or logical_xor matmul maximum minimum multiply
     negative not_equal positive rad2deg reciprocal remainder rint sign square subtract vecdot"""
 )
-_REDUCTIONS = {"add": jnp.sum, "multiply": jnp.prod, "maximum": jnp.max, "minimum": jnp.min}
+_REDUCTIONS: dict[str, Twin] = {"add": jnp.sum, "multiply": jnp.prod}
+_REDUCTIONS |= {"maximum": jnp.max, "minimum": jnp.min}
 _REDUCTIONS |= {"logical_and": jnp.all, "logical_or": jnp.any, "logaddexp": special.logsumexp}
-_MODULES: dict[str, dict[str, Twin]] = {
+_MODULES: dict[str, dict[str, Any]] = {
     "builtins": {"round": jnp.round, "divmod": jnp.divmod, "complex.conjugate": jnp.conjugate},
     "operator": _same(
         "abs add and_ eq floordiv ge gt invert le lt mod mul ne neg or_ pos pow sub truediv xor",
@@ -122,8 +123,10 @@ _MODULES: dict[str, dict[str, Twin]] = {
         "multiply.accumulate": _reduce(jnp.cumprod),
         **_same(
             """argmax argmin argsort around convolve correlate dot einsum imag inner isclose max
-            mean min prod real round sort std sum var vdot where"""
+            mean median min prod real round sort std sum var vdot where"""
         ),
+        "linspace": jnp.linspace,
+        "signbit": lambda x: x < 0,
         "searchsorted": partial(jnp.searchsorted, method="compare_all"),
         "_core.umath.clip": jnp.clip,
     },
@@ -184,10 +187,6 @@ TWINS = {(module, name): twin for module, rows in _MODULES.items() for name, twi
 
 def identity(x: Any) -> Any:
     return x
-
-
-def added_at(array: Any, places: Any, terms: Any) -> Any:
-    return array.ravel().at[places].add(terms).reshape(array.shape)
 
 
 def fitted(

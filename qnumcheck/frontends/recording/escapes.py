@@ -40,7 +40,9 @@ class Escape:
         return f"a value leaves the record at {printable(str(leak))}, and {used} can depend on it"
 
 
-def found(first: Recorder, outputs: Sequence[Value], rerun: Rerun) -> dict[Value, Escape]:
+def found(
+    first: Recorder, outputs: Sequence[Value], rerun: Rerun, sees_leaks: bool
+) -> dict[Value, Escape]:
     """Return the values of a record that a replay cannot take as given."""
     arrays = [value.array for value in first.inputs]
     changed, is_settled = set[Any](), False
@@ -49,11 +51,12 @@ def found(first: Recorder, outputs: Sequence[Value], rerun: Rerun) -> dict[Value
         changed |= changes
         if is_settled:
             break
-    if first.leak and is_settled and not changed:
+    if (is_settled if first.leak else not sees_leaks) and not changed:
         # 1 - cos(t) is 0 all around a small t, and a move there shows nothing.
         far = list(map(_moderate, arrays))
         changed = _compared(rerun(far, 0)[0], rerun(next(_nearby(far)), _SHARE), far, rerun)[0]
-        changed = changed or _with_nan(rerun(arrays, np.nan)[0]) - _with_nan(first)
+    if first.leak and is_settled and not changed:
+        changed = _with_nan(rerun(arrays, np.nan)[0]) - _with_nan(first)
     marks = first.marks if changed else []
     escapes = {x.value: Escape(x.place, x.leak) for x in marks if x.place.key in changed}
     if first.leak and not escapes and (changed or not is_settled):

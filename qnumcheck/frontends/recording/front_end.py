@@ -35,6 +35,8 @@ class RecordingFrontEnd(FrontEnd):
     goes_row_by_row = True
     #: How the paths of the framework's own files begin. Their lines are never blamed.
     hidden: ClassVar[tuple[str, ...]] = ()
+    #: Whether the recorder is told each time that a float leaves the record.
+    sees_leaks: ClassVar[bool] = True
 
     @abstractmethod
     def arrays(self, arguments: Sequence[Any]) -> list[Array]:
@@ -75,7 +77,8 @@ class RecordingFrontEnd(FrontEnd):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             rerun = partial(self._rerun, arguments, most)
-            escaped = {} if self.is_sealed(recorder) else escapes.found(recorder, outputs, rerun)
+            find = partial(escapes.found, recorder, outputs, rerun, self.sees_leaks)
+            escaped = {} if self.is_sealed(recorder) else find()
             values = self._own_values(arguments, arrays, [x.array for x in outputs])
         return captured(recorder, result, escaped, values), [x.array for x in recorder.inputs]
 

@@ -34,7 +34,7 @@ LINALG = "numpy.linalg._umath_linalg"
 
 case(lambda f, a, b: f(a), "numpy", f"{ANALYTIC} {TESTS} exp2 expm1 log10 log1p log2")
 case(lambda f, a, b: f(a + 1), "numpy", "acosh")
-case(lambda f, a, b: f(9 * a - 4), "numpy", real=f"{ROUNDING} deg2rad rad2deg")
+case(lambda f, a, b: f(9 * a - 4), "numpy", real=f"{ROUNDING} deg2rad rad2deg signbit")
 case(
     lambda f, a, b: f(9 * a - 4),
     "numpy",
@@ -64,18 +64,21 @@ for along in (lambda f, a, b: f(a), lambda f, a, b: f(a, axis=1)):
         along,
         "numpy",
         "add.accumulate add.reduce mean multiply.accumulate multiply.reduce prod std sum var",
-        "argmax argmin argsort logaddexp.reduce max maximum.reduce min minimum.reduce sort",
+        "argmax argmin argsort logaddexp.reduce max maximum.reduce min minimum.reduce median sort",
     )
 case(lambda f, a, b: f(a, ddof=1, keepdims=True), "numpy", "std var")
 case(lambda f, a, b: f(a, 1), "numpy", "around round")
 case(lambda f, a, b: f(a, b), "numpy", "vdot")
+case(lambda f, a, b: f(a[0], b[0, 0], 5, endpoint=False), "numpy", "linspace")
 case(lambda f, a, b: f(a[0], b[0, :2], "full"), "numpy", "convolve correlate")
 case(lambda f, a, b: f("ij,...j->i...", a, b, optimize=True), "numpy", "einsum")
 case(lambda f, a, b: f(a, [0, 0], b, [1, 2], [2, 1]), "numpy", "einsum")
 case(lambda f, a, b: f(a.real > 0.5, a, b), "numpy", "where")
 case(lambda f, a, b: f(np.sort(a[0]), b[0]), "numpy", real="searchsorted")
 case(lambda f, a, b: f(a, 0.3, b + 0.3), "numpy", real="_core.umath.clip")
-case(lambda f, a, b: f(a, norm="ortho"), "numpy.fft", "fft fft2 fftn ifft ifft2 ifftn irfft", "rfft")
+case(
+    lambda f, a, b: f(a, norm="ortho"), "numpy.fft", "fft fft2 fftn ifft ifft2 ifftn irfft", "rfft"
+)
 
 case(lambda f, a, b: f(a), f"{LINALG} scipy.linalg", "det eigvals inv svd")
 case(lambda f, a, b: f(a, b), f"{LINALG} scipy.linalg", "solve")
@@ -142,7 +145,7 @@ def test_every_twin_has_a_case():
     assert set(CASES) == set(TWINS)
 
 
-@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize("is_complex", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("module", sorted({module for module, _ in TWINS}))
 def test_the_twins_agree_with_their_functions(module, is_complex):
     cases = {
