@@ -126,7 +126,7 @@ def test_torch_is_estimated_too():
 @pytest.mark.parametrize("mode", rounding_modes.DIRECTED)
 def test_the_mode_is_restored_after_an_exception(mode):
     assert not rounding_modes.rounding(mode, rounds_to_nearest, 10)
-    with pytest.raises(ValueError, match="domain|nonnegative"):
+    with pytest.raises(ValueError, match=r"domain|nonnegative"):
         rounding_modes.rounding(mode, lambda: math.sqrt(-1), 10)
     assert rounds_to_nearest()
 

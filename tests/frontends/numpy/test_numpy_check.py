@@ -1,4 +1,4 @@
-"""``check`` on NumPy, SciPy and ``math``: what is followed, what escapes, and what is left as is."""
+"""``check`` on NumPy, SciPy and ``math``: what is followed, what escapes, and what is put back."""
 
 import cmath
 import copy
