@@ -34,6 +34,7 @@ class Derivative:
     weights: Sequence[Array] | None
 
     def __call__(self, *arguments: Any) -> list[Any]:
+        structure: Any
         leaves, structure = jax.tree.flatten(arguments)
         places = list(float_leaves(arguments, self.argnums))
         xs = [jnp.asarray(leaves[place]) for place in places]
