@@ -216,7 +216,9 @@ class Estimate:
         changes = [largest(_gaps(base, run)) for run in runs if run is not None]
         if not (self._formats and changes):
             return "the arguments could not be moved, to see whether the problem is to blame"
-        is_zero = output.scale <= _GROWTH * output.error
+        # Rounded constants may leave more of a zero than the error, but it is then small beside 1.
+        residue = min(_GROWTH * output.error, held_in.tolerance)
+        is_zero = output.scale <= max(output.error / 2, residue)
         if is_zero and self._far_size(output.name) <= _GROWTH * output.error:
             return "it seems to be a zero, which has no digits to lose"
         # A change as large as the result has stopped growing with the move.
