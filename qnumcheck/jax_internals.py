@@ -17,6 +17,7 @@ from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame, frame_at
 
 _JAX_FOLDER = f"{Path(jax.__file__).parent}{os.sep}"
+_HOOKS = (__file__, f"{Path(__file__).with_name('emulation')}{os.sep}")
 #: The jitted helpers of JAX's matrix functions, with the names that a program knows them by.
 HELPERS = {"_calc_P_Q": "expm approximant", "_squaring": "expm squaring", "_sqrtm": "sqrtm"}
 
@@ -50,9 +51,9 @@ def frames(source_info: Any) -> tuple[Frame, ...]:
 
 
 def calling_frames() -> Iterator[Frame]:
-    """Yield this thread's frames outside JAX, innermost first."""
+    """Yield this thread's frames outside JAX and the hooks into it, innermost first."""
     for frame, line in walk_stack(currentframe()):
-        if not frame.f_code.co_filename.startswith(_JAX_FOLDER):
+        if not frame.f_code.co_filename.startswith((_JAX_FOLDER, *_HOOKS)):
             yield Frame(frame.f_code.co_filename, line, frame.f_code.co_qualname)
 
 
@@ -159,3 +160,9 @@ def expanded(equation: Any) -> Any:
     """Return the jaxpr that a ``call_hi_primitive`` stands for."""
     expand = partial(equation.primitive.to_lojax, **equation.params)
     return jax.make_jaxpr(expand)(*(atom.aval for atom in equation.invars))
+
+
+def global_precision() -> Any:
+    """Return the ``precision`` parameter that a product gets when its call gives none."""
+    with private_names():
+        return private_module("lax.lax").canonicalize_precision(None)

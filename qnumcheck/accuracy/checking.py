@@ -170,12 +170,13 @@ def _run(
         front_end_for, fn, framework=framework, has_target=target is not None, is_saved=is_saved
     )
     with (
-        arithmetic(None, device),
+        arithmetic(None, device) as log,
         meter(PATIENCE) as shown,
         progress.listening(shown),
         np.errstate(all="ignore"),
     ):
         diagnosis = despite_stale_constants(lambda: _checked(judge, choose, asked, blank, examples))
+    diagnosis.notes.extend(log.caveats)
     dtype = str(diagnosis.worst.value.dtype) if diagnosis.worst else ""
     diagnosis.announce(
         name, blank.function, diagnosis.verdict, dtype, diagnosis.target, diagnosis.emulated

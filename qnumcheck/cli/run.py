@@ -29,8 +29,8 @@ _REFUSALS = (_NoModuleError, UnsupportedError)
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s --target TARGET (SCRIPT | -m MODULE) [ARGUMENT ...]"
     parser.epilog = (
-        "At exit, standard error lists each product that ran below float32 and each operation "
-        "that is not modelled. The exit status is the script's."
+        "At exit, standard error lists each product that ran below float32, each approximate "
+        "function and each operation that is not modelled. The exit status is the script's."
     )
     parser.add_argument("--target", required=True, help=f"one of {', '.join(TARGETS)}, or tpu")
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
@@ -60,6 +60,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _script(name: str) -> Callable[[], object]:
     path = Path(name).absolute()
+    if path.suffix == ".ipynb":
+        raise UsageError(
+            f"{name} is a notebook, and run takes a script. Put `with qn.emulate(...)` around its "
+            "cells' work, or convert it with `jupyter nbconvert --to script`."
+        )
     if (path / "__main__.py").is_file():
         return partial(runpy.run_path, name, run_name="__main__")
     try:

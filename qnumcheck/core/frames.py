@@ -45,7 +45,7 @@ def _frame_at(code: CodeType, file: str, offset: int) -> Frame:
 
 
 @cache
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
     """Tell whether a file belongs to an installed package."""
     return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts)
 
@@ -53,7 +53,7 @@ def _is_installed(file: str) -> bool:
 @cache
 def is_user_file(file: str) -> bool:
     """Tell whether a file is outside Python, its installed packages and qnumcheck."""
-    return not (_is_installed(file) or file.startswith((_QNUMCHECK, *_PYTHON)))
+    return not (is_installed(file) or file.startswith((_QNUMCHECK, *_PYTHON)))
 
 
 def innermost(frames: Iterable[Frame]) -> Frame | None:
@@ -62,6 +62,6 @@ def innermost(frames: Iterable[Frame]) -> Frame | None:
     for frame in frames:
         if is_user_file(frame.file):
             return frame
-        if library is None and _is_installed(frame.file) and not frame.file.startswith(_QNUMCHECK):
+        if library is None and is_installed(frame.file) and not frame.file.startswith(_QNUMCHECK):
             library = frame
     return library

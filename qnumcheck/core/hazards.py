@@ -377,6 +377,12 @@ _ROWS = (
         "Look for a complex64 or float32 step or constant, or for JAX without x64.",
     ),
     Hazard(
+        "matmul-precision-pinned",
+        "This product passes precision=DEFAULT, and so ignores the global setting.",
+        'Pass precision="highest", or None, in place of precision=DEFAULT, which ignores the '
+        "global setting.",
+    ),
+    Hazard(
         "half-precision-operand",
         "A product keeps only the digits of its narrower operand.",
         'Keep both operands in float32, with precision="highest".',

@@ -4,6 +4,6 @@ Importing this loads no JAX; entering an emulation does.
 """
 
 from qnumcheck.emulation.blocks import arithmetic, emulate
-from qnumcheck.emulation.log import Log, ReducedProduct, Unmodelled
+from qnumcheck.emulation.log import ApproximateFunction, Log, ReducedProduct, Unmodelled
 
-__all__ = ["Log", "ReducedProduct", "Unmodelled", "arithmetic", "emulate"]
+__all__ = ["ApproximateFunction", "Log", "ReducedProduct", "Unmodelled", "arithmetic", "emulate"]

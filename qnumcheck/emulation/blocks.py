@@ -67,12 +67,22 @@ class Emulation(threading.local):
 @overload
 @contextmanager
 def arithmetic(
-    dtype: str | None, target: str | Target, precision: str | None = None, *, lists: bool = False
+    dtype: str | None,
+    target: str | Target,
+    precision: str | None = None,
+    *,
+    lists: bool = False,
+    beside_host: bool = False,
 ) -> Iterator[Log]: ...
 @overload
 @contextmanager
 def arithmetic(
-    dtype: str | None, target: None = None, precision: str | None = None, *, lists: bool = False
+    dtype: str | None,
+    target: None = None,
+    precision: str | None = None,
+    *,
+    lists: bool = False,
+    beside_host: bool = False,
 ) -> Iterator[None]: ...
 @contextmanager
 def arithmetic(
@@ -81,12 +91,13 @@ def arithmetic(
     precision: str | None = None,
     *,
     lists: bool = False,
+    beside_host: bool = False,
 ) -> Iterator[Log | None]:
     """Compute in a dtype, on a target and at a precision of products, in this thread.
 
-    What is ``None`` stays as it is. With a target this yields a log, which has only ``ran`` and
-    ``computed`` unless it ``lists``: that keeps small calls fast. For the real device the log
-    stays empty, and JAX is not hooked into.
+    What is ``None`` stays as it is. With a target this yields a log, which has no products
+    or functions unless it ``lists``: that keeps small calls fast. For the real device the log stays
+    empty, and JAX is not hooked into. ``beside_host``, work put on the CPU by name is native.
     """
     import jax
 
@@ -99,11 +110,15 @@ def arithmetic(
         if target is None:
             yield None
         else:
-            yield stack.enter_context(_block(get_target(target), lists=lists))
+            yield stack.enter_context(
+                _block(get_target(target), lists=lists, beside_host=beside_host)
+            )
 
 
 @contextmanager
-def _block(target: Target, *, lists: bool, logs_native: bool = False) -> Iterator[Log]:
+def _block(
+    target: Target, *, lists: bool, logs_native: bool = False, beside_host: bool = False
+) -> Iterator[Log]:
     """The real device needs the hooks only to suspend an emulation, or if its runs are logged."""
     log = Log(target, is_emulated(target), lists)
     from qnumcheck.emulation.hooks import INSTALLED
@@ -114,5 +129,5 @@ def _block(target: Target, *, lists: bool, logs_native: bool = False) -> Iterato
             from qnumcheck.emulation import state
 
             if is_needed or state.is_emulating():
-                stack.enter_context(state.block(log))
+                stack.enter_context(state.block(log, beside_host))
         yield log

@@ -21,6 +21,7 @@ _RANGES = {
     "asin": (-math.pi / 2, math.pi / 2),
     "atan": (-math.pi / 2, math.pi / 2),
     "atan2": (-math.pi, math.pi),
+    "bessel_i0e": (0.0, 1.0),
     "cos": (-1.0, 1.0),
     "cosh": (1.0, math.inf),
     "erf": (-1.0, 1.0),
@@ -67,6 +68,11 @@ def with_error(name: str, ulps: float, *args: Array) -> Array:
     # Rounding can pass the bound across a power of two, or at the ends of float32's range.
     keep = (abs(moved - exact) <= ulps * ulp) & (nearest != exact) & lax.is_finite(nearest)
     return lax.select(keep, moved, nearest).astype(np.float32)
+
+
+def quotient(ulps: float, numerator: Array, x: Array) -> Array:
+    """Divide, with the error of a reciprocal where the numerator is 1."""
+    return jnp.where(numerator == 1, with_error("reciprocal", ulps, x), lax.div(numerator, x))
 
 
 def complex_with_error(name: str, target: Target, accuracy: Any, z: Array) -> Array:

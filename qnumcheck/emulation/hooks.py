@@ -1,13 +1,13 @@
 """The hooks into JAX, by its private names.
 
-Emulation hooks in where a whole program is about to be lowered, where a compiled program runs,
-and where JAX chooses the C++ path that would run a program unseen.
+Emulation hooks in where a whole program is about to be lowered, where it is called, where it
+runs, and where JAX chooses the C++ path that would run a program unseen.
 Outside a block of ``emulate`` each passes straight through.
 """
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from inspect import currentframe
 from traceback import walk_stack
@@ -53,16 +53,19 @@ class ConfigValue:
 
 def install(
     *,
-    before_lowering: Callable[[Any, Sequence[str], bool], tuple[Any, object | None]],
+    before_lowering: Callable[[Any, Sequence[str], Any, bool], tuple[Any, object | None]],
+    around_call: Callable[[Any], AbstractContextManager[object]],
     on_run: Callable[[Sequence[object]], None],
     may_run_unseen: Callable[[Sequence[object]], bool],
     is_logging: Callable[[], bool],
 ) -> None:
     """Hook into JAX for the rest of the process.
 
-    ``before_lowering(jaxpr, platforms, for_export)`` returns the program to compile and a tag for
-    it, or ``None``. ``on_run`` and ``may_run_unseen`` get a compiled program's attachments, that
-    tag among them. While ``is_logging()``, no program compiled ahead of time runs unseen.
+    ``before_lowering(jaxpr, platforms, client, for_export)`` returns the program to compile and a
+    tag for it, or ``None``. ``around_call(jaxpr)`` is entered while a program that may not run
+    unseen is looked up, compiled and run. ``on_run`` and ``may_run_unseen`` get a compiled
+    program's attachments, the tag among them. While ``is_logging()``, no program compiled ahead of
+    time runs unseen.
     """
     with private_names():
         lowering, pjit = private_module("interpreters.mlir"), private_module("pjit")
@@ -70,15 +73,22 @@ def install(
         compiled = private_module("stages").Compiled
         lower, run = lowering.lower_jaxpr_to_module, executor.__call__
         fast_path, call, call_in_python = pjit._get_fastpath_data, compiled.__call__, compiled.call
+        compile_and_run = pjit._pjit_call_impl_python
 
     @wraps(lower)
     def hooked_lower(name: str, jaxpr: Any, *args: Any, **kwargs: Any) -> Any:
         for_export = getattr(kwargs.get("lowering_parameters"), "for_export", False)
-        jaxpr, tag = before_lowering(jaxpr, kwargs.get("platforms", ()), for_export)
+        platforms, client = kwargs.get("platforms", ()), kwargs.get("backend")
+        jaxpr, tag = before_lowering(jaxpr, platforms, client, for_export)
         result = lower(name, jaxpr, *args, **kwargs)
         if tag is not None:
             result.keepalive.append(tag)
         return result
+
+    @wraps(compile_and_run)
+    def hooked_compile_and_run(*args: Any, **kwargs: Any) -> Any:
+        with around_call(kwargs["jaxpr"]):
+            return compile_and_run(*args, **kwargs)
 
     @wraps(run)
     def hooked_run(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -99,6 +109,7 @@ def install(
         return call_in_python(self._params._replace(const_args=constants), *args, **kwargs)[0]
 
     lowering.lower_jaxpr_to_module = hooked_lower
+    pjit._pjit_call_impl_python = hooked_compile_and_run
     executor.__call__ = hooked_run
     pjit._get_fastpath_data = hooked_fast_path
     compiled.__call__ = hooked_call

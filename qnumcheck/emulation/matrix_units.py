@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from qnumcheck.core.formats import BFLOAT16, FLOAT32
+from qnumcheck.core.formats import FLOAT32, Format
 from qnumcheck.targets.arithmetic import Arithmetic, passes
-from qnumcheck.targets.products import matrix_sizes
+from qnumcheck.targets.products import algorithm_of, is_convolution, matrix_sizes
 
 _Dot = Callable[[Array, Array], Array]
 
@@ -22,29 +22,30 @@ _Dot = Callable[[Array, Array], Array]
 def multiply(
     arithmetic: Arithmetic, by_three: bool, dtype: Any, lhs: Array, rhs: Array, **params: Any
 ) -> Array:
-    """Return ``dot_general(lhs, rhs, **params)``, of that dtype, in an arithmetic.
+    """Return a ``dot_general`` or a convolution, of that dtype, in an arithmetic.
 
     With ``by_three``, a complex product is made of three real ones.
     """
+    if algorithm_of(params):
+        lhs, rhs = lhs.real, rhs.real
     is_complex = any(np.issubdtype(x.dtype, np.complexfloating) for x in (lhs, rhs))
     lhs, rhs = (x.astype(np.complex64 if is_complex else np.float32) for x in (lhs, rhs))
     dimensions, sharding = params["dimension_numbers"], params.get("out_sharding")
     dot = partial(
-        lax.dot_general,
-        dimension_numbers=dimensions,
-        precision=lax.Precision.HIGHEST,
-        out_sharding=sharding,
+        lax.conv_general_dilated if is_convolution(params) else lax.dot_general,
+        **params | {"precision": lax.Precision.HIGHEST, "preferred_element_type": None},
     )
     if arithmetic.pieces is None and not (is_complex and by_three):
         return lax.convert_element_type(_of_rounded(dot, arithmetic, lhs, rhs), dtype)
 
     shape = jax.eval_shape(dot, lhs, rhs).shape
     # XLA is slow with the many axes of a state, but axes spread over devices cannot be merged.
-    if sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs)):
+    is_whole = sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs))
+    if is_whole and not is_convolution(params):
         lhs, rhs = _as_matrices(lhs, rhs, dimensions)
         dot = partial(dot, dimension_numbers=(((2,), (1,)), ((0,), (0,))))
     if arithmetic.pieces:
-        dot = partial(_in_passes, dot, arithmetic.pieces)
+        dot = partial(_in_passes, dot, arithmetic, arithmetic.pieces)
     else:
         dot = partial(_of_rounded, dot, arithmetic)
     if is_complex:
@@ -86,12 +87,14 @@ def _by_three_real(dot: _Dot, a: Array, b: Array) -> Array:
     return lax.complex(shared - off_real, shared + to_imaginary)
 
 
-def _in_passes(dot: _Dot, pieces: tuple[int, int], lhs: Array, rhs: Array) -> Array:
+def _in_passes(
+    dot: _Dot, arithmetic: Arithmetic, pieces: tuple[int, int], lhs: Array, rhs: Array
+) -> Array:
     """Add up the passes, the smallest first."""
-    left, right = _split(lhs, pieces[0]), _split(rhs, pieces[1])
+    left, right = _split(lhs, pieces[0], arithmetic), _split(rhs, pieces[1], arithmetic)
     # Pieces add up exactly, so the later passes that share a left piece can be one product.
     partners: dict[int, list[Array]] = {}
-    for i, j in passes(pieces):
+    for i, j in passes(pieces, arithmetic.every_pass):
         if i or j:
             partners.setdefault(i, []).append(right[j])
     # An infinity belongs to the leading pass alone: times a later piece of 0 it would give NaN.
@@ -106,16 +109,26 @@ def _all_at_once(dot: _Dot, pairs: list[tuple[Array, Array]]) -> list[Array]:
     return list(jax.vmap(dot)(*map(jnp.stack, zip(*pairs, strict=True))))
 
 
-def _split(x: Array, count: int) -> list[Array]:
-    """Return bfloat16 pieces whose sum is nearly ``x``, the largest first."""
-    if count == 1:
-        return [_round(x, BFLOAT16.bits)]
+def _split(x: Array, count: int, arithmetic: Arithmetic) -> list[Array]:
+    """Return pieces whose sum is nearly ``x``, the largest first."""
+    piece = arithmetic.piece
     # Truncating the first piece and rounding the others fits the published results best.
-    pieces = [_truncate(x, BFLOAT16.bits)]
+    is_rounded = count == 1 or arithmetic.rounds_first_piece
+    pieces = [_stored(x, piece) if is_rounded else _truncate(x, piece.bits)]
     while len(pieces) < count:
         x = x - pieces[-1]
-        pieces.append(_round(x, BFLOAT16.bits))
+        pieces.append(_stored(x, piece))
     return pieces
+
+
+def _stored(x: Array, held_in: Format) -> Array:
+    """Round to a format, with its overflow and its subnormal numbers."""
+    rounded = _round(x, held_in.bits)
+    if held_in.max_exponent == FLOAT32.max_exponent:
+        return rounded
+    step = 2.0**-held_in.subnormal_bits
+    rounded = jnp.where(abs(rounded) < 2.0**held_in.max_exponent, rounded, x * np.inf)
+    return jnp.where(abs(x) < held_in.tiny, jnp.rint(x / step) * step, rounded)
 
 
 def _round(x: Array, bits: int) -> Array:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import jax
@@ -36,7 +37,7 @@ _INTERVALS: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("acos", "asin"), (-1, 1)),
     **dict.fromkeys(("atanh", "erf_inv"), (-0.9999, 0.9999)),
     **dict.fromkeys(("cosh", "sinh"), (-88, 88)),
-    **dict.fromkeys(("log", "reciprocal", "rsqrt", "sqrt"), (0.001, 100)),
+    **dict.fromkeys(("log", "log2", "reciprocal", "rsqrt", "sqrt"), (0.001, 100)),
     "acosh": (1, 100),
     "erf": (-4, 4),
     "erfc": (-4, 9),
@@ -50,6 +51,7 @@ _INTERVALS: dict[str, tuple[float, float]] = {
 _REFERENCES: dict[str, Callable[..., Any]] = {
     **FLOAT64_FUNCTIONS,
     "exp2": np.exp2,
+    "log2": np.log2,
     "logistic": lambda x: 1 / (1 + np.exp(-x)),
     "reciprocal": np.reciprocal,
     "rsqrt": lambda x: x**-0.5,
@@ -175,11 +177,14 @@ def _read_products(dtype: str, random: np.random.Generator) -> Iterator[ProductR
 
 
 def _read_functions(random: np.random.Generator) -> Iterator[FunctionReading]:
-    cases = [(name, "default") for name in FUNCTIONS]
+    # Older JAX has no log2, and no choice of accuracy for erfc.
+    names = [name for name in FUNCTIONS if hasattr(lax, name)]
+    cases = [(name, "default") for name in names]
     cases += [
         (name, "highest")
-        for name in FUNCTIONS
-        if any(target.ulps(name, "highest") != target.ulps(name) for target in TARGETS.values())
+        for name in names
+        if "accuracy" in signature(lax_function(name)).parameters
+        and any(target.ulps(name, "highest") != target.ulps(name) for target in TARGETS.values())
     ]
     samples = [
         [_sample(name, random) for _ in range(2 if name == "atan2" else 1)] for name, _ in cases

@@ -14,8 +14,11 @@ from qnumcheck.targets import is_emulated
 
 
 @contextmanager
-def emulate_process(log: Log) -> Iterator[None]:
-    """Give every thread the arithmetic of the log's target, and fill the log."""
+def emulate_process(log: Log, is_exempt: Callable[..., bool] | None = None) -> Iterator[None]:
+    """Give every thread the arithmetic of the log's target, and fill the log.
+
+    Work that is put on the CPU by name stays native, and so does what ``is_exempt`` chooses.
+    """
     is_open = True
 
     def begin(jax: object) -> None:
@@ -24,7 +27,7 @@ def emulate_process(log: Log) -> Iterator[None]:
 
             # The trial comes last because it starts JAX's backend, which fixes its settings.
             stack.callback(finish, state.self_test)
-            stack.enter_context(state.whole_process(log))
+            stack.enter_context(state.whole_process(log, is_exempt))
 
     def finish(self_test: Callable[[], None]) -> None:
         log.emulated = is_emulated(log.target)

@@ -1,22 +1,24 @@
 """The state behind ``emulate``: which target each thread compiles for, and who logs its runs."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import UnsupportedError, UsageError
-from qnumcheck.core.frames import innermost, is_user_file
-from qnumcheck.emulation import hooks
-from qnumcheck.emulation.log import Entry, Log, Unmodelled
-from qnumcheck.emulation.rewrite import PendingEntry, rewrite
+from qnumcheck.core.frames import Frame, innermost, is_installed, is_user_file
+from qnumcheck.core.wording import printable
+from qnumcheck.emulation import hooks, host
+from qnumcheck.emulation.log import Entry, Log, ReducedProduct, Unmodelled
+from qnumcheck.emulation.rewrite import Exempt, PendingEntry, rewrite
 from qnumcheck.targets.device import device_target
 from qnumcheck.targets.table import TARGETS, Target
 
@@ -25,9 +27,14 @@ _TARGET = hooks.ConfigValue("qnumcheck_target", dispatch=True, compilation=True)
 # The logs of the open blocks, outermost first.
 _LOGS = hooks.ConfigValue("qnumcheck_logs")
 # Which runs must be seen: all, from the start of a block until it has done arithmetic; then those
-# with something to list (None), or nothing if no open log lists entries.
+# with something to list (None), or only with something unmodelled if no open log lists entries.
 _WATCH = hooks.ConfigValue("qnumcheck_watch", dispatch=True)
-_ALL, _NOTHING = "all", "nothing"
+_ALL, _UNMODELLED = "all", "unmodelled"
+# The notes of the program being called that are exempt from the target's arithmetic.
+_EXEMPT = hooks.ConfigValue("qnumcheck_exempt", compilation=True)
+# Tells from a note and all its frames whether it is exempt.
+_SWITCH = hooks.ConfigValue("qnumcheck_switch")
+_NOTES: WeakKeyDictionary[Any, dict[Target, tuple[PendingEntry, ...]]] = WeakKeyDictionary()
 _INSTALLING = threading.Lock()
 
 _FOREIGN = PendingEntry(Unmodelled("a function compiled ahead of time, outside this emulation"))
@@ -35,9 +42,13 @@ _FOREIGN = PendingEntry(Unmodelled("a function compiled ahead of time, outside t
 
 @dataclass(frozen=True, eq=False)
 class _Key:
-    """A target in JAX's cache keys, which are compared at every call: by identity that is fast."""
+    """A target in JAX's cache keys, which are compared at every call: by identity that is fast.
+
+    ``beside_host``, work that is put on the CPU by name is native.
+    """
 
     target: Target
+    beside_host: bool
 
 
 _key = cache(_Key)
@@ -55,6 +66,8 @@ class _ProgramTag:
     computes: bool = True
     placed: tuple[Entry, ...] = ()
     unplaced: tuple[PendingEntry, ...] = ()
+    on_host: bool = False
+    has_unmodelled: bool = False
 
 
 _NATIVE = _ProgramTag(key=None)
@@ -63,8 +76,10 @@ _NATIVE = _ProgramTag(key=None)
 def _install_hooks() -> None:
     with _INSTALLING:
         if not hooks.INSTALLED.is_set():
+            host.install(lambda: key.target if (key := _TARGET.value) and key.beside_host else None)
             hooks.install(
                 before_lowering=_before_lowering,
+                around_call=_around_call,
                 on_run=_on_run,
                 may_run_unseen=_may_run_unseen,
                 is_logging=lambda: bool(_LOGS.value),
@@ -77,16 +92,18 @@ def is_emulating() -> bool:
 
 
 @contextmanager
-def block(log: Log) -> Iterator[None]:
+def block(log: Log, beside_host: bool = False) -> Iterator[None]:
     """Compute with the arithmetic of the log's target in this thread, and fill the log."""
-    key = _key(log.target) if log.emulated else None
+    key, outer = _key(log.target, beside_host) if log.emulated else None, _TARGET.value
     if log.emulated:
         _require_cpu(log.target, [device_target().name])
     _install_hooks()
     if not jax_internals.is_tracing():
         if log.emulated:
             self_test()
-    elif key is not _TARGET.value:
+    elif (key and key.target) == (outer and outer.target):
+        key = outer
+    else:
         raise UsageError(
             f"emulate({log.target.name!r}) was entered inside jit, grad, vmap or a JAX loop, where "
             "operations may be computed after the block has ended. Put it outside them: above "
@@ -97,10 +114,16 @@ def block(log: Log) -> Iterator[None]:
 
 
 @contextmanager
-def whole_process(log: Log) -> Iterator[None]:
-    """Emulate in every thread that is in no block. This does not start JAX's backend."""
+def whole_process(
+    log: Log, is_exempt: Callable[[PendingEntry, Iterable[Frame]], bool] | None = None
+) -> Iterator[None]:
+    """Emulate in every thread that is in no block. This does not start JAX's backend.
+
+    ``is_exempt`` is asked about each product and function, with its frames, whenever it runs.
+    """
     _install_hooks()
-    settings = {_TARGET: _key(log.target), _LOGS: (log,), _WATCH: _ALL}
+    key = _key(log.target, log.target.name != "cpu")
+    settings = {_TARGET: key, _LOGS: (log,), _WATCH: _ALL, _SWITCH: is_exempt}
     for switch, value in settings.items():
         switch.set_for_the_process(value)
     try:
@@ -123,7 +146,7 @@ def self_test() -> None:
 
     def run(emulated: bool) -> tuple[float, int]:
         log = Log(TARGETS["tpu-v5e"])
-        with _TARGET(_key(log.target) if emulated else None), _LOGS((log,)):
+        with _TARGET(_key(log.target, False) if emulated else None), _LOGS((log,)), _SWITCH(None):
             return float(np.asarray(square(matrix))[0, 0]), len(log.products)
 
     try:
@@ -144,21 +167,38 @@ def _require_cpu(target: Target, platforms: Sequence[str]) -> None:
         )
 
 
+def _around_call(jaxpr: Any) -> AbstractContextManager[object]:
+    if not (is_exempt := _SWITCH.value) or not (key := _TARGET.value):
+        return nullcontext()
+    known = _NOTES.setdefault(jaxpr, {})
+    if key.target not in known:
+        # Dead code is still there, and may be in float64.
+        known[key.target] = rewrite(jaxpr, replace(key.target, has_float64=True)).notes
+    exempt: Exempt = frozenset(
+        note
+        for note in known[key.target]
+        if is_exempt(note, chain(note.frames, jax_internals.calling_frames()))
+    )
+    return _EXEMPT(exempt or None)
+
+
 def _before_lowering(
-    jaxpr: Any, platforms: Sequence[str], for_export: bool
+    jaxpr: Any, platforms: Sequence[str], client: Any, for_export: bool
 ) -> tuple[Any, _ProgramTag | None]:
     if (key := _TARGET.value) is None:
         return jaxpr, None
     target = key.target
     if target == device_target():
         return jaxpr, _ProgramTag(key)
+    if key.beside_host and host.is_chosen(client):
+        return jaxpr, _ProgramTag(key, computes=False, on_host=True)
     if for_export:
         raise UnsupportedError(
             f"jax.export would store the model of {target} in the exported function. "
             "Export outside the emulation."
         )
     _require_cpu(target, platforms)
-    program = rewrite(jaxpr, target)
+    program = rewrite(jaxpr, target, _EXEMPT.value or frozenset())
     placed: dict[Entry, None] = {}
     unplaced = []
     for note in program.notes:
@@ -166,14 +206,16 @@ def _before_lowering(
             placed[_locate(note)] = None
         else:
             unplaced.append(note)
-    return program.jaxpr, _ProgramTag(key, program.computes, tuple(placed), tuple(unplaced))
+    has_unmodelled = any(isinstance(note.entry, Unmodelled) for note in program.notes)
+    tag = _ProgramTag(key, program.computes, tuple(placed), tuple(unplaced), False, has_unmodelled)
+    return program.jaxpr, tag
 
 
 def _on_run(attachments: Sequence[object]) -> None:
     if not (logs := _LOGS.value):
         return
     compiled = _find(attachments)
-    if compiled.key is not _TARGET.value:
+    if (compiled.key and compiled.key.target) != (_TARGET.value and _TARGET.value.target):
         for log in logs:
             log.add(_locate(_FOREIGN))
         return
@@ -181,6 +223,7 @@ def _on_run(attachments: Sequence[object]) -> None:
     for log in logs:
         log.ran = True
         log.computed |= compiled.computes
+        log.on_host |= compiled.on_host
         for entry in entries:
             log.add(entry)
 
@@ -190,10 +233,14 @@ def _may_run_unseen(attachments: Sequence[object]) -> bool:
     if _WATCH.value == _ALL:
         # A call further out was looked up under this value, and would be cached under it.
         if _LOGS.value[-1].computed and hooks.in_outermost_dispatch():
-            _WATCH.set_for_this_thread(None if any(log.lists for log in _LOGS.value) else _NOTHING)
+            _WATCH.set_for_this_thread(
+                None if any(log.lists for log in _LOGS.value) else _UNMODELLED
+            )
         return False
     compiled = _find(attachments)
-    return _WATCH.value == _NOTHING or not (compiled.placed or compiled.unplaced)
+    if _WATCH.value == _UNMODELLED:
+        return not compiled.has_unmodelled
+    return not (compiled.placed or compiled.unplaced or compiled.on_host)
 
 
 def _find(attachments: Sequence[object]) -> _ProgramTag:
@@ -201,5 +248,9 @@ def _find(attachments: Sequence[object]) -> _ProgramTag:
 
 
 def _locate(note: PendingEntry) -> Entry:
-    frame = innermost(chain(note.frames, jax_internals.calling_frames()))
-    return replace(note.entry, file=frame.file, line=frame.line) if frame else note.entry
+    entry, frame = note.entry, innermost(chain(note.frames, jax_internals.calling_frames()))
+    if note.is_pinned and isinstance(entry, ReducedProduct):
+        pin = next(chain(note.frames, jax_internals.calling_frames()), frame)
+        if pin and pin != frame and is_installed(pin.file):
+            entry = replace(entry, advice=f"{entry.advice} It is set at {printable(str(pin))}.")
+    return replace(entry, file=frame.file, line=frame.line) if frame else entry

@@ -106,9 +106,7 @@ def _convolution_work(step: Step, entries: int) -> Work:
 
 
 PRIMITIVES = {
-    "conv_general_dilated": Primitive(
-        _convolution, Trait.LONG_SUM, work=_convolution_work, unmodelled="convolution"
-    ),
+    "conv_general_dilated": Primitive(_convolution, Trait.LONG_SUM, work=_convolution_work),
     "dot_general": Primitive(_dot_general, Trait.LONG_SUM, work=_product_work),
     "fft": Primitive(
         _fft,

@@ -171,8 +171,8 @@ _TRAITS = {
     Trait.JUMPS: "ceil floor round sign",
 }
 # No device has a published bound on the error of these.
-_UNBOUNDED = """acospi asinpi atan2pi atanpi bessel_i0e bessel_i1e cospi digamma exp2m1 igamma
-    igammac lgamma log2 log2p1 polygamma pow regularized_incomplete_beta sinpi tanpi zeta"""
+_UNBOUNDED = """acospi asinpi atan2pi atanpi cospi digamma exp2m1 igamma igammac lgamma
+    log2p1 polygamma pow regularized_incomplete_beta sinpi tanpi zeta"""
 
 
 def _primitive(name: str) -> Primitive:

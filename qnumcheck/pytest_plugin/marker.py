@@ -72,7 +72,7 @@ def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
     from qnumcheck.emulation import arithmetic
 
     dtype, target = case
-    with arithmetic(dtype, target, lists=True) as log:
+    with arithmetic(dtype, target, lists=True, beside_host=True) as log:
         if log is not None:
             request.node.stash[LOG] = log
         yield Setting(dtype, target)

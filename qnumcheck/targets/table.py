@@ -7,6 +7,7 @@ from types import MappingProxyType
 from qnumcheck.core.arguments import choice, tolerance
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.wording import did_you_mean
+from qnumcheck.targets import presets
 from qnumcheck.targets.arithmetic import FLOAT32, TF32, Arithmetic, bfloat16_passes
 from qnumcheck.targets.function_errors import FUNCTIONS, published_ulps
 
@@ -25,11 +26,13 @@ class Target:
     has_float64: bool
     keeps_subnormals: bool = False
     small_product: int = 0
-    """A real product whose three sizes are all at most this stays float32."""
+    """A real product of (m, k) by (k, n) with (m + n)·k below this stays float32."""
     three_real_products: bool = False
     """Whether a complex matrix product is made of three real ones, and not four."""
     function_ulps: Mapping[tuple[str, str], float] = field(default_factory=dict, hash=False)
     """Worst errors by function and accuracy. A function that is left out has the CPU's."""
+    presets: Mapping[str, Arithmetic] = field(default_factory=dict, hash=False)
+    """Each ``DotAlgorithmPreset`` that the device has, by name."""
     aliases: tuple[str, ...] = ()
     device_pattern: str | None = None
     """Matches the start of a real device's ``platform: device_kind, compute capability``."""
@@ -68,6 +71,7 @@ def _tpu(name: str, kinds: str, *aliases: str) -> Target:
         has_float64=False,
         three_real_products=True,
         function_ulps=published_ulps(name),
+        presets=presets.TPU,
         aliases=aliases,
         device_pattern=f"tpu: .*({kinds})",
     )
@@ -77,22 +81,36 @@ _GPU = Target(
     "gpu",
     (TF32, TF32, FLOAT32),
     has_float64=True,
-    # The subnormals and the size of a small product were measured on an H200.
-    keeps_subnormals=True,
-    small_product=6,
+    keeps_subnormals=True,  # Measured on an H200.
+    small_product=100,  # XLA's xla_gpu_gemm_rewrite_size_threshold.
+    presets=presets.GPU,
     function_ulps=published_ulps("gpu"),
     # NVIDIA's GPUs have TF32 from Ampere on, which is compute capability 8.
     device_pattern=r"gpu: (.*, ([89]|\d\d)\.\d+$|NVIDIA (G?[ABHL]\d|RTX |GeForce RTX [3-9]))",
 )
 # A real device is the first row whose pattern it matches.
 _ROWS = (
-    Target("cpu", (FLOAT32,) * 3, has_float64=True, function_ulps=_CPU_ULPS, device_pattern="cpu"),
+    Target(
+        "cpu",
+        (FLOAT32,) * 3,
+        has_float64=True,
+        function_ulps=_CPU_ULPS,
+        presets=presets.CPU,
+        device_pattern="cpu",
+    ),
     _GPU,
     _tpu("tpu-v5e", "v[234]|v5 ?(lite|e)", "tpu", "tpu-v2", "tpu-v3", "tpu-v4"),
     _tpu("tpu-v5p", "v5"),
     _tpu("tpu-v6e", "v6"),
-    _tpu("tpu-7x", "7x"),
-    replace(_GPU, name="gpu-float32", products=(FLOAT32,) * 3, device_pattern="gpu"),
+    # No figures are published for later TPUs, so they get the newest that are.
+    _tpu("tpu-7x", r"TPU ?v?([7-9]|\d\d)"),
+    replace(
+        _GPU,
+        name="gpu-float32",
+        products=(FLOAT32,) * 3,
+        presets=presets.OLDER_GPU,
+        device_pattern="gpu",
+    ),
 )
 TARGETS: Mapping[str, Target] = MappingProxyType({row.name: row for row in _ROWS})
 _BY_ANY_NAME = {name: row for row in _ROWS for name in (row.name, *row.aliases)}

@@ -139,3 +139,14 @@ def test_division_and_other_powers_are_native():
     with qn.emulate("tpu-v5e"):
         emulated = compute()
     np.testing.assert_array_equal(emulated, compute())
+
+
+def test_one_over_x_is_the_reciprocal_and_other_divisions_are_native():
+    x = jnp.linspace(0.1, 9, 64)
+    native = 1 / x, 3 / x
+    with qn.emulate("tpu-v5e"):
+        reciprocal = lax.reciprocal(x)
+        assert not np.array_equal(reciprocal, native[0])
+        assert np.array_equal(1 / x, reciprocal)
+        assert np.array_equal(jax.jit(lambda x: 1 / x)(x), reciprocal)
+        assert np.array_equal(3 / x, native[1])

@@ -132,10 +132,9 @@ def test_a_function_compiled_outside_is_not_taken_for_emulated(telltale):
 @pytest.mark.parametrize(
     ("work", "words"),
     [
-        (lambda a: jnp.convolve(a[0], a[1]), "conv_general_dilated (convolution)"),
         (lambda a: jnp.fft.fft(a), "fft"),
         (lambda a: jnp.linalg.cholesky(a), "cholesky (factorisation)"),
-        (lambda a: jnp.matmul(a, a, precision="BF16_BF16_F32"), "BF16_BF16_F32"),
+        (lambda a: jnp.exp(a.astype(jnp.bfloat16)), "exp (function of bfloat16)"),
         (lambda a: jnp.sqrt(a * 1j), "sqrt (function of complex64)"),
         (lambda a: jax.pure_callback(np.sin, a, a), "pure_callback"),
     ],
@@ -147,6 +146,20 @@ def test_what_is_not_modelled_is_named(work, words, telltale):
     assert words in entry.operation
     assert lines([entry]) == [work.__code__.co_firstlineno]
     assert str(entry) in str(log)
+
+
+def test_a_check_names_what_was_not_modelled_though_it_passes(telltale):
+    for _ in range(2):
+        diagnosis = qn.check(lambda a: jnp.fft.fft(a), telltale, target="tpu")
+        assert diagnosis.ok
+        assert "Not modelled for tpu-v5e, so computed as the CPU does: fft" in str(diagnosis)
+
+
+def test_an_approximate_function_is_listed_with_its_line(telltale):
+    with qn.emulate("tpu") as log:
+        _, line = jnp.tanh(telltale), here()
+    assert [(x.function, x.ulps, x.line) for x in log.functions] == [("tanh", 1365.5, line)]
+    assert "worst-case model" in str(log)
 
 
 def test_a_file_name_stays_text():

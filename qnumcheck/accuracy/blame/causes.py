@@ -11,8 +11,9 @@ from qnumcheck.core.hazards import HAZARDS, Cause, shown_by
 from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
-from qnumcheck.targets import FUNCTIONS, Target, product_arithmetic
-from qnumcheck.targets.products import product_hazard
+from qnumcheck.targets import Target, product_arithmetic
+from qnumcheck.targets.function_errors import function_of
+from qnumcheck.targets.products import PRODUCTS, drops_imaginary_parts, product_hazard
 
 # A function that may err by more ULPs than this is worth calling approximate.
 _FAITHFUL_ULPS = 10
@@ -153,9 +154,11 @@ def _underflow(it: Incident) -> Cause | None:
 
 
 def _coarse_product(it: Incident) -> Cause | None:
-    if it.name != "dot_general" or not it.is_own:
+    if it.name not in PRODUCTS or not it.is_own:
         return None
     left, right = it.step.operands
+    if drops_imaginary_parts(left, right, it.step.params):
+        return _cause("preset-on-complex", "a preset drops the imaginary parts of this product")
     arithmetic = product_arithmetic(it.target, left, right, it.step.params)
     if arithmetic is None:
         return _cause("rounding", "rounding in a product that names its own algorithm")
@@ -163,15 +166,15 @@ def _coarse_product(it: Incident) -> Cause | None:
         return None
     if min(left.dtype.itemsize, right.dtype.itemsize) < 4:
         return _cause("half-precision-circuit", f"a {arithmetic} product")
-    kind = "bfloat16" if arithmetic.pieces else arithmetic.name
+    kind = arithmetic.piece if arithmetic.pieces else arithmetic.name
     seen = f"a {kind} product: {it.target} multiplies these matrices in {arithmetic}"
     return product_hazard(left, right, it.step.params).cause(seen)
 
 
 def _device_function(it: Incident) -> Cause | None:
-    name = "reciprocal" if it.name == "integer_pow" and it.step.params["y"] == -1 else it.name
-    is_listed = name in FUNCTIONS and format_of(it.dtype) is FLOAT32
-    if it.is_own and is_listed and (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
+    name = function_of(it.name, it.step.params, first_is_one=list(it.operands[:1]) == [1])
+    is_single = name and format_of(it.dtype) is FLOAT32
+    if name and it.is_own and is_single and (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
         seen = f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}"
         return _cause("approximate-function", seen)
     return None

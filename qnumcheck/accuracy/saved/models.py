@@ -18,13 +18,14 @@ from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import (
-    FUNCTIONS,
     PRECISIONS,
     Arithmetic,
     Target,
     is_emulated,
     product_arithmetic,
 )
+from qnumcheck.targets.function_errors import function_of
+from qnumcheck.targets.products import PRODUCTS
 
 # Fewer numbers than this say little, so they must agree better and may differ more in size.
 _FEW = 16
@@ -161,12 +162,15 @@ def _effect(capture: Capture, target: Target) -> _Effect:
     products, by_three, functions = [], False, set()
     for step in capture.program.walk():
         dtypes = {str(kind.dtype) for kind in step.operands}
-        if step.name == "dot_general":
+        if step.name in PRODUCTS:
             left, right = step.operands
             products.append(product_arithmetic(target, left, right, step.params))
             by_three |= target.three_real_products and "complex64" in dtypes
-        name = "reciprocal" if step.name == "integer_pow" and step.params["y"] == -1 else step.name
-        if name in FUNCTIONS and dtypes & {"float32", "complex64"}:
+        may_be_one = step.name == "div" and not step.operands[0].shape
+        if (name := function_of(step.name, step.params, may_be_one)) and dtypes & {
+            "float32",
+            "complex64",
+        }:
             functions |= {name, "sin", "cos"} if "complex64" in dtypes else {name}
     return _Effect(tuple(products), by_three, tuple(map(target.ulps, sorted(functions))))
 
