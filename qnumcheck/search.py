@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis._settings import local_settings
 from hypothesis.errors import HypothesisException, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
@@ -71,8 +72,7 @@ def search(
     errors: list[Exception] = []
     shrinks_left = shrinks
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
+    settings = hypothesis.settings(
         hypothesis.settings.get_profile("default"),
         max_examples=examples,
         database=None,
@@ -82,7 +82,13 @@ def search(
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @hypothesis.given(strategy)
+    # Inside a test of the user's, it is the settings in force that must allow a nested search.
+    with local_settings(settings):
+        given = hypothesis.given(strategy)
+
+    @hypothesis.seed(seed)
+    @settings
+    @given
     def run(example: Example) -> None:
         nonlocal shrinks_left
         try:

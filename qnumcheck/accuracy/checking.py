@@ -15,9 +15,10 @@ from qnumcheck.accuracy.gradient.verdict import judged_gradient
 from qnumcheck.accuracy.saved.verdict import SavedJudgement
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.accuracy.worst_input import Arguments, WorstInput, has_strategies, worst_input
-from qnumcheck.core import progress
+from qnumcheck.core import context, progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance, whole_number
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.formats import format_of
 from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.front_end import FrontEnd
@@ -98,19 +99,23 @@ def assert_accurate(
     result: Any = None,
     framework: str | None = None,
 ) -> Diagnosis:
-    """Run ``check``, and raise an ``AssertionError`` with its report unless all is accurate."""
+    """Run ``check``, and raise an ``AssertionError`` with its report unless all is accurate.
+
+    In a test marked ``qnum``, a narrower result is held to the tolerance of the marker's dtype.
+    """
     __tracebackhide__ = True
-    diagnosis = check(
-        fn,
-        *args,
-        target=target,
-        rtol=rtol,
-        atol=atol,
-        examples=examples,
-        seed=seed,
-        result=result,
-        framework=framework,
-    )
+    with context.using(held_to=context.current().dtype):
+        diagnosis = check(
+            fn,
+            *args,
+            target=target,
+            rtol=rtol,
+            atol=atol,
+            examples=examples,
+            seed=seed,
+            result=result,
+            framework=framework,
+        )
     if not diagnosis.ok:
         raise AssertionError(str(diagnosis))
     return diagnosis
@@ -130,17 +135,18 @@ def assert_stable(
 ) -> Diagnosis:
     """Run ``check``, and raise an ``AssertionError`` with its report unless no line is at fault."""
     __tracebackhide__ = True
-    diagnosis = check(
-        fn,
-        *args,
-        target=target,
-        rtol=rtol,
-        atol=atol,
-        examples=examples,
-        seed=seed,
-        result=result,
-        framework=framework,
-    )
+    with context.using(held_to=context.current().dtype):
+        diagnosis = check(
+            fn,
+            *args,
+            target=target,
+            rtol=rtol,
+            atol=atol,
+            examples=examples,
+            seed=seed,
+            result=result,
+            framework=framework,
+        )
     if not diagnosis.stable:
         raise AssertionError(str(diagnosis))
     return diagnosis
@@ -163,6 +169,8 @@ def _run(
     device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
     rtol, atol = optional_tolerance("rtol", rtol), tolerance("atol", atol)
     asked = Tolerance(device, rtol, atol, 0 if seed is None else drawn_seed)
+    if held_to := context.current().held_to:
+        asked = replace(asked, loosest=format_of(held_to).tolerance)
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)

@@ -33,6 +33,8 @@ class Tolerance:
     seed: int
     #: Whether a result that ignores the arguments is refused. A derivative may well be constant.
     needs_arguments: bool = True
+    #: The loosest ``rtol`` that a dtype may give.
+    loosest: float = 1.0
 
 
 class OutputComparison:
@@ -59,7 +61,8 @@ class OutputComparison:
         return self.call.cost(2 * Float64Engine.bits) > _COSTLY
 
     def rtol(self, place: int) -> float:
-        return self.formats[place].tolerance if self.asked.rtol is None else self.asked.rtol
+        by_dtype = min(self.formats[place].tolerance, self.asked.loosest)
+        return by_dtype if self.asked.rtol is None else self.asked.rtol
 
     def sizes(self, place: int) -> Array:
         return self.exact.engine.sizes(self.exact.outputs[place])

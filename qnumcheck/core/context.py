@@ -17,6 +17,8 @@ class Context:
     dtype: str | None = None
     target: Any = None
     """The ``Target`` itself, whose class lies above this package."""
+    held_to: str | None = None
+    """A dtype whose tolerance a checked function must meet, even with a narrower result."""
     examples: int | None = None
     listener: Callable[["CheckRecord"], None] | None = None
 

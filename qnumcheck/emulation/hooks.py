@@ -47,8 +47,14 @@ class ConfigValue:
     def set_for_this_thread(self, value: Any) -> None:
         self._config.set_local(value)
 
-    def set_for_the_process(self, value: Any) -> None:
+    @contextmanager
+    def for_the_process(self, value: Any) -> Iterator[None]:
+        previous = self._config.get_global()
         self._config.set_global(value)
+        try:
+            yield
+        finally:
+            self._config.set_global(previous)
 
 
 def install(

@@ -20,6 +20,7 @@ from qnumcheck.primitives.spec import Trait
 from qnumcheck.targets import Target, presets, products
 from qnumcheck.targets.arithmetic import NativeArithmetic
 from qnumcheck.targets.function_errors import function_of
+from qnumcheck.targets.table import NO_FLOAT64
 
 _WIDE = ("float64", "complex128")
 
@@ -168,7 +169,7 @@ class _Rewriter:
             self._refuse(
                 equation,
                 f"{equation.primitive.name} in {wide}",
-                "it has no float64 hardware. Compute in float32 or complex64 (with "
+                f"{NO_FLOAT64}. Compute in float32 or complex64 (with "
                 "jax_enable_x64 off), or choose the target gpu or cpu.",
             )
 

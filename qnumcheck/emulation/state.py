@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -122,16 +122,24 @@ def whole_process(
     ``is_exempt`` is asked about each product and function, with its frames, whenever it runs.
     """
     _install_hooks()
-    key = _key(log.target, log.target.name != "cpu")
+    key = _key(log.target, log.target.name != "cpu") if log.emulated else None
     settings = {_TARGET: key, _LOGS: (log,), _WATCH: _ALL, _SWITCH: is_exempt}
-    for switch, value in settings.items():
-        switch.set_for_the_process(value)
-    try:
-        with _WATCH(_ALL):
-            yield
-    finally:
-        for switch in settings:
-            switch.set_for_the_process(None)
+    with ExitStack() as stack, _WATCH(_ALL):
+        for switch, value in settings.items():
+            stack.enter_context(switch.for_the_process(value))
+        yield
+
+
+@contextmanager
+def process_target(target: Target | None) -> Iterator[None]:
+    """Change the target of ``whole_process`` for a while. ``None`` is native arithmetic."""
+    with _TARGET.for_the_process(target and _key(target, True)):
+        yield
+
+
+def watch_again() -> None:
+    """Let the open logs see this thread's next arithmetic, as at the start of a block."""
+    _WATCH.set_for_this_thread(_ALL)
 
 
 @cache

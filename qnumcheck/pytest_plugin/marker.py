@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -18,11 +18,7 @@ from qnumcheck.core.wording import listed
 if TYPE_CHECKING:
     import numpy as np
 
-    from qnumcheck.emulation import Log
     from qnumcheck.targets import Target
-
-# The log of the emulation that the marker put a test in.
-LOG: pytest.StashKey[Log] = pytest.StashKey()
 
 _DTYPES = ("complex64", "complex128")
 
@@ -53,29 +49,53 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             cases = _cases(marker)
         except Error as error:
             pytest.fail(f"{metafunc.definition.nodeid}: @pytest.mark.qnum: {error}", pytrace=False)
+        if "qnum" not in metafunc.fixturenames:
+            metafunc.fixturenames.append("qnum")
         metafunc.parametrize("qnum", cases, indirect=True)
 
 
-# Used automatically, so that it is set up before the test's other function-scoped fixtures.
-@pytest.fixture(autouse=True)
+class Case(NamedTuple):
+    """One pair of a marker. ``None`` leaves what is in force."""
+
+    dtype: str | None = None
+    target: Target | None = None
+
+
+def case_of(item: pytest.Item) -> Case:
+    case = getattr(getattr(item, "callspec", None), "params", {}).get("qnum")
+    return case if isinstance(case, Case) else Case()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    is_marked = item.get_closest_marker("qnum") is not None
+    if is_marked or item.config.getoption("qnum_target"):
+        _calm_hypothesis(item, item.config.getoption("qnum_examples") if is_marked else None)
+    if is_marked and isinstance(item, pytest.Function):
+        # The fixture goes after those of wider scopes, and before the test's others.
+        known, names = item._fixtureinfo.name2fixturedefs, item.fixturenames
+        wider = [x for x in names if known.get(x) and known[x][-1].scope != "function"]
+        item.fixturenames = list(dict.fromkeys([*wider, "qnum", *names]))
+
+
+@pytest.fixture
 def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
     """The ``dtype`` and ``target`` of a test marked ``qnum``, which are set while it runs."""
-    case = getattr(request, "param", None)
-    is_marked = request.node.get_closest_marker("qnum") is not None
-    if is_marked or request.config.getoption("qnum_target"):
-        _calm_hypothesis(request.node, context.current().examples if is_marked else None)
-    if case is None:
-        if is_marked:
+    dtype, target = case_of(request.node)
+    if dtype is None:
+        if request.node.get_closest_marker("qnum"):
             pytest.fail("@pytest.mark.qnum cannot parametrize a unittest.TestCase", pytrace=False)
         yield Setting()
         return
+    import jax
+
     from qnumcheck.emulation import arithmetic
 
-    dtype, target = case
-    with arithmetic(dtype, target, lists=True, beside_host=True) as log:
-        if log is not None:
-            request.node.stash[LOG] = log
+    # The test's other threads see only the process's setting.
+    before = jax.enable_x64.get_global()
+    jax.config.update("jax_enable_x64", dtype == "complex128")
+    with arithmetic(dtype, target, lists=True, beside_host=True):
         yield Setting(dtype, target)
+    jax.config.update("jax_enable_x64", before)
 
 
 def _cases(marker: pytest.Mark) -> list[Any]:
@@ -95,11 +115,11 @@ def _cases(marker: pytest.Mark) -> list[Any]:
         if not pairs:
             names = listed(target.name for target in targets)
             raise UsageError(f"no pair exists: there is no complex128 on {names}")
-        return [pytest.param((d, t), id=f"{d}-{t}") for d, t in pairs]
+        return [pytest.param(Case(d, t), id=f"{d}-{t}") for d, t in pairs]
     whole_run = get_target(context.current().target or "cpu")
     lacking = pytest.mark.skip(reason=f"there is no complex128 on {whole_run}")
     exists = {dtype: dtype == _DTYPES[0] or whole_run.has_float64 for dtype in dtypes}
-    return [pytest.param((d, None), id=d, marks=() if exists[d] else lacking) for d in dtypes]
+    return [pytest.param(Case(d), id=d, marks=() if exists[d] else lacking) for d in dtypes]
 
 
 def _values(marker: pytest.Mark, name: str) -> list[Any]:
@@ -120,7 +140,8 @@ def _calm_hypothesis(item: pytest.Item, examples: int | None) -> None:
     settings = getattr(test, "_hypothesis_internal_use_settings", None)
     if settings is not None:
         hypothesis = sys.modules["hypothesis"]
-        checks = [hypothesis.HealthCheck.too_slow]
+        # Each case of a method has an instance of its own.
+        checks = [hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.differing_executors]
         if "qnum" in inspect.signature(test).parameters:  # It needs no reset between examples.
             checks.append(hypothesis.HealthCheck.function_scoped_fixture)
         calm = hypothesis.settings(

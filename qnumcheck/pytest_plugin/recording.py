@@ -16,10 +16,12 @@ from qnumcheck.core import context
 from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.measurement import CheckRecord, ratio
-from qnumcheck.core.wording import counted, device_label, printable
-from qnumcheck.pytest_plugin.marker import LOG
+from qnumcheck.core.wording import counted, device_label, listed, printable
+from qnumcheck.pytest_plugin.dropped import warn_if_dropped
 
 FORMAT_VERSION = 1
+#: Further fields of the report.
+REPORT: pytest.StashKey[dict[str, Any]] = pytest.StashKey()
 _SHOWN = 10
 
 
@@ -34,6 +36,8 @@ class CheckRecorder:
         self._pending: list[CheckRecord] = []
         self._checks: list[dict[str, Any]] = []
         self._unemulated: list[str] = []
+        self._unmodelled: dict[str, list[str]] = {}
+        config.stash[REPORT] = {}
         examples, path = config.getoption("qnum_examples"), config.getoption("qnum_report")
         if examples is not None:
             whole_number("--qnum-examples", examples)
@@ -41,25 +45,25 @@ class CheckRecorder:
         self._path = None if path is None or is_worker else config.invocation_params.dir / path
         if self._path and (self._path.is_dir() or not os.access(self._path.parent, os.W_OK)):
             raise UsageError(f"--qnum-report: cannot write the file {path}")
-        lifetime.enter_context(context.using(examples=examples, listener=self._pending.append))
+        lifetime.enter_context(context.using(examples=examples, listener=self._record))
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def _record(self, check: CheckRecord) -> None:
+        self._pending.append(check)
+        warn_if_dropped(check)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
         report = yield
         if self._pending:
             note(report)["checks"] = list(map(asdict, self._pending))
             self._pending.clear()
-        log = item.stash.get(LOG, None)
-        if log is not None and log.emulated:
-            if report.failed:
-                report.sections.append(("qnumcheck", str(log)))
-            elif report.when == "call" and report.passed and not log.computed:
-                note(report)["unemulated"] = True
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         kept = getattr(report, "qnumcheck", {})
         self._checks += [{"test": report.nodeid, **check} for check in kept.get("checks", ())]
+        if kept.get("unmodelled"):
+            self._unmodelled[report.nodeid] = kept["unmodelled"]
         if kept.get("unemulated"):
             self._unemulated.append(report.nodeid)
 
@@ -70,7 +74,9 @@ class CheckRecorder:
             from qnumcheck.report.documents import json_document
 
             checks = [{**check, "ratio": _ratio(check)} for check in self._checks]
-            text = json_document(FORMAT_VERSION, {"checks": checks})
+            unmodelled = [{"test": t, "operations": x} for t, x in sorted(self._unmodelled.items())]
+            fields = {"checks": checks, "unmodelled": unmodelled, **session.config.stash[REPORT]}
+            text = json_document(FORMAT_VERSION, fields)
             try:
                 with writing(self._path):
                     write_atomically(self._path, f"{text}\n".encode())
@@ -92,6 +98,11 @@ class CheckRecorder:
                 f"{_ratio(check):12.3g}  {check['error']:8.1e}  {check['budget']:8.1e}  "
                 f"{check['status']}, {check['dtype']}, {target}: {printable(check['test'])}"
             )
+        if self._unmodelled:
+            names = listed(sorted({name for each in self._unmodelled.values() for name in each}))
+            tests = counted(len(self._unmodelled), "test")
+            message = f"qnumcheck: not modelled, so computed as the CPU does, in {tests}: {names}"
+            terminalreporter.line(message, yellow=True)
         for test in sorted(self._unemulated)[:_SHOWN]:
             message = f"qnumcheck: nothing was emulated in {printable(test)}: JAX did no arithmetic"
             terminalreporter.line(message, yellow=True)

@@ -65,6 +65,7 @@ def as_json(result: Verification) -> str:
         "worst": None if worst is None else {**_fields(worst), "circuit": _circuit(worst)},
         "causes": [asdict(cause) for cause in result.causes],
         "untested": list(result.untested),
+        "notes": list(result.notes),
     }
     return json_document(FORMAT_VERSION, document)
 

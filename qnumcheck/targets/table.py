@@ -12,6 +12,8 @@ from qnumcheck.targets.arithmetic import FLOAT32, TF32, Arithmetic, bfloat16_pas
 from qnumcheck.targets.function_errors import FUNCTIONS, published_ulps
 
 PRECISIONS = ("default", "high", "highest")
+#: The words by which a refusal of float64 is known, in whatever exception it ends up.
+NO_FLOAT64 = "it has no float64 hardware"
 _ACCURACIES = ("default", "highest")
 _CPU_ULPS = published_ulps("cpu")
 

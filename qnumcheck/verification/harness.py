@@ -9,7 +9,7 @@ from qnumcheck.circuits.repeat import tally
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.loading import described_exception
-from qnumcheck.emulation import ReducedProduct, arithmetic, emulate
+from qnumcheck.emulation import Log, ReducedProduct, arithmetic, emulate
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.targets import is_emulated
@@ -37,6 +37,7 @@ class Harness:
         self.emulated = simulator.may_use_jax and is_emulated(comparison.target)
         self._set_dtype = dtype
         self._precision = precision
+        self.log = Log(comparison.target, lists=False)
         self._used_jax = False
         self._returns = 0
 
@@ -93,6 +94,7 @@ class Harness:
         with arithmetic(None, self.comparison.target) as log:
             value = self._call(circuit)
         self._used_jax |= log.computed
+        self.log.include(log)
         return value
 
     def _call(self, circuit: Circuit) -> object:

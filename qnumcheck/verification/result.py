@@ -40,6 +40,8 @@ class Verification(Result):
     """What repeats the search. ``None`` if the circuits were given."""
     untested: tuple[str, ...] = ()
     """Sentences on the gates, angles and widths that were not tried."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what the emulation of the target left out."""
 
     @property
     def status(self) -> Status:
@@ -82,7 +84,8 @@ class Verification(Result):
             return "inconclusive: no circuit was run"
         if self.ok:
             passed = f"passed: {counted(self.examples, 'circuit')}; at the worst, {self.worst}"
-            return "\n".join([passed, *(f"untested: {sentence}" for sentence in self.untested)])
+            untested = (f"untested: {sentence}" for sentence in self.untested)
+            return "\n".join([passed, *untested, *self.notes])
         heading = "smallest failing circuit" if self.seed is not None else "circuit"
         lines = [f"{self.status}: {printable(str(self.worst))}"]
         lines += explanation(
@@ -90,7 +93,7 @@ class Verification(Result):
         )
         if self.seed is not None:
             lines.append(f"to repeat: seed={self.seed} (--seed {self.seed})")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
     def __str__(self) -> str:
         rows = [

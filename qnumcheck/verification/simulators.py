@@ -95,6 +95,7 @@ def verify(
         precision=precision,
         seed=seed if isinstance(circuits, SearchStrategy) else None,
         untested=ran.untested,
+        notes=harness.log.caveats,
     )
     if worst is not None:
         subject = f"{asked.name} of {loaded.name}"

@@ -1,0 +1,108 @@
+"""``--qnum-triage``: why each test fails on the target, and which lines must change."""
+
+import linecache
+import os
+from collections import Counter
+from collections.abc import Generator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pytest
+
+from qnumcheck.core.wording import counted, printable
+from qnumcheck.pytest_plugin.recording import REPORT, note
+from qnumcheck.pytest_plugin.triage.reruns import Failure, Reruns, failure_of, key_of
+from qnumcheck.pytest_plugin.triage.search import Finding, Line, findings
+from qnumcheck.targets import get_target
+from qnumcheck.targets.table import NO_FLOAT64
+
+_SHOWN = 10
+_CHANGES = {"products": 'its products at precision="highest"', "functions": "its functions exact"}
+_OTHER_CAUSES = {
+    "float64": "for want of float64",
+    "anyway": "without emulation too",
+    "unexplained": "for no cause that was found",
+}
+
+
+class Triage:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._environment = dict(os.environ)
+        self._names: dict[str, str] = {}
+        self._failures: dict[str, Failure] = {}
+        self._found: dict[str, Finding] = {}
+        self._runs = 0
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if report.failed:
+            note(report)["key"] = key_of(item)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed and (key := note(report).get("key")):
+            self._names[key] = report.nodeid
+            self._failures.setdefault(key, failure_of(report))
+        elif report.failed:  # Its worker crashed.
+            self._found[report.nodeid] = Finding("unexplained")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            is_wide = NO_FLOAT64 in report.longreprtext
+            self._found[report.nodeid] = Finding("float64" if is_wide else "unexplained")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.type is KeyboardInterrupt:
+            self._failures.clear()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        if hasattr(self._config, "workerinput"):
+            return
+        if self._failures:
+            with TemporaryDirectory() as folder:
+                reruns = Reruns(self._config, self._environment, Path(folder))
+                found = findings(self._failures, reruns)
+            self._found |= {self._names[key]: each for key, each in found.items()}
+            self._runs = reruns.count
+        self._config.stash[REPORT] |= {
+            "failures": [{"test": t, "cause": x.cause} for t, x in sorted(self._found.items())],
+            "lines": [{**line._asdict(), "tests": tests} for line, tests in self._ranked()],
+        }
+
+    def _ranked(self) -> list[tuple[Line, list[str]]]:
+        tests: dict[Line, list[str]] = {}
+        for test, finding in sorted(self._found.items()):
+            for line in finding.lines:
+                tests.setdefault(line, []).append(test)
+        return sorted(tests.items(), key=lambda item: (-len(item[1]), item[0]))
+
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        if not self._found:
+            return
+        target, say = get_target(self._config.getoption("qnum_target")), terminalreporter.line
+        failures = counted(len(self._found), "failure")
+        terminalreporter.section(f"qnumcheck: triage of {failures} on emulated {target}")
+        if ranked := self._ranked():
+            cured = counted(sum(bool(x.lines) for x in self._found.values()), "test")
+            say(
+                f"{cured} passed in a rerun with {counted(len(ranked), 'line')} changed:", bold=True
+            )
+        for line, tests in ranked:
+            place = f"{self._config.cwd_relative_nodeid(line.file)}:{line.line}"
+            say(printable(f"{counted(len(tests), 'test'):>11}  {place}, {_CHANGES[line.cause]}"))
+            say(printable(f"{'':15}{linecache.getline(line.file, line.line).strip()}"))
+        if any(line.cause == "functions" for line, _ in ranked):
+            say("The errors of functions are a worst-case model: a real device may do better.")
+        counts = Counter(finding.cause for finding in self._found.values())
+        for cause in (cause for cause in _OTHER_CAUSES if counts[cause]):
+            say(f"{counted(counts[cause], 'test')} failed {_OTHER_CAUSES[cause]}:", bold=True)
+            for test in sorted(t for t, x in self._found.items() if x.cause == cause)[:_SHOWN]:
+                say(f"  {printable(test)}")
+            if counts[cause] > _SHOWN:
+                say(f"  and {counts[cause] - _SHOWN} more")
+        if self._failures:
+            say(f"Each failing test was rerun {self._runs / len(self._failures):.1f} times.")
