@@ -214,9 +214,15 @@ def _checked(
 
     if blank.seed is None:
         judgement = examine(blank.arguments)
-        return _diagnosed(judgement, blank)
-    found = worst_input(examine, blank.arguments, examples, blank.seed)
-    return _summarised(found, blank)
+        found = _diagnosed(judgement, blank)
+    else:
+        worst = worst_input(examine, blank.arguments, examples, blank.seed)
+        found = _summarised(worst, blank)
+    is_rerunnable = getattr(judge, "func", None) is not SavedJudgement
+    if is_rerunnable and any(each.hazard == "matmul-precision-default" for each in found.blame):
+        with arithmetic(None, None, "highest"):
+            found.notes.append(_trial(judge(choose(found.arguments), found.arguments, asked)))
+    return found
 
 
 def _gradient(
@@ -226,6 +232,15 @@ def _gradient(
     for _ in range(order):
         front_end = front_end.derivative(argnums)
     return estimated_if_unchecked(judgement, front_end, arguments, asked)
+
+
+def _trial(judgement: Judgement | Estimate) -> str:
+    """Say what came of a rerun with the products at highest."""
+    tried = f'Tried: with the precision set to "highest" it is {judgement.verdict}'
+    if judgement.verdict == "accurate":
+        return f"{tried}."
+    left = [f": {x.cause}, at {x.inside or f'{x.file}:{x.line}'}" for x in judgement.blame()[:1]]
+    return f"{tried}, so that cure is not enough{''.join(left)}."
 
 
 def _diagnosed(judgement: Judgement | Estimate, blank: Diagnosis) -> Diagnosis:

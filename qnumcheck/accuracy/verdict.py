@@ -74,6 +74,7 @@ class Judgement:
         yield from notes.on_failing(self._comparison, self._excuses.sensitivity, self._failing())
         if self._coarse_constants:
             yield "The error counts what the rounding of those constants can have done."
+            yield "A constant built before x64 was switched on stays single: switch it on first."
         yield from notes.on_coverage(self._comparison)
 
     def blame(self) -> list[Blame]:

@@ -16,6 +16,7 @@ class ReducedProduct:
     advice: str
     file: str | None = None
     line: int | None = None
+    hazard: str | None = None
 
     @property
     def operands(self) -> str:

@@ -127,7 +127,9 @@ class _Rewriter:
         if arithmetic.reduced or is_made_real:
             how = arithmetic.name + is_made_real * ", of the real parts alone"
             hazard = products.product_hazard(lhs, rhs, params)
-            product = ReducedProduct((lhs.shape, rhs.shape), dtype, how, hazard.cure)
+            product = ReducedProduct(
+                (lhs.shape, rhs.shape), dtype, how, hazard.cure, hazard=hazard.name
+            )
             is_pinned = params["precision"] not in (None, jax_internals.global_precision())
             notes.append(PendingEntry(product, is_pinned=is_pinned))
         if isinstance(arithmetic, NativeArithmetic):

@@ -43,6 +43,8 @@ _HIGHEST_ULPS = {
 }
 # fmt: on
 FUNCTIONS = tuple(_DEFAULT_ULPS)
+#: A function that may err by more than this is worth blaming.
+FAITHFUL_ULPS = 10
 
 
 def published_ulps(device: str) -> dict[tuple[str, str], float]:

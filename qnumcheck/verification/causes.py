@@ -20,11 +20,11 @@ from qnumcheck.core.measurement import ratio
 from qnumcheck.core.wording import printable
 from qnumcheck.dtypes import rounded
 from qnumcheck.emulation import ReducedProduct
+from qnumcheck.targets import Target
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.mistakes import MISTAKES, NOT_UNITARY, Mistake, is_small
 from qnumcheck.verification.values import Array
 
-_PRECISION_FLAG = "\n    (--precision highest tries that)"
 # The significant bits that each arithmetic keeps of an operand.
 _ARITHMETICS = {
     "bfloat16": BFLOAT16.bits,
@@ -75,14 +75,9 @@ def cause_lines(causes: Iterable[Cause]) -> list[str]:
     return [f"likely cause: {printable(each.cause)}\ncure: {each.cure}" for each in causes]
 
 
-def _from_hazard(name: str, seen: str, hint: str) -> Cause:
-    """Follow a hazard's cure with a hint about this check's own options."""
-    return Cause(seen, HAZARDS[name].cure + hint, name)
-
-
-def _sized_like(arithmetic: str, flag: str = "") -> Cause:
+def _sized_like(arithmetic: str) -> Cause:
     seen = f"the error is of the size that {arithmetic} gives, as in a TPU's or GPU's products"
-    return _from_hazard("matmul-precision-default", seen, flag)
+    return HAZARDS["matmul-precision-default"].cause(seen)
 
 
 def _mistakes(
@@ -113,8 +108,9 @@ def _single_in_double(
     """``share`` is the error as a fraction of what complex64 would allow."""
     if dtype != "complex128" or not _LEAST_SHARE < share <= 1:
         return []
+    hazard = HAZARDS["single-in-double"]
     hint = f' If single precision is meant, pass dtype="complex64"{flag}.' * inferred
-    return [_from_hazard("single-in-double", "the error is of single-precision size", hint)]
+    return [Cause("the error is of single-precision size", hazard.cure + hint, hazard.name)]
 
 
 def _emulated_products(
@@ -122,11 +118,14 @@ def _emulated_products(
 ) -> list[Cause]:
     if not products or (typical.error > _GROSS and not _coarse_arithmetic([typical], comparison)):
         return []
+    return [HAZARDS["matmul-precision-default"].cause(product_places(comparison.target, products))]
+
+
+def product_places(target: Target, products: Sequence[ReducedProduct]) -> str:
     places = list(dict.fromkeys(f"{p.file}:{p.line}" for p in products if p.file))
     where = f" (at {', '.join(places[:3])})" if places else ""
     what = f"{products[0].dtype} matrix products in {products[0].arithmetic}"
-    seen = f"{comparison.target} computes {what}{where}"
-    return [_from_hazard("matmul-precision-default", seen, _PRECISION_FLAG)]
+    return f"{target} computes {what}{where}"
 
 
 def _coarse_arithmetic(witnesses: Sequence[Outcome], comparison: Comparison) -> list[Cause]:
@@ -154,7 +153,7 @@ def _coarse_arithmetic(witnesses: Sequence[Outcome], comparison: Comparison) -> 
         if error
     ]
     factor, name = min(factors, default=(math.inf, ""))
-    return [_sized_like(name, _PRECISION_FLAG)] if factor <= _SAME_SIZE else []
+    return [_sized_like(name)] if factor <= _SAME_SIZE else []
 
 
 def _rounded_state(circuit: Circuit, gate_bits: int, state_bits: int) -> Array:

@@ -9,7 +9,7 @@ from qnumcheck.circuits.repeat import tally
 from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.loading import described_exception
-from qnumcheck.emulation import Log, ReducedProduct, arithmetic, emulate
+from qnumcheck.emulation import Log, arithmetic
 from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.targets import is_emulated
@@ -65,13 +65,15 @@ class Harness:
             self.require_jax()
         return self.comparison.judge(value, circuit, self.dtype)
 
-    def coarse_products(self, circuit: Circuit) -> tuple[ReducedProduct, ...]:
-        """Run a circuit once more, to list the emulated products that ran below float32."""
-        if not self.emulated:
-            return ()
-        with emulate(self.comparison.target) as log, suppress(Exception):
+    def at_precision(self, precision: str) -> "Harness":
+        return Harness(self.simulator, self.comparison, self._set_dtype, precision, self.max_work)
+
+    def log_of(self, circuit: Circuit) -> Log:
+        """Run a circuit once more, to list the emulated products and functions."""
+        target = self.comparison.target if self.emulated else None
+        with arithmetic(None, target, lists=True) as log, suppress(Exception):
             self._call(circuit)
-        return log.products
+        return log or Log(self.comparison.target, emulated=False)
 
     def require_jax(self) -> None:
         """Refuse to call a result emulated when nothing was."""

@@ -24,6 +24,7 @@ from qnumcheck.targets import Target, get_target, resolve_target
 from qnumcheck.verification import plan
 from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison
+from qnumcheck.verification.cures import tried
 from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.result import Verification, worst_of
 
@@ -80,8 +81,9 @@ def verify(
     outcomes = ran.witnesses[:1] or [group.worst for group in ran.groups]
     worst = worst_of(outcomes) if outcomes else None
     if ran.witnesses and not ran.witnesses[0].problem:
-        products = harness.coarse_products(ran.witnesses[0].circuit)
-        causes = of_circuits(ran.witnesses, comparison, products, inferred=not dtype_name)
+        products = harness.log_of(ran.witnesses[0].circuit).products if harness.emulated else ()
+        found = of_circuits(ran.witnesses, comparison, products, inferred=not dtype_name)
+        causes = tuple(tried(cause, ran.witnesses, harness) for cause in found)
     result = Verification(
         results=tuple(ran.groups),
         worst=worst,

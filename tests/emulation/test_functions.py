@@ -9,6 +9,8 @@ import qnumcheck as qn
 from qnumcheck.targets import FUNCTIONS, TARGETS
 
 EXACT = {
+    "bessel_i0e": scipy.special.i0e,
+    "bessel_i1e": scipy.special.i1e,
     "erf": scipy.special.erf,
     "erf_inv": scipy.special.erfinv,
     "erfc": scipy.special.erfc,
@@ -41,7 +43,9 @@ def ulps(value, exact):
 
 @jax.jit
 def every_function(x):
-    return {name: getattr(lax, name)(*arguments(name, x)) for name in FUNCTIONS}
+    return {
+        name: getattr(lax, name)(*arguments(name, x)) for name in FUNCTIONS if hasattr(lax, name)
+    }
 
 
 @pytest.mark.parametrize("target", [name for name in TARGETS if name != "cpu"])
@@ -134,7 +138,7 @@ def test_complex_sin_and_cos_are_right_and_take_the_real_errors(on_tpu, name):
 
 def test_division_and_other_powers_are_native():
     def compute():
-        return np.asarray([1 / jnp.asarray(X), jnp.asarray(X) ** -2])
+        return np.asarray([3 / jnp.asarray(X), jnp.asarray(X) ** -2])
 
     with qn.emulate("tpu-v5e"):
         emulated = compute()

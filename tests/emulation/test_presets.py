@@ -16,7 +16,7 @@ def rounded(x, dtype):
 
 
 def bits(value, exact):
-    return -np.log2(abs(np.asarray(value) - exact).max() / abs(exact).max())
+    return -np.log2(abs(np.asarray(value) - exact).max() / abs(exact).max() + 2.0**-60)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,8 @@ def test_a_gpu_takes_the_finer_of_two_precisions():
         ("ij,jk->ik", [(2, 2), (2, 2)], True, False),
         ("bij,bjk->bik", [(50, 6, 6), (50, 6, 6)], True, False),
         ("ij,jk->ik", [(2, 64), (64, 2)], True, True),
-        ("ab,xbyz->xayz", [(2, 2), (2, 2, 2, 2)], True, True),
+        ("ab,xbyz->xayz", [(2, 2), (2, 2, 2, 2)], True, False),
+        ("ab,xbyz->xayz", [(2, 2), (4, 2, 4, 4)], True, True),
         ("kibl,lbjk->bij", [(3, 4, 2, 5), (5, 2, 6, 3)], True, True),
     ],
 )

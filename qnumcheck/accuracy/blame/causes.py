@@ -12,15 +12,8 @@ from qnumcheck.primitives.spec import Trait
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import Target, product_arithmetic
-from qnumcheck.targets.function_errors import function_of
+from qnumcheck.targets.function_errors import FAITHFUL_ULPS, function_of
 from qnumcheck.targets.products import PRODUCTS, drops_imaginary_parts, product_hazard
-
-# A function that may err by more ULPs than this is worth calling approximate.
-_FAITHFUL_ULPS = 10
-# An addend this much smaller than the sum loses two digits of its own.
-_ABSORBED = 1e-2
-# A step amplifies if the relative error grows by this much: squaring alone doubles it.
-_GAIN = 3
 
 
 def _cause(hazard: str, seen: str, *signs: str) -> Cause:
@@ -174,7 +167,7 @@ def _coarse_product(it: Incident) -> Cause | None:
 def _device_function(it: Incident) -> Cause | None:
     name = function_of(it.name, it.step.params, first_is_one=list(it.operands[:1]) == [1])
     is_single = name and format_of(it.dtype) is FLOAT32
-    if name and it.is_own and is_single and (ulps := it.target.ulps(name)) > _FAITHFUL_ULPS:
+    if name and it.is_own and is_single and (ulps := it.target.ulps(name)) > FAITHFUL_ULPS:
         seen = f"the device's approximate {name}: up to {ulps:g} ULP on {it.target}"
         return _cause("approximate-function", seen)
     return None

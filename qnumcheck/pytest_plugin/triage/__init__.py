@@ -12,8 +12,8 @@ import pytest
 
 from qnumcheck.core.wording import counted, printable
 from qnumcheck.pytest_plugin.recording import REPORT, note
-from qnumcheck.pytest_plugin.triage.reruns import Failure, Reruns, failure_of, key_of
-from qnumcheck.pytest_plugin.triage.search import Finding, Line, findings
+from qnumcheck.pytest_plugin.triage.reruns import Failure, Line, Reruns, failure_of, key_of
+from qnumcheck.pytest_plugin.triage.search import Finding, findings
 from qnumcheck.targets import get_target
 from qnumcheck.targets.table import NO_FLOAT64
 
@@ -91,8 +91,9 @@ class Triage:
             say(
                 f"{cured} passed in a rerun with {counted(len(ranked), 'line')} changed:", bold=True
             )
+        here = self._config.invocation_params.dir
         for line, tests in ranked:
-            place = f"{self._config.cwd_relative_nodeid(line.file)}:{line.line}"
+            place = f"{line.file.removeprefix(f'{here}{os.sep}')}:{line.line}"
             say(printable(f"{counted(len(tests), 'test'):>11}  {place}, {_CHANGES[line.cause]}"))
             say(printable(f"{'':15}{linecache.getline(line.file, line.line).strip()}"))
         if any(line.cause == "functions" for line, _ in ranked):

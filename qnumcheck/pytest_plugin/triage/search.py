@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 from qnumcheck.pytest_plugin.triage.reruns import Failure, Line, Rerun, Reruns, Switches
 
-__all__ = ["Finding", "Line", "fewest", "findings"]
-
 _KINDS = (("products",), ("functions",), ("products", "functions"))
 
 
