@@ -15,6 +15,11 @@ from qnumcheck.targets import Target, product_arithmetic
 from qnumcheck.targets.function_errors import FAITHFUL_ULPS, function_of
 from qnumcheck.targets.products import PRODUCTS, drops_imaginary_parts, product_hazard
 
+# An addend this much smaller than the sum loses two digits of its own.
+_ABSORBED = 1e-2
+# A step amplifies if the relative error grows by this much: squaring alone doubles it.
+_GAIN = 3
+
 
 def _cause(hazard: str, seen: str, *signs: str) -> Cause:
     """Name the hazard that one of some signs shows, or else the general one given."""
