@@ -69,8 +69,8 @@ def test_a_marked_test_has_its_setting_everywhere_and_no_other_test_has(pytester
     result.assert_outcomes(passed=13, warnings=2)
     result.stdout.fnmatch_lines_random(
         [
+            "*test_suite.py:46*never used*",
             "*test_suite.py:47*never used*",
-            "*test_suite.py:48*never used*",
             "*not modelled*1 test: fft*",
         ]
     )

@@ -101,7 +101,7 @@ def test_triage_needs_a_target(pytester):
 
 
 @pytest.mark.parametrize(
-    ("size", "count", "most"), [(30, 1, 6), (30, 2, 12), (7, 4, 14), (5, 5, 9)]
+    ("size", "count", "most"), [(30, 1, 6), (30, 2, 12), (7, 4, 15), (5, 5, 11)]
 )
 def test_the_search_ends_on_just_the_lines_that_are_needed(size, count, most):
     lines = [Line("f", number, "products") for number in range(size)]

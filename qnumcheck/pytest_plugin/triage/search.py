@@ -92,8 +92,8 @@ def fewest(lines: Iterable[Line]) -> Generator[frozenset[Line], bool | None, Non
             needed.append(unknown.pop(0))
             suspects = 0
             continue
-        # From the third needed line on, there are likely more of them.
-        count = suspects // 2 or max(1, len(unknown) // max(1, len(needed) - 1))
+        # From the fourth needed line on, there are likely more of them.
+        count = suspects // 2 or max(1, len(unknown) // max(1, len(needed) - 2))
         if (yield frozenset(needed + unknown[count:])):
             del unknown[:count]
             suspects = max(suspects - count, 0)
