@@ -12,9 +12,9 @@ from pathlib import Path
 
 from qnumcheck.lint import Finding, Linter
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.discovery import absolute
-from qnumcheck.lint.notebooks import read_source
+from qnumcheck.lint.project.discovery import absolute
 from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.rules import RULES
 
 LIBRARIES = {

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import is_real, library, seems_complex
-from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.reading.outline import DIFFERENTIATED
+from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -33,7 +32,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("square",),
-    needs=(f"{DIFFERENTIATED} {OVERLAP_WORDS}", "abs", "square"),
     fix="unsafe",
     bad="""
         import jax

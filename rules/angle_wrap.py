@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, contains, difference, is_zero, strip_views
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import CLOSENESS, TRIG
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, same, strip
 
@@ -73,11 +73,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add", "mod", *CLOSENESS),
-    needs=(
-        "angle arctan2 mod",
-        "angle arctan2 pi tau irrational radians",
-        "abs square norm less isclose allclose assert_allclose assert_close",
-    ),
     fix="unsafe",
     bad="gap = abs(np.angle(a) - np.angle(b))",
     good="gap = abs(np.angle(a * np.conj(b)))",

@@ -8,10 +8,10 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, strip_views
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import clamp
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import CLAMPS, PRODUCTS
+from qnumcheck.lint.fixes.edits import clamp
+from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -45,7 +45,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("arccos", "arcsin"),
-    needs=("arccos arcsin",),
     fix="unsafe",
     bad="angle = np.arccos(np.dot(a, b))",
     good="angle = np.arctan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b))",

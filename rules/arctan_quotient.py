@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, unscaled
 from qnumcheck.lint.analysis.guards import bounds
-from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -30,7 +30,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("arctan",),
-    needs=("arctan", "div"),
     fix="unsafe",
     default=False,
     bad="azimuth = np.arctan(y / x)",

@@ -8,8 +8,7 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import fractional_power, one_minus, strip_views, unscaled
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import bounds, clamp_limits
-from qnumcheck.lint.operations import LOGS
-from qnumcheck.lint.reading.outline import DIFFERENTIATED
+from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -41,7 +40,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", "arccos", "arcsin", *LOGS),
-    needs=(DIFFERENTIATED, "clip maximum minimum"),
     bad="""
         import jax
 

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import (
-    COMPLEX_WORDS,
     has_no_imaginary_part,
     is_real,
     library,
     seems_complex,
 )
-from qnumcheck.lint.edits import add_argument
-from qnumcheck.lint.operations import ARRAY_LIBRARIES, CONSTRUCTORS
+from qnumcheck.lint.fixes.edits import add_argument
+from qnumcheck.lint.reading.operations import ARRAY_LIBRARIES, CONSTRUCTORS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -33,7 +32,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("stored",),
-    needs=("stored", COMPLEX_WORDS),
     fix="unsafe",
     bad="""
         gate = np.eye(2)

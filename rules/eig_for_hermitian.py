@@ -6,9 +6,9 @@ in the first digit.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rename
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.fixes.edits import rename
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -26,7 +26,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("eig", "eigvals"),
-    needs=("eig eigvals", "HERMITIAN conj adjoint"),
     fix="unsafe",
     bad="energies, vectors = np.linalg.eig(hamiltonian)",
     good="energies, vectors = np.linalg.eigh(hamiltonian)",

@@ -9,10 +9,10 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_positive
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import clamp
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.fixes.edits import clamp
+from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -48,7 +48,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt", "pow", *LOGS),
-    needs=("eig eigh eigvals eigvalsh EIGENVALUES", "sqrt pow log log2 log10"),
     beats=("QNC301", "QNC304"),
     fix="unsafe",
     bad="roots = np.sqrt(np.linalg.eigvalsh(rho))",

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.tags import uses_vectors
-from qnumcheck.lint.reading.outline import DIFFERENTIATED
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -24,7 +23,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("eigh", "svd"),
-    needs=(DIFFERENTIATED, "eigh svd"),
     default=False,
     bad="""
         import jax

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
-from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision, precision
+from qnumcheck.lint.analysis.dtypes import common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
-from qnumcheck.lint.operations import SIGNATURES
+from qnumcheck.lint.reading.operations import SIGNATURES
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -52,7 +52,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=tuple(SIGNATURES),
-    needs=(f"small {HALF_WORDS}", "add sub clip maximum", f"minute {SINGLE_WORDS}"),
     bad="p = jnp.clip(p, 0, 1 - 1e-12)",
     good="p = jnp.clip(p, 0, 1 - jnp.finfo(p.dtype).eps)",
     witness=Witness(

@@ -8,7 +8,7 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import seems_complex
-from qnumcheck.lint.edits import restate
+from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -29,7 +29,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("exp", "sub neg"),
     fix="safe",
     bad="decay = 1 - np.exp(-gate_time / t1)",
     good="decay = -np.expm1(-gate_time / t1)",

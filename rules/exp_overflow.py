@@ -18,12 +18,12 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import LOGS
+from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.sources import Fix
 from qnumcheck.lint.terms import Term, parts, same, strip_casts
 
 HAZARD = HAZARDS["exp-overflow"]
@@ -86,7 +86,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("div", "log1p", *LOGS),
-    needs=("exp", "div log log2 log10 log1p", "sum mean add log1p"),
     beats=("QNC606",),
     fix="unsafe",
     bad="""

@@ -14,7 +14,7 @@ from qnumcheck.lint.analysis.algebra import (
     number_or_default,
     strip_views,
 )
-from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
+from qnumcheck.lint.analysis.dtypes import common_precision
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -58,7 +58,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("div", "mul"),
-    needs=("div pow", "sub neg", f"small {HALF_WORDS}", SINGLE_WORDS),
     bad="""
         h = 1e-6
         slope = (jnp.cos(theta + h) - jnp.cos(theta)) / h

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, is_zero, strip_views
-from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, is_order_one
+from qnumcheck.lint.analysis.closeness import is_order_one
 from qnumcheck.lint.analysis.dtypes import is_integer
-from qnumcheck.lint.operations import TRIG
+from qnumcheck.lint.reading.operations import TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -25,7 +25,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("equal", "not_equal"),
-    needs=("equal not_equal", f"{ORDER_ONE_WORDS} sin cos tan"),
     default=False,
     bad="is_normalised = np.linalg.norm(psi) == 1",
     good="is_normalised = abs(np.linalg.norm(psi) - 1) < 1e-12",

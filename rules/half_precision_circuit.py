@@ -6,9 +6,9 @@ there unasked.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import HALF_WORDS, asked_dtype, is_half
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_half
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.naming import Tag
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -47,7 +47,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast", "call"),
-    needs=(f"autocast {HALF_WORDS}",),
     beats=("QNC105",),
     bad="""
         import torch

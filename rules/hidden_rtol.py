@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_zero
 from qnumcheck.lint.analysis.closeness import closeness
-from qnumcheck.lint.edits import add_argument
-from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.fixes.edits import add_argument
+from qnumcheck.lint.reading.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -29,7 +29,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=CLOSENESS,
-    needs=("isclose allclose assert_allclose", "atol abs_tol", "small"),
     fix="unsafe",
     bad="assert np.allclose(np.trace(rho), 1, atol=1e-10)",
     good="assert np.allclose(np.trace(rho), 1, atol=1e-10, rtol=0)",

@@ -7,12 +7,12 @@ from fractions import Fraction
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import Factors, factors, number_or_default, strip_views
-from qnumcheck.lint.analysis.dtypes import INTEGER_WORDS, asked_dtype, is_integer, library
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_integer, library
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.sources import Fix
 from qnumcheck.lint.terms import Term, strip
 
 HAZARD = HAZARDS["int-truncation"]
@@ -58,7 +58,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast",),
-    needs=(INTEGER_WORDS, "mul div", "SHOTS STEP decimal"),
     fix="unsafe",
     bad="steps = int(total_time / dt)",
     good="steps = round(total_time / dt)",

@@ -27,7 +27,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("expm",),
-    needs=("expm", "jax"),
     default=False,
     bad="""
         from jax.scipy.linalg import expm

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
-from qnumcheck.lint.edits import restate
+from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, strip_casts
 
@@ -42,7 +42,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("log",),
-    needs=("log", "add sub"),
     fix="safe",
     bad="rate = -np.log(1 - error) / gate_time",
     good="rate = -np.log1p(-error) / gate_time",

@@ -11,11 +11,10 @@ from qnumcheck.lint.analysis.products import (
     quantum_product_library,
     takes_default_precision,
 )
-from qnumcheck.lint.analysis.tags import PRODUCT_WORDS, QUANTUM_WORDS
-from qnumcheck.lint.edits import add_argument, rewrite
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.fixes.edits import add_argument, rewrite
+from qnumcheck.lint.reading.operations import PRODUCTS
+from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.sources import Fix
 from qnumcheck.lint.terms import Term
 
 HAZARD = HAZARDS["matmul-precision-default"]
@@ -45,7 +44,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=PRODUCTS,
-    needs=("jax jnp", PRODUCT_WORDS, QUANTUM_WORDS),
     fix="unsafe",
     bad="unitary = jnp.matmul(gate, unitary)",
     good='unitary = jnp.matmul(gate, unitary, precision="highest")',

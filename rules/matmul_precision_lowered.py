@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.products import quantum_product_library, runs_unread_code
 from qnumcheck.lint.analysis.switches import (
-    MATMUL_WORDS,
     SwitchSetting,
     enclosing_precision,
     is_lowered,
     switch,
 )
-from qnumcheck.lint.analysis.tags import PRODUCT_WORDS
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -47,7 +45,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*PRODUCTS, "call", "stored", "assign"),
-    needs=(f"{MATMUL_WORDS} precision dot_general", f"{MATMUL_WORDS} {PRODUCT_WORDS}"),
     fix="unsafe",
     bad='rho = jnp.matmul(gate, rho, precision="tensorfloat32")',
     good='rho = jnp.matmul(gate, rho, precision="highest")',

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT32, FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, precision
-from qnumcheck.lint.analysis.tags import QUANTUM_WORDS, has
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -26,7 +26,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("cast",),
-    needs=("float32 single f4 float complex64 csingle cfloat c8", QUANTUM_WORDS),
     default=False,
     bad="""
         psi = np.ones(2, dtype=np.complex128) / np.sqrt(2)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, strip_views
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -25,7 +25,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrtm",),
-    needs=("sqrtm",),
     bad="""
         from scipy.linalg import sqrtm
 

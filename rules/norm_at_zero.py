@@ -16,10 +16,9 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
 from qnumcheck.lint.analysis.guards import is_positive
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import COMPARISONS
-from qnumcheck.lint.reading.outline import DIFFERENTIATED
+from qnumcheck.lint.reading.operations import COMPARISONS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts, same, strip
 
@@ -73,7 +72,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("norm", "sqrt"),
-    needs=(DIFFERENTIATED, "norm sqrt"),
     bad="""
         import jax
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors, gap_to_one, is_literal, is_on_grid, operand
 from qnumcheck.lint.analysis.closeness import is_test_data
-from qnumcheck.lint.edits import restate
+from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -32,7 +32,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("cos", "sub neg"),
     fix="safe",
     bad="error = 1 - np.cos(delta)",
     good="error = 2 * np.sin(delta / 2) ** 2",

@@ -15,8 +15,8 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.closeness import closeness, is_test_data
 from qnumcheck.lint.analysis.dtypes import precision
-from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, PRODUCT_WORDS, has
-from qnumcheck.lint.naming import Tag, tags_of_name
+from qnumcheck.lint.analysis.naming import Tag, tags_of_name
+from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
 
@@ -67,12 +67,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=(
-        "sub neg",
-        OVERLAP_WORDS,
-        "abs square conj FIDELITY",
-        f"{PRODUCT_WORDS} vdot inner sum OVERLAP FIDELITY",
-    ),
     bad="infidelity = 1 - abs(np.vdot(phi, psi)) ** 2",
     good="infidelity = np.linalg.norm(psi - np.vdot(phi, psi) * phi) ** 2",
     witness=Witness(

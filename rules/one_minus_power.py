@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus
-from qnumcheck.lint.edits import rewrite
+from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -27,7 +27,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("sub neg", "pow"),
     fix="unsafe",
     default=False,
     bad="failure = 1 - np.power(1 - p, rounds)",

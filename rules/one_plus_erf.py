@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, one_plus, operand
 from qnumcheck.lint.analysis.guards import bounds
-from qnumcheck.lint.edits import restate
+from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -32,7 +32,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("erf",),
     fix="safe",
     bad="""
         import math

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import seems_complex
-from qnumcheck.lint.analysis.switches import MATMUL_WORDS, enclosing_precision, is_preset
-from qnumcheck.lint.analysis.tags import PRODUCT_WORDS, multiplicands
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.analysis.switches import enclosing_precision, is_preset
+from qnumcheck.lint.analysis.tags import multiplicands
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -27,7 +27,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=PRODUCTS,
-    needs=(PRODUCT_WORDS, f"{MATMUL_WORDS} precision dot_general"),
     beats=("QNC203",),
     fix="safe",
     bad="""

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors, first_formed, operand
 from qnumcheck.lint.analysis.dtypes import seems_complex
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import CONSTRUCTORS, LOGS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
@@ -62,7 +62,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*LOGS, "div", "mul"),
-    needs=("prod det factorial", "log log2 log10 factorial"),
     fix="unsafe",
     bad="log_likelihood = np.log(np.prod(probabilities))",
     good="log_likelihood = np.sum(np.log(probabilities))",

@@ -8,9 +8,9 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -31,7 +31,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt", "pow"),
-    needs=("det", "sqrt pow"),
     fix="unsafe",
     bad="special = u / np.linalg.det(u) ** (1 / len(u))",
     good="special = u / complex(np.linalg.det(u)) ** (1 / len(u))",

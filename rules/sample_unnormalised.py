@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -30,7 +30,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("choice", "multinomial"),
-    needs=("choice multinomial",),
     fix="unsafe",
     default=False,
     bad="counts = rng.multinomial(shots, np.abs(psi) ** 2)",

@@ -8,9 +8,8 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import fractional_power
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.guards import is_positive, tested_values
-from qnumcheck.lint.edits import mask
-from qnumcheck.lint.operations import LOGS
-from qnumcheck.lint.reading.outline import DIFFERENTIATED
+from qnumcheck.lint.fixes.edits import mask
+from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, same
 
@@ -58,7 +57,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("where",),
-    needs=(DIFFERENTIATED, "where", "div sqrt pow log log2 log10 norm"),
     beats=(*(f"QNC30{digit}" for digit in range(1, 9)), "QNC402"),
     fix="unsafe",
     bad="""

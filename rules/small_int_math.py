@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import both_orders, gap_to_one, one_plus
 from qnumcheck.lint.analysis.dtypes import dtype, library
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import ELEMENTARY
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -39,7 +39,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*ELEMENTARY, "sub", "add"),
-    needs=("unpackbits int8 int16 uint8 uint16 uint32 uint64 ubyte short i1 i2 u1 u2",),
     fix="unsafe",
     bad="spins = 1 - 2 * np.unpackbits(shots)",
     good="spins = 1 - 2 * np.unpackbits(shots).astype(int)",

@@ -16,9 +16,9 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
-from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
-from qnumcheck.lint.edits import clamp
-from qnumcheck.lint.naming import Tag
+from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip_casts
 
@@ -50,7 +50,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sqrt",),
-    needs=("sqrt", "sub neg", f"square {OVERLAP_WORDS}"),
     beats=("QNC603", "QNC605"),
     fix="unsafe",
     bad="gap = np.sqrt(1 - concurrence**2)",

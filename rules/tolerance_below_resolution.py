@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_zero, nearest_power_of_ten
-from qnumcheck.lint.analysis.closeness import ORDER_ONE_WORDS, closeness, is_order_one
-from qnumcheck.lint.analysis.dtypes import HALF_WORDS, SINGLE_WORDS, common_precision
-from qnumcheck.lint.operations import CLOSENESS
+from qnumcheck.lint.analysis.closeness import closeness, is_order_one
+from qnumcheck.lint.analysis.dtypes import common_precision
+from qnumcheck.lint.reading.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -31,12 +31,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=(*CLOSENESS, "less", "less_equal"),
-    needs=(
-        "isclose allclose assert_allclose assert_close abs",
-        f"small isclose allclose assert_allclose assert_close {HALF_WORDS}",
-        f"minute rtol rel_tol {SINGLE_WORDS}",
-        ORDER_ONE_WORDS,
-    ),
     beats=("QNC501",),
     bad="""
         psi = np.asarray(amplitudes, dtype=np.complex64)

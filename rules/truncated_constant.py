@@ -9,8 +9,8 @@ from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal
 from qnumcheck.lint.analysis.closeness import is_loose_comparison, is_test_data
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import IRRATIONALS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import IRRATIONALS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, parts
 
@@ -60,7 +60,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("literal",),
-    needs=("irrational",),
     fix="unsafe",
     bad="hadamard = 0.7071 * np.array([[1, 1], [1, -1]])",
     good="hadamard = np.sqrt(0.5) * np.array([[1, 1], [1, -1]])",

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand
+from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.analysis.tags import multiplicands
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.naming import Tag, tags_of_name
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, same, strip_casts
 
@@ -72,7 +72,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("sub", "add"),
-    needs=("sub neg", "square", " ".join((*_AVERAGES, "AVERAGE"))),
     fix="unsafe",
     bad="variance = np.mean(energies**2) - np.mean(energies) ** 2",
     good="variance = np.mean((energies - np.mean(energies)) ** 2)",

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, library, named_dtype
-from qnumcheck.lint.edits import run_first
-from qnumcheck.lint.operations import EVERY_OPERATION
+from qnumcheck.lint.fixes.edits import run_first
+from qnumcheck.lint.reading.operations import EVERY_OPERATION
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -40,7 +40,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=EVERY_OPERATION,
-    needs=("jax jnp", "float64 double f8 complex128 cdouble c16"),
     fix="unsafe",
     bad="""
         import jax.numpy as jnp

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import is_integer, library
-from qnumcheck.lint.analysis.switches import X64, X64_WORDS, switch
-from qnumcheck.lint.edits import move_first
-from qnumcheck.lint.operations import CONSTRUCTORS, ELEMENTARY
+from qnumcheck.lint.analysis.switches import X64, switch
+from qnumcheck.lint.fixes.edits import move_first
+from qnumcheck.lint.reading.operations import CONSTRUCTORS, ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -41,7 +41,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("call", "stored", "assign"),
-    needs=(X64_WORDS,),
     fix="unsafe",
     bad="""
         import jax

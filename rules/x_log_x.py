@@ -10,8 +10,8 @@ from qnumcheck.lint.analysis.algebra import both_orders, factors
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.guards import is_nonzero
-from qnumcheck.lint.edits import rewrite
-from qnumcheck.lint.operations import LOGS
+from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, same, strip_casts
 
@@ -47,7 +47,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("mul", "dot", "matmul", "inner", "vdot"),
-    needs=("log log2 log10", "mul dot matmul inner vdot"),
     fix="unsafe",
     bad="""
         from scipy.special import xlogy

@@ -22,7 +22,6 @@ RULE = Rule(
     reason=__doc__,
     check=check,
     on=("isclose", "assert_allclose"),
-    needs=("isclose assert_allclose",),
     default=False,
     bad="np.testing.assert_allclose(expectation, 0)",
     good="np.testing.assert_allclose(expectation, 0, atol=1e-12)",

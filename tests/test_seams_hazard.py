@@ -10,9 +10,9 @@ from qnumcheck.atlas.rows import StableFormula
 from qnumcheck.core.hazards import HAZARDS, Hazard
 from qnumcheck.lint.analysis.algebra import gap_to_one, operand
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.edits import restate
-from qnumcheck.lint.manual import page
-from qnumcheck.lint.project import File, Project
+from qnumcheck.lint.fixes.edits import restate
+from qnumcheck.lint.formats.manual import page
+from qnumcheck.lint.project.facts import File, Project
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.verification.result import explanation
 
@@ -42,7 +42,7 @@ def test_a_rule_takes_its_code_its_words_and_its_fix_from_it():
         if (gap := gap_to_one(term)) and (x := operand(gap.value, "cosh")):
             yield Hit(term, restate(term, HAZARD.rewrites["1 - cosh(x)"], gap.value, x))
 
-    rule = Rule(HAZARD, "", detect, ("sub",), (), "", "", Witness("0", "0", "0"), fix="safe")
+    rule = Rule(HAZARD, "", detect, ("sub",), "", "", Witness("0", "0", "0"), fix="safe")
     path = Path("example.py").absolute()
     file = File(path, path.name, b"import numpy as np\nf = lambda t: 1 - np.cosh(t)\n", "", {})
     facts = Project(path, {path: file}).facts(path)

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from qnumcheck.lint.manual import manual, page, table
+    from qnumcheck.lint.formats.manual import manual, page, table
     from qnumcheck.lint.rule import matching
     from qnumcheck.rules import RULES
 

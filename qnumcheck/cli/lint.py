@@ -66,9 +66,9 @@ def _selectors(text: str) -> list[str]:
 
 def _linter(arguments: argparse.Namespace) -> Linter:
     from qnumcheck.lint import Linter
-    from qnumcheck.lint.discovery import absolute
-    from qnumcheck.lint.settings import Selection
-    from qnumcheck.lint.sources import MAX_BYTES
+    from qnumcheck.lint.project.discovery import absolute
+    from qnumcheck.lint.project.settings import Selection
+    from qnumcheck.lint.reading.sources import MAX_BYTES
     from qnumcheck.rules import RULES
 
     contents = {}
@@ -90,9 +90,9 @@ def _linter(arguments: argparse.Namespace) -> Linter:
 
 
 def _write_baselines(linter: Linter) -> None:
-    from qnumcheck.lint.baseline import write_baseline
-    from qnumcheck.lint.discovery import display_path
     from qnumcheck.lint.findings import escape_ci
+    from qnumcheck.lint.project.baseline import write_baseline
+    from qnumcheck.lint.project.discovery import display_path
 
     files = dict.fromkeys(map(linter.baseline_of, linter.targets))
     if None in files:
@@ -108,7 +108,7 @@ def _write_baselines(linter: Linter) -> None:
 
 
 def _diff(linter: Linter, unsafe: bool) -> tuple[Report, bool]:
-    from qnumcheck.lint.fixing import diff, fix
+    from qnumcheck.lint.fixes.applying import diff, fix
 
     changes, report = fix(linter, unsafe)
     for change in changes:
@@ -120,7 +120,7 @@ def _diff(linter: Linter, unsafe: bool) -> tuple[Report, bool]:
 
 
 def _fix(linter: Linter, unsafe: bool) -> Report:
-    from qnumcheck.lint.fixing import fix, write
+    from qnumcheck.lint.fixes.applying import fix, write
 
     piped = next(iter(linter.contents), None)
     changes, report = fix(linter, unsafe)

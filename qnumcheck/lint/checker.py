@@ -11,8 +11,8 @@ from qnumcheck.lint.reading.module import Module, ProjectFacts
 from qnumcheck.lint.reading.outline import unscreened
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.reading.scopes import Scope
+from qnumcheck.lint.reading.sources import Position, Source
 from qnumcheck.lint.rule import Hit, Rule
-from qnumcheck.lint.sources import Position, Source
 from qnumcheck.lint.terms import Term, parts
 
 # How much of a long line is shown on each side of a finding's start.
@@ -40,7 +40,7 @@ def check(
     """Return a file's findings in order, or raise ``InputError``. The screen only saves time."""
 
     def analysis() -> list[Finding]:
-        needs = [rule.screen for rule in rules]
+        needs = [()]  # A need of no words is always met.
         outline = screen(source, needs, project.orders) if screened else unscreened(source.code)
         if outline is None:
             return []
@@ -57,7 +57,7 @@ def _matches(scope: Scope, rules: Sequence[Rule]) -> Iterator[_Match]:
     for term in scope.terms:
         by_op[term.op].append(term)
     for rule in rules:
-        if not by_op.keys().isdisjoint(rule.on) and scope.syntax.piece.may_hold([rule.screen]):
+        if not by_op.keys().isdisjoint(rule.on):
             terms = (term for op in rule.on for term in by_op.get(op, ()))
             yield from (_Match(rule, hit, term) for term in terms for hit in rule.check(term))
 

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.wording import counted, printable
-from qnumcheck.lint.sources import Fix
+from qnumcheck.lint.reading.sources import Fix
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Literal
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.hazards import Hazard
 from qnumcheck.core.wording import did_you_mean
-from qnumcheck.lint.sources import Fix
+from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.terms import Term
 
 
@@ -43,16 +43,13 @@ class Witness:
 class Rule:
     """How one hazard shows in source code. Its code, name and words are the hazard's.
 
-    ``check`` is shown each term whose operation is in ``on``. ``needs`` is for the screen: each
-    string lists words, and code without a word of every string is never parsed for this rule.
-    A word is an operation, a tag or an identifier.
+    ``check`` is shown each term whose operation is in ``on``.
     """
 
     hazard: Hazard
     reason: str
     check: Callable[[Term], Iterator[Hit]]
     on: Sequence[str]
-    needs: Sequence[str]
     bad: str
     good: str
     witness: Witness
@@ -69,10 +66,6 @@ class Rule:
     @property
     def name(self) -> str:
         return self.hazard.name
-
-    @cached_property
-    def screen(self) -> tuple[frozenset[str], ...]:
-        return tuple(frozenset(group.split()) for group in self.needs)
 
 
 def matching(selector: str, rules: Sequence[Rule]) -> list[Rule]:

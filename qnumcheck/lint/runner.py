@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.lint.baseline import beyond_baseline
-from qnumcheck.lint.cache import Cache
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.discovery import Folders, absolute, display_path, require
 from qnumcheck.lint.findings import Finding, Report
-from qnumcheck.lint.project import File, Project
+from qnumcheck.lint.project.baseline import beyond_baseline
+from qnumcheck.lint.project.cache import Cache
+from qnumcheck.lint.project.discovery import Folders, absolute, display_path, require
+from qnumcheck.lint.project.facts import File, Project
+from qnumcheck.lint.project.settings import Selection
+from qnumcheck.lint.project.workers import spread
 from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.reading.sources import MAX_BYTES, Edit
 from qnumcheck.lint.rule import Rule
-from qnumcheck.lint.settings import Selection
-from qnumcheck.lint.sources import MAX_BYTES, Edit
-from qnumcheck.lint.workers import spread
 
 
 def lint_paths(paths: Iterable[str | os.PathLike[str]], rules: Sequence[Rule]) -> Report:

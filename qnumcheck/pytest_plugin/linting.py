@@ -10,7 +10,7 @@ import pytest
 from qnumcheck.core.errors import Error
 from qnumcheck.core.wording import printable
 from qnumcheck.lint import Linter, Report
-from qnumcheck.lint.discovery import absolute, display_path
+from qnumcheck.lint.project.discovery import absolute, display_path
 from qnumcheck.rules import RULES
 
 

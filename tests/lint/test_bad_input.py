@@ -8,9 +8,9 @@ import pytest
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.file_summary import summarise
-from qnumcheck.lint.notebooks import read_source
+from qnumcheck.lint.project.file_summary import summarise
 from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.rules import RULES
 
 NEWER = "try: pass\nexcept A, B: s = t'{x}'\ntype Pair[T = int] = tuple[T, T]\n"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from qnumcheck.lint import runner, workers
+from qnumcheck.lint import runner
+from qnumcheck.lint.project import workers
 
 DOUBLE = "import jax.numpy as jnp\nx = jnp.zeros(2, dtype=jnp.float64)\n"
 SWITCH = "from jax import config\nconfig.update('jax_enable_x64', True)\n"

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from qnumcheck.lint.checker import check
-from qnumcheck.lint.project import File, Project
-from qnumcheck.lint.sources import Source
+from qnumcheck.lint.project.facts import File, Project
+from qnumcheck.lint.reading.sources import Source
 from qnumcheck.rules import RULES
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from qnumcheck.lint.operations import ELEMENTARY, PRODUCTS
+from qnumcheck.lint.reading.operations import ELEMENTARY, PRODUCTS
 from qnumcheck.lint.terms import Term, parts, same, strip, strip_casts
 
 # Operations that move, copy or select the values of their first operand and change none.

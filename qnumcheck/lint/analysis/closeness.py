@@ -4,13 +4,12 @@ import re
 from typing import NamedTuple
 
 from qnumcheck.lint.analysis.algebra import difference, operand, strip_views, unscaled
-from qnumcheck.lint.analysis.tags import OVERLAP_WORDS, has
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
+from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Term, consumers, strip
 
 # For the screen: code that has a value for ``is_order_one`` has one of these words.
-ORDER_ONE_WORDS = f"norm trace sum {OVERLAP_WORDS}"
 
 
 _FORMULA = ("add", "sub", "mul", "div", "neg", "sum", "sequence")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qnumcheck.lint.operations import TRANSFORMS, operation
 from qnumcheck.lint.reading.calls import spelling
 from qnumcheck.lint.reading.module import Module
+from qnumcheck.lint.reading.operations import TRANSFORMS, operation
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Term, fact, parts
 

@@ -1,11 +1,11 @@
 """What kind of number a term holds, in which precision, and in which library's arrays."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from qnumcheck.core.formats import FLOAT16, FLOAT32, FLOAT64, Format
 from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
-from qnumcheck.lint.naming import Tag, tags_of_name
-from qnumcheck.lint.operations import (
+from qnumcheck.lint.analysis.naming import Tag, tags_of_name
+from qnumcheck.lint.reading.operations import (
     ARRAY_LIBRARIES,
     CLAMPS,
     CLOSENESS,
@@ -28,16 +28,7 @@ def is_half(number_format: Format | None) -> bool:
     return number_format is not None and number_format.width < FLOAT32.width
 
 
-def _dtype_words(test: Callable[[NumberType], object]) -> str:
-    return " ".join(name for name, named in DTYPES.items() if test(named))
-
-
 # For the screen: code with such a value, or with a cast to an integer, has one of these words.
-COMPLEX_WORDS = "imaginary cmath COMPLEX fft ifft random_unitary rvs "
-COMPLEX_WORDS += _dtype_words(lambda named: named.kind == "complex")
-HALF_WORDS = _dtype_words(lambda named: is_half(named.format))
-SINGLE_WORDS = f"jax jnp torch {HALF_WORDS} {_dtype_words(lambda named: named.format is FLOAT32)}"
-INTEGER_WORDS = _dtype_words(lambda named: named.kind in ("int", "uint"))
 
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}
 _REAL_RESULT = frozenset({"abs", "real", "imag", "angle", "norm", "eigvalsh", "svdvals", "arctan2"})

@@ -15,9 +15,9 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     squared_modulus,
 )
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import CLOSENESS, COMPARISONS
+from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
 
 _SLIGHT = 1e-9

@@ -2,10 +2,10 @@
 
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.lint.analysis.dtypes import ambient_library, precision
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.switches import enclosing_precision
 from qnumcheck.lint.analysis.tags import has, multiplicands, rank
-from qnumcheck.lint.naming import Tag
-from qnumcheck.lint.operations import PRODUCTS
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.terms import Term
 
 

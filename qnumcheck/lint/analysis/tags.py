@@ -10,15 +10,12 @@ from qnumcheck.lint.analysis.algebra import (
     strip_views,
     unscaled,
 )
-from qnumcheck.lint.analysis.dtypes import COMPLEX_WORDS, is_complex
-from qnumcheck.lint.naming import Tag, tags_of_name
-from qnumcheck.lint.operations import CLAMPS, PRODUCTS
+from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.naming import Tag, tags_of_name
+from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.terms import Term, fact, same, strip
 
 # For the screen: code that has such a value has one of these words.
-OVERLAP_WORDS = "vdot conj adjoint OVERLAP FIDELITY"
-QUANTUM_WORDS = f"GATE STATE expm outer {COMPLEX_WORDS}"
-PRODUCT_WORDS = " ".join(PRODUCTS)
 
 _NOTHING: frozenset[Tag] = frozenset()
 _KEEPING = REARRANGING | {"cast", "stored", "carried", "conj", "adjoint"}

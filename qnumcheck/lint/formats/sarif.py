@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from qnumcheck import __version__
 from qnumcheck.lint.findings import Finding, Report
-from qnumcheck.lint.manual import page
+from qnumcheck.lint.formats.manual import page
 from qnumcheck.lint.rule import Rule
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -10,7 +10,7 @@ from typing import Any
 
 import libcst as cst
 
-from qnumcheck.lint.operations import library_of
+from qnumcheck.lint.reading.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Circumstances, Term, same
 

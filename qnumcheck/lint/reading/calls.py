@@ -5,8 +5,15 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from qnumcheck.lint.operations import ANY_NUMBER, BUILTINS, DTYPES, PRODUCTS, SIGNATURES, operation
 from qnumcheck.lint.reading.builder import Builder
+from qnumcheck.lint.reading.operations import (
+    ANY_NUMBER,
+    BUILTINS,
+    DTYPES,
+    PRODUCTS,
+    SIGNATURES,
+    operation,
+)
 from qnumcheck.lint.terms import Term
 
 # The names under which libraries take an operand, in the order of the operands.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from qnumcheck.lint.naming import SELF
+from qnumcheck.lint.analysis.naming import SELF
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.reading.calls import WrittenCall, read_call
 from qnumcheck.lint.reading.scopes import Function

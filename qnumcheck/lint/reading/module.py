@@ -10,8 +10,8 @@ from itertools import count
 
 import libcst as cst
 
-from qnumcheck.lint.operations import library_of, operation
 from qnumcheck.lint.reading.calls import spelling
+from qnumcheck.lint.reading.operations import library_of, operation
 from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline, statements_in
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements

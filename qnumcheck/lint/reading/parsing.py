@@ -14,8 +14,8 @@ import libcst as cst
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.reading.outline import Needs, Outline, outline, unscreened
+from qnumcheck.lint.reading.sources import Source
 from qnumcheck.lint.reading.words import MAX_DEPTH
-from qnumcheck.lint.sources import Source
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from qnumcheck.lint.reading.outline import Piece
-from qnumcheck.lint.sources import Position
+from qnumcheck.lint.reading.sources import Position
 from qnumcheck.lint.terms import Condition, Term
 
 if TYPE_CHECKING:

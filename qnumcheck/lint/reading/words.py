@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from qnumcheck.lint.naming import SELF, tags_of_name
-from qnumcheck.lint.operations import BUILTINS, IRRATIONALS, operation
+from qnumcheck.lint.analysis.naming import SELF, tags_of_name
+from qnumcheck.lint.reading.operations import BUILTINS, IRRATIONALS, operation
 
 MAX_DEPTH = 2000
 # libcst needs about 2 kB for each number of a table, and no rule looks inside one this large.

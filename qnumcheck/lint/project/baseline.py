@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import read_text, write_atomically, writing
-from qnumcheck.lint.discovery import absolute, display_path
 from qnumcheck.lint.findings import Finding
+from qnumcheck.lint.project.discovery import absolute, display_path
 
 VERSION = 1
 

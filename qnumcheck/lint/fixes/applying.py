@@ -10,12 +10,12 @@ from pathlib import Path
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
-from qnumcheck.lint.discovery import absolute, display_path
 from qnumcheck.lint.findings import Report, escape_ci
-from qnumcheck.lint.notebooks import read_source
+from qnumcheck.lint.project.discovery import absolute, display_path
+from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
+from qnumcheck.lint.reading.sources import Edit, Fix
 from qnumcheck.lint.runner import Linter
-from qnumcheck.lint.sources import Edit, Fix
 
 # A fix inside another waits for the next round, so this is the deepest nesting that is mended.
 _MOST_ROUNDS = 20

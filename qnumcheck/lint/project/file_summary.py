@@ -7,13 +7,13 @@ from typing import TypedDict
 from qnumcheck.lint.analysis.derivatives import Edge, roots
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import MATMUL_WORDS, X64_WORDS, switch, switches_in_text
-from qnumcheck.lint.notebooks import Notebook
-from qnumcheck.lint.operations import ALIASES, PRODUCTS, TRANSFORMS
 from qnumcheck.lint.reading.module import Module, ProjectFacts
+from qnumcheck.lint.reading.notebooks import Notebook
+from qnumcheck.lint.reading.operations import ALIASES, PRODUCTS, TRANSFORMS
 from qnumcheck.lint.reading.outline import Needs
 from qnumcheck.lint.reading.parsing import guarded, screen
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.sources import Source
+from qnumcheck.lint.reading.sources import Source
 
 # Enough to see the function that a factory returns, or that a training loop is handed.
 HELPER_DEPTH = 1

@@ -7,7 +7,7 @@ from typing import Any
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.reading.outline import parse
-from qnumcheck.lint.sources import NEWLINE, Edit, Source
+from qnumcheck.lint.reading.sources import NEWLINE, Edit, Source
 
 # Cell magics whose body is Python that runs in the notebook's namespace.
 _PYTHON_CELLS = frozenset({"time", "timeit", "capture", "prun", "debug"})

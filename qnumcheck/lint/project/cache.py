@@ -69,7 +69,7 @@ class Cache:
 @cache
 def _version(rule_files: frozenset[str]) -> bytes:
     """Identify the linter by its own files, so that any upgrade or edit starts afresh."""
-    own = Path(__file__).parent
+    own = Path(__file__).parents[1]
     shared = (own.parent / "core").glob("*.py")  # Messages, fixes and formats come from there.
     files = sorted({*own.rglob("*.py"), *shared, *map(Path, rule_files), Path(libcst.__file__)})
     stamps = [

@@ -11,14 +11,14 @@ from typing import Any
 
 from qnumcheck.core.errors import Error, InputError
 from qnumcheck.core.files import read_text
-from qnumcheck.lint import file_summary
 from qnumcheck.lint.analysis.derivatives import Edge, edges_from
 from qnumcheck.lint.analysis.switches import MATMUL, X64, switches_in_text
-from qnumcheck.lint.notebooks import read_source
+from qnumcheck.lint.project import file_summary
+from qnumcheck.lint.project.workers import spread
 from qnumcheck.lint.reading.module import Module, ProjectFacts
+from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.sources import Source
-from qnumcheck.lint.workers import spread
+from qnumcheck.lint.reading.sources import Source
 
 # Files in a project's top folder that set the environment of its programs.
 _ENVIRONMENT_FILES = (

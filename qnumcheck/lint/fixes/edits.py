@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import libcst as cst
 
 from qnumcheck.lint.analysis.dtypes import library
-from qnumcheck.lint.operations import library_of
 from qnumcheck.lint.reading.expressions import dotted
+from qnumcheck.lint.reading.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
-from qnumcheck.lint.sources import Edit, Fix
+from qnumcheck.lint.reading.sources import Edit, Fix
 from qnumcheck.lint.terms import Term, parts
 
 _COMMON = "sin cos tan sinh cosh tanh sqrt log exp pi e"

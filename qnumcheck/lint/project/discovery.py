@@ -13,8 +13,8 @@ from pathspec import GitIgnoreSpec
 from qnumcheck.core.errors import Error, InputError, UsageError
 from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
+from qnumcheck.lint.project.settings import Settings, read_settings
 from qnumcheck.lint.rule import Rule
-from qnumcheck.lint.settings import Settings, read_settings
 
 SUFFIXES = (".py", ".pyw", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")

@@ -1,0 +1,1 @@
+"""Fixes: writing them as edits, and applying them."""
