@@ -9,7 +9,8 @@ import numpy as np
 
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import Diagnosis
-from qnumcheck.accuracy.estimate import Estimate, estimated_if_unchecked, replayed_or_estimated
+from qnumcheck.accuracy.estimate import Estimate
+from qnumcheck.accuracy.fallback import estimated_if_unchecked, replayed_or_estimated
 from qnumcheck.accuracy.gradient.derivative import argument_numbers
 from qnumcheck.accuracy.gradient.verdict import judged_gradient
 from qnumcheck.accuracy.saved.verdict import SavedJudgement

@@ -16,29 +16,22 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck import primitives
 from qnumcheck.accuracy import rounding_modes
 from qnumcheck.accuracy.comparison import Tolerance, position_of_largest
 from qnumcheck.accuracy.diagnosis import WORST_FIRST, Blame, Output, Verdict
 from qnumcheck.accuracy.excuses import CONDITION_FACTOR
 from qnumcheck.accuracy.replay.adaptive_precision import largest
-from qnumcheck.accuracy.replay.call import CheckedCall
 from qnumcheck.accuracy.replay.roundings import longest_chain
-from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core import progress
-from qnumcheck.core.errors import Error, LimitError
+from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import FLOAT32, FLOAT64, Format, format_of
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.front_end import Change, FrontEnd, Uncaptured
-from qnumcheck.primitives.spec import Trait
-from qnumcheck.program.steps import Program, Step
+from qnumcheck.frontends.front_end import Change, FrontEnd
+from qnumcheck.program.steps import Program
 from qnumcheck.program.types import is_float
 
-# An estimate makes some twenty calls, so one may take no more than this many seconds.
-_SECONDS = 5.0
-# Roughly what a framework takes for a step of a loop, for an entry and for a multiply-add.
-_STEP_SECONDS, _ENTRY_SECONDS, _PRODUCT_SECONDS = 2e-8, 2e-9, 5e-11
-_MOST_ENTRIES = 200_000_000
+#: An estimate makes some twenty calls, so one may take no more than this many seconds.
+SECONDS = 5.0
 # Directed rounding drifts as n where rounding to nearest errs as √n, so it may overstate this much.
 _DRIFT = 100
 # Without a wider dtype, the arguments move by this many eps, for the change to stand out of noise.
@@ -108,8 +101,8 @@ class Estimate:
         start = time.monotonic()
         is_steady = self._repeats()
         self._seconds = time.monotonic() - start
-        if self._seconds > _SECONDS:
-            raise LimitError(f"one call takes over {_SECONDS:g} seconds, too long for an estimate")
+        if self._seconds > SECONDS:
+            raise LimitError(f"one call takes over {SECONDS:g} seconds, too long for an estimate")
         self.outputs = list(map(self._judged, self._values)) if is_steady else []
         if not is_steady or (self.verdict == "unstable" and not self._is_confirmed()):
             self.outputs = []
@@ -252,50 +245,6 @@ class Estimate:
             return np.array(grown * random.uniform(0.9, 1, array.shape), array.dtype)
 
         return largest(_gaps(self._rerun(change).get(name, 0), 0))
-
-
-def replayed_or_estimated(
-    front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
-) -> Judgement | Estimate:
-    """A call past the limits of a replay is still refused, if no estimate can be had quickly."""
-    program = None
-    try:
-        capture, arrays = front_end(arguments)
-        program, narrowed = capture.program, front_end.narrowed(arguments, capture, arrays)
-        judgement = Judgement(CheckedCall(capture, arrays, narrowed), asked)
-    except (LimitError, Uncaptured) as error:
-        if program is None or _seconds_for(program) <= _SECONDS:
-            with suppress(Error):
-                reason = f"No exact result: {str(error).rstrip('.')}."
-                return Estimate(front_end, arguments, asked, [reason], [], program)
-        raise
-    return estimated_if_unchecked(judgement, front_end, arguments, asked)
-
-
-def estimated_if_unchecked(
-    judgement: Judgement, front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
-) -> Judgement | Estimate:
-    if judgement.verdict == "unchecked":
-        found = list(judgement.notes()), judgement.blame(), judgement.call.capture.program
-        with suppress(Error):
-            return Estimate(front_end, arguments, asked, *found)
-    return judgement
-
-
-def _seconds_for(program: Program) -> float:
-    """Guess, from its shapes, how long the framework takes to run a program."""
-    return sum(map(_seconds, program.steps))
-
-
-def _seconds(step: Step) -> float:
-    entries = max((result.size for result in step.results), default=0)
-    if step.name == "while" or entries > _MOST_ENTRIES:
-        return math.inf
-    if step.bodies and not primitives.of(step).exact:
-        return float(step.params.get("length", 1) * max(map(_seconds_for, step.bodies)))
-    work = primitives.of(step).work(step, entries)
-    each = _PRODUCT_SECONDS if primitives.has(step, Trait.FACTORISATION) else _ENTRY_SECONDS
-    return _STEP_SECONDS + each * work.operations + _PRODUCT_SECONDS * work.products
 
 
 def _floats(outputs: Outputs) -> Outputs:

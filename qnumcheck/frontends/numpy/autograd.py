@@ -37,7 +37,7 @@ def _yielding(own: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(own)
     def method(self: Any, ufunc: Any, name: str, *args: Any, **kwargs: Any) -> Any:
-        if thread.observer and thread.observer.sees(args):
+        if thread.observer and thread.observer.values.sees(args):
             return TrackedArray.__array_ufunc__(self, ufunc, name, *args, **kwargs)
         return own(self, ufunc, name, *args, **kwargs)
 

@@ -73,7 +73,7 @@ class NumpyFrontEnd(RecordingFrontEnd):
 
         def followed(x: Any) -> Any:
             if _is_input(x):
-                return observer.argument(_like(x, next(remaining)))
+                return observer.values.argument(_like(x, next(remaining)))
             return tracked(copied(x)) if isinstance(x, np.ndarray) else self._stand_in(x)
 
         given = _rebuilt(arguments, followed)
@@ -81,7 +81,7 @@ class NumpyFrontEnd(RecordingFrontEnd):
             result = jax.tree.map(_numbers, self._stand_in(self._function)(*given))
         if recorder.leak and not arrays:
             raise Uncaptured("a value leaves the record, and there is no argument to follow it by")
-        return jax.tree.map(observer.result, result)
+        return jax.tree.map(observer.values.result, result)
 
     def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
         places = [i for i, x in enumerate(jax.tree.leaves(tuple(arguments))) if _is_input(x)]

@@ -18,9 +18,9 @@ import numpy as np
 import wrapt
 
 from qnumcheck.frontends.numpy import autograd
-from qnumcheck.frontends.numpy.observer import is_worth_tracking
 from qnumcheck.frontends.numpy.routes import Route
 from qnumcheck.frontends.numpy.tracked import NUMBERS, observed, thread, tracked
+from qnumcheck.frontends.numpy.values import is_worth_tracking
 from qnumcheck.frontends.variables import variables
 
 Holder = dict[Any, Any] | CellType
@@ -38,7 +38,7 @@ class _StandIn(wrapt.CallableObjectProxy):  # type: ignore[type-arg]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function, way, observer = self.__wrapped__, self._self_route.way, thread.observer
-        if observer is None or (way == "compute" and not observer.sees([args, kwargs])):
+        if observer is None or (way == "compute" and not observer.values.sees([args, kwargs])):
             return function(*args, **kwargs)
         if way == "convert" and args and _wraps_an_array(args[0]):
             args = args[0].__array__(), *args[1:]
@@ -58,7 +58,6 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
     """Patch all modules, and the variables that a function can reach.
 
     Its constant arrays become tracked views, for the sake of methods such as ``dot`` and ``copy``.
-
     Yield a function that gives the stand-in for anything that has one.
     """
     global _users

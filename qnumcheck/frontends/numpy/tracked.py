@@ -147,7 +147,7 @@ class TrackedArray(_Tracked, np.ndarray[Any, Any]):
     def __array_finalize__(self, source: Any) -> None:
         super().__array_finalize__(source)
         if self.base is None and thread.observer:
-            thread.observer.lose_sight()
+            thread.observer.values.lose_sight()
 
     def view(self, *args: Any, **kwargs: Any) -> Any:
         view = plain(self).view(*args, **kwargs)
