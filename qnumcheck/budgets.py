@@ -17,6 +17,8 @@ from qnumcheck.circuits.repeat import tally, written
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.formats import DTYPES, FORMATS, SimulationDtype
 from qnumcheck.dtypes import in_force
+from qnumcheck.oracle import amplitudes
+from qnumcheck.oracle.amplitude_sizes import AmplitudeSizes
 from qnumcheck.targets import Target, resolve_target
 
 # Past this fraction of a quantity's range, staying within the budget shows nothing.
@@ -32,6 +34,12 @@ _LIBRARY_ULPS = 1.0
 _ANGLE_ROUNDINGS = 2
 # A backward-stable eigensolver errs by a small multiple of size × u.
 _EIGENSOLVER = 4
+# No code adds the terms of more qubits in a plain loop. In float32 the sum would stall.
+_LONGEST_LOOP = {"complex64": 24, "complex128": 36}
+# Nor does any find the eigenvalues of a matrix of more qubits.
+_WIDEST_SPECTRUM = 14
+# 2**qubits is a float up to this, where any budget that holds it has long been useless.
+_WIDEST_FLOAT = 1000
 
 
 def budget(
@@ -42,15 +50,19 @@ def budget(
     quantity: str = "state",
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
+    indices: Iterable[int] | None = None,
 ) -> float:
     """Bound the error of a quantity, in the norm in which it is judged."""
     asked, converted = (
-        Quantity(quantity, as_pauli_terms(observable, circuit), wires),
+        Quantity(quantity, as_pauli_terms(observable, circuit), wires, indices),
         as_circuit(circuit),
     )
     asked.check(converted)
     name = in_force(dtype) or "complex64"
-    return bound(converted, asked, name, resolve_target(target))
+    relative = bound(converted, asked, name, resolve_target(target))
+    if asked.name != "amplitudes":
+        return relative
+    return relative * AmplitudeSizes(converted, amplitudes(converted, asked.indices())).scale
 
 
 def check_dtype(dtype: str, target: Target) -> None:
@@ -61,7 +73,7 @@ def check_dtype(dtype: str, target: Target) -> None:
 
 
 def bound(circuit: Circuit, quantity: Quantity, dtype: str, target: Target) -> float:
-    """``budget``, for arguments that are already checked."""
+    """``budget``, for checked arguments. That of some amplitudes is left relative to their size."""
     check_dtype(dtype, target)
     row = DTYPES[dtype]
     roundoff = FORMATS[row.computed_in].roundoff
@@ -117,7 +129,7 @@ def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
         return 2 * (cost + len(gate.angles) * half.roundoff) if dtype.autocast else cost
     if half := dtype.storage:
         terms = 1 << len(gate.wires) if gate.name == UNITARY else 2
-        parts = 2 << circuit.qubits * (2 if circuit.is_noisy else 1)
+        parts = 2 << min(circuit.qubits * (2 if circuit.is_noisy else 1), _WIDEST_FLOAT)
         underflows = (2 * terms + math.sqrt(parts)) * half.underflow
         return (1 + math.sqrt(terms)) * half.roundoff + underflows
     return 0.0
@@ -136,15 +148,15 @@ def product_cost(terms: int, target: Target) -> float:
     return (1 + arithmetic) * math.sqrt(terms)
 
 
-def _sum(qubits: int) -> float:
+def _sum(qubits: int, dtype: str) -> float:
     """Bound a sum over this many qubits: a tree's worst case, and a plain loop's likely one."""
-    return qubits + math.sqrt(1 << qubits)
+    return qubits + math.sqrt(1 << min(qubits, _LONGEST_LOOP[dtype]))
 
 
 def _quadratic(error: float, traced: int, dtype: str) -> float:
     """Bound products of two amplitudes, summed over ``traced`` qubits."""
     # A square taken as abs(z)**2 doubles the ULP of the hypotenuse, and rounds once more.
-    roundings = 4 * _LIBRARY_ULPS + 1 + _sum(traced)
+    roundings = 4 * _LIBRARY_ULPS + 1 + _sum(traced, dtype)
     return 2 * error + error * error + roundings * FORMATS[dtype].roundoff
 
 
@@ -166,7 +178,11 @@ def _density_matrix(
     rounding = _marginal(circuit, quantity, 0.0, dtype, target)
     if circuit.is_noisy:
         rounding += 2 * error / math.sqrt(circuit.size or 1)
-    return 2 * error + error * error + math.sqrt(1 << len(quantity.wires(circuit))) * rounding
+    return (
+        2 * error
+        + error * error
+        + math.sqrt(1 << min(len(quantity.wires(circuit)), _WIDEST_FLOAT)) * rounding
+    )
 
 
 def _expectation(
@@ -194,17 +210,18 @@ def _entropy(
     circuit: Circuit, quantity: Quantity, error: float, dtype: str, target: Target
 ) -> float:
     qubits = len(quantity.wires(circuit))
-    size = 1 << qubits
+    size = 1 << min(qubits, _WIDEST_SPECTRUM)
     shift = _marginal(circuit, quantity, error, dtype, target)
     shift += _EIGENSOLVER * size * FORMATS[dtype].roundoff
     # Fannes's inequality, which holds up to a shift of 1/e.
-    fannes = shift * math.log2(size / min(shift, 1 / math.e))
+    fannes = shift * (qubits - math.log2(min(shift, 1 / math.e)))
     logarithm = 2 * (target.ulps("log") if dtype == "complex64" else _LIBRARY_ULPS)
-    return fannes + qubits * (logarithm + 2 + _sum(qubits)) * FORMATS[dtype].roundoff
+    return fannes + qubits * (logarithm + 2 + _sum(qubits, dtype)) * FORMATS[dtype].roundoff
 
 
 _BOUNDS: dict[str, Callable[[Circuit, Quantity, float, str, Target], float]] = {
     "state": _state,
+    "amplitudes": _state,
     "probabilities": _marginal,
     "expectation": _expectation,
     "gradient": _gradient,

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from qnumcheck.circuits import Gate, Operation, Repeat
 from qnumcheck.circuits.modifiers import inverse
 from qnumcheck.circuits.table import CHANNELS
+from qnumcheck.strategies._wide import wide
 from qnumcheck.strategies.choices import Drawn, Seeded
 from qnumcheck.strategies.gate_sets import GateSet, angle_count, spread, width
 
@@ -119,4 +120,5 @@ RECIPES = {
         _ansatz, lambda gates: gates.only(lambda _: _single_rotations(gates).names)
     ),
     "qft": CircuitRecipe(_qft, _fourier),
+    "wide": CircuitRecipe(wide),
 }

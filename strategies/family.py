@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
 from qnumcheck.circuits import Circuit
-from qnumcheck.circuits.limits import check_gates
+from qnumcheck.circuits.limits import NARROW_QUBITS, check_gates
 from qnumcheck.circuits.repeat import expanded, size_of, tally
 from qnumcheck.circuits.table import CHANNELS
 from qnumcheck.core.arguments import count
@@ -23,6 +23,7 @@ from qnumcheck.strategies.choices import Drawn, count_up_to
 from qnumcheck.strategies.gate_sets import GateSet, gate_names, widths
 
 DEFAULT_DEPTH = 1000
+WIDE = "wide"
 # Large angles may bring this much of a budget; a gate's angles add at most 7·u·max|θ| to it.
 _ANGLE_SHARE = 0.002
 _WORST_ANGLE_COST = 7
@@ -66,6 +67,11 @@ class Family:
             and all(gate.name in self.gates for gate in tally(circuit.operations))
         )
 
+    def is_made(self, kind: str, qubits: int) -> bool:
+        """Where there is a choice, wide circuits are of the wide kind, and only those."""
+        has_choice = WIDE in self.kinds and len(self.kinds) > 1
+        return not has_choice or (kind == WIDE) == (qubits > NARROW_QUBITS)
+
     def possible_kinds(self) -> tuple[str, ...]:
         return tuple(kind for kind in self.kinds if _usable(self, kind))
 
@@ -90,7 +96,8 @@ def circuits(
 
     ``gates`` lists the names that may be used, and ``noise`` adds the channels to them.
     ``max_depth`` counts gates with repeats expanded. ``kinds`` chooses among ``random``,
-    ``germ``, ``mirror``, ``tiny``, ``ansatz`` and ``qft``. ``dtype`` suits the tiny and large
+    ``germ``, ``mirror``, ``tiny``, ``ansatz``, ``qft`` and, past 20 qubits, ``wide``.
+    ``dtype`` suits the tiny and large
     angles to one precision.
     """
     names = tuple(dict.fromkeys((*gate_names(gates), *(CHANNELS if noise else ()))))
@@ -124,7 +131,8 @@ def _steerable(draw: st.DrawFn, family: Family) -> Circuit:
 @lru_cache(maxsize=256)
 def _usable(family: Family, kind: str) -> dict[int, tuple[str, ...]]:
     """Return the gates that a kind can use, for each number of qubits that it can be made on."""
-    names = {n: RECIPES[kind].usable(family.gate_set(n)).names for n in family.qubits}
+    counts = [count for count in family.qubits if family.is_made(kind, count)]
+    names = {n: RECIPES[kind].usable(family.gate_set(n)).names for n in counts}
     return {qubits: usable for qubits, usable in names.items() if usable}
 
 
@@ -134,7 +142,7 @@ def _circuits(draw: st.DrawFn, family: Family, kinds: tuple[str, ...]) -> Circui
     kind = drawn.pick(kinds)
     usable = _usable(family, kind)
     qubits = drawn.pick(tuple(usable))
-    depth = count_up_to(drawn, family.depth)
+    depth = family.depth if kind == WIDE else count_up_to(drawn, family.depth)
     gates = replace(family.gate_set(qubits, depth, drawn.pick(_MIXES)), names=usable[qubits])
     operations = RECIPES[kind].expand(drawn, gates, depth)
     if size_of(operations) > family.depth:  # One QFT, or one gate and its inverse, is too long.

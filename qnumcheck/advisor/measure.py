@@ -15,6 +15,7 @@ from qnumcheck.advisor.result import Advice, Option, verdict_of
 from qnumcheck.advisor.shot_noise import Oracle, shot_noise
 from qnumcheck.budgets import full_scale
 from qnumcheck.circuits import Circuit, Gate
+from qnumcheck.circuits.limits import MAX_STATE_QUBITS
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.circuits.repeat import rewritten, tally
 from qnumcheck.core.errors import LimitError
@@ -103,6 +104,11 @@ def _check(readouts: Sequence[Readout], max_work: float) -> None:
     work = 0
     for readout in readouts:
         circuit = readout.circuit
+        if circuit.qubits * (2 if circuit.is_noisy else 1) > MAX_STATE_QUBITS:
+            raise LimitError(
+                f"{circuit.qubits:,} qubits are past the advisor's limit of {MAX_STATE_QUBITS} "
+                "qubits, or half as many with noise"
+            )
         amplitudes = 1 << circuit.qubits * (2 if circuit.is_noisy else 1)
         for quantity in readout.quantities:
             answers.check(circuit, quantity, max_work)

@@ -6,6 +6,8 @@ from qnumcheck.core.errors import LimitError
 MAX_QUBITS = 10_000
 # The widest state that is held whole.
 MAX_STATE_QUBITS = 24
+# A wider circuit is called wide: its whole state is too slow to compute for every example.
+NARROW_QUBITS = 20
 MAX_GATES = 100_000_000
 MAX_NESTING = 100
 # A gate's matrix is dense, and has a million entries at this width.

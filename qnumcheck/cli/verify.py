@@ -33,10 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--quantity",
         default="state",
-        help="state (default), probabilities, expectation, gradient, density_matrix or entropy",
+        help="state (default), probabilities, expectation, gradient, density_matrix, entropy "
+        "or amplitudes",
     )
     add("--observable", help='for expectation and gradient: ZI, or a sum such as "0.5*ZI - XX"')
     add("--wires", type=_numbers, help="for probabilities, density_matrix and entropy, as in 0,2")
+    add("--indices", type=_numbers, help="for amplitudes, as in 0,5,0b101; by default, likely ones")
     add("--atol", type=float, help="a tolerance to use instead of the budget")
     add("--up-to-phase", action="store_true", help="ignore a state's global phase")
     add("--bit-order", choices=("big", "little"), default="big", help="little: Qiskit's order")
@@ -80,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
             quantity=arguments.quantity,
             observable=arguments.observable,
             wires=arguments.wires,
+            indices=arguments.indices,
             max_work=MAX_WORK if arguments.max_work is None else arguments.max_work,
             progress=progress,
         )
@@ -108,7 +111,10 @@ def _circuits(arguments: argparse.Namespace) -> object:
 
 def _numbers(text: str) -> list[int]:
     try:
-        return [int(part) for part in text.replace(",", " ").split()]
+        return [
+            int(part, 0 if part[:2] in ("0b", "0x") else 10)
+            for part in text.replace(",", " ").split()
+        ]
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected numbers such as 0,2, not {text!r}") from None
 

@@ -220,7 +220,9 @@ def _fidelity_by_undoing(first: Circuit, second: Circuit, digits: int, max_work:
 def _state(circuit: Circuit, quantity: Quantity, bits: int, in_double: bool) -> Fixed:
     groups = _all_groups(circuit)
     bits += (len(groups) > 1) * circuit.qubits
-    parts = [(group.wires, forms.held_whole(group.circuit, bits).final) for group in groups]
+    parts = [
+        (group.wires, forms.held_whole(group.circuit, bits, in_double).final) for group in groups
+    ]
     return measurements.joined(parts, tuple(range(circuit.qubits)))
 
 

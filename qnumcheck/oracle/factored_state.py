@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from qnumcheck.circuits import Circuit, Gate
 from qnumcheck.circuits.limits import MAX_STATE_QUBITS
 from qnumcheck.core.errors import LimitError
+from qnumcheck.core.formats import FLOAT64
 from qnumcheck.exact import mp_context
 from qnumcheck.oracle import classical, forms
 from qnumcheck.oracle.classical import Bits, Monomial, monomial
 from qnumcheck.oracle.evolution import exact_context
-from qnumcheck.oracle.groups import Group, is_kept_whole, separated, whole
+from qnumcheck.oracle.groups import FEW_WIRES, Group, is_kept_whole, separated, whole
 from qnumcheck.oracle.state import HeldState
 
 # A group's amplitude may be far below its norm. These bits are added in turn until it shows.
@@ -79,9 +80,11 @@ class FactoredState:
         return np.asarray(reduce(np.multiply, sorted(factors, key=np.ndim)))
 
     @property
-    def products(self) -> int:
-        """How many rounded numbers ``rounded`` multiplies for one amplitude, at most."""
-        return len(self._mixing) + sum(len(group.wires) for group in self.groups)
+    def rounding(self) -> float:
+        """The error that ``rounded`` adds: it rounds each factor, and then their products."""
+        widths = (len(group.wires) for group in self.groups)
+        factors = len(self._mixing) + sum(1 if width <= FEW_WIRES else width for width in widths)
+        return (factors + math.sqrt(5) * (factors - 1)) * FLOAT64.roundoff
 
     @cached_property
     def likely_indices(self) -> list[int]:
@@ -94,7 +97,7 @@ class FactoredState:
         bits = [drawn[wire] for wire in range(self.qubits)]
         for gate in self._mixing:
             classical.permute(bits, gate.wires, np.argsort(_action(gate).sources))
-        return list(dict.fromkeys(classical.whole_numbers(bits)))
+        return classical.whole_numbers(bits)
 
     def _unmix(self, bits: list[NDArray[np.int64]]) -> Iterator[tuple[Gate, Monomial, Any]]:
         """Take the bits back through each mixing gate, and yield it with the rows that it used."""

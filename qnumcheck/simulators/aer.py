@@ -1,7 +1,7 @@
 """Qiskit Aer. The circuit is not transpiled, since the transpiler drops and merges rotations."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,13 @@ from qiskit_aer import AerSimulator
 from scipy.special import entr
 
 from qnumcheck.circuits import Circuit, Gate
+from qnumcheck.circuits.limits import MAX_STATE_QUBITS
 from qnumcheck.circuits.observable import ObservableLike, as_observable
 from qnumcheck.circuits.repeat import expanded, rewritten
+from qnumcheck.simulators.spec import check_held
 
 _STANDARD = get_standard_gate_name_mapping()
+_CHAIN = "matrix_product_state"
 
 
 def run(
@@ -31,10 +34,18 @@ def run(
     quantity: str = "state",
     observable: ObservableLike = "",
     wires: Sequence[int] = (),
+    indices: Sequence[int] = (),
+    method: str | None = None,
 ) -> Any:
     """Compute a quantity of a circuit. Aer returns double precision whatever it computed in."""
     precision = "single" if dtype == np.complex64 else "double"
-    backend, native = _backend("density_matrix" if circuit.is_noisy else "statevector", precision)
+    if circuit.is_noisy or quantity == "state":
+        check_held(circuit, "aer")
+    is_held = quantity == "state" or circuit.qubits <= MAX_STATE_QUBITS
+    method = (
+        "density_matrix" if circuit.is_noisy else method or ("statevector" if is_held else _CHAIN)
+    )
+    backend, native = _backend(method, precision)
     program = QuantumCircuit(circuit.qubits)
     # Wire 0 goes on the last qubit, which is Qiskit's most significant.
     qubits = program.qubits[::-1]
@@ -44,6 +55,10 @@ def run(
     kept = [qubits[wire] for wire in reversed(wires or range(circuit.qubits))]
     if quantity == "state":
         program.save_statevector("result")
+    elif quantity == "amplitudes" and method == _CHAIN:  # Aer's indices end at 64 bits.
+        program.save_matrix_product_state("result")
+    elif quantity == "amplitudes":
+        program.save_amplitudes(list(indices), "result")
     elif quantity == "probabilities":
         program.save_probabilities(kept, "result")
     elif quantity == "expectation":
@@ -52,10 +67,15 @@ def run(
     else:
         program.save_density_matrix(kept, "result")
     result = backend.run(program, shots=1).result().data()["result"]
+    if quantity == "amplitudes" and method == _CHAIN:
+        return np.array([_amplitude(*result, index) for index in indices])
     if quantity != "entropy":
         return np.asarray(result)
     # Qiskit's own entropy() refuses a single-precision state, whose trace is not 1 within 1e-8.
     return entr(np.maximum(np.linalg.eigvalsh(result), 0)).sum() / np.log(2)
+
+
+run_matrix_product_state = partial(run, method=_CHAIN)
 
 
 def fidelity(rho: Any, sigma: Any) -> Any:
@@ -70,6 +90,13 @@ def expm(exponent: Any) -> Any:
 def _backend(method: str, precision: str) -> tuple[Any, frozenset[str]]:
     backend = AerSimulator(method=method, precision=precision)
     return backend, frozenset(backend.configuration().basis_gates)
+
+
+def _amplitude(sites: Sequence[Any], bonds: Sequence[Any], index: int) -> Any:
+    row = np.ones(1)
+    for qubit, (site, bond) in enumerate(zip(sites, [*bonds, 1], strict=True)):
+        row = row @ site[index >> qubit & 1] * bond
+    return row[0]
 
 
 def _instruction(gate: Gate, native: frozenset[str]) -> tuple[Any, Sequence[int]]:

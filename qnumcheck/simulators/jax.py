@@ -66,9 +66,19 @@ def _final(
     circuit: Circuit, dtype: SimulationDtype, angles: Sequence[Any] | None = None
 ) -> jax.Array:
     """Return the state, or with noise the density matrix as a state of twice the wires."""
-    qubits = circuit.qubits
-    start = np.zeros(1 << qubits * (2 if circuit.is_noisy else 1), dtype.computed_in)
+    start = np.zeros(1 << circuit.qubits * (2 if circuit.is_noisy else 1), dtype.computed_in)
     start[0] = 1
+    state = jnp.asarray(start)
+    for matrix, wires in matrices(circuit, dtype, angles):
+        state = apply_matrix(state, matrix, wires, dtype.storage)
+    return state
+
+
+def matrices(
+    circuit: Circuit, dtype: SimulationDtype, angles: Sequence[Any] | None = None
+) -> Iterator[Any]:
+    """Yield each matrix that acts, with its wires."""
+    qubits = circuit.qubits
     remaining = None if angles is None else iter(angles)
 
     def steps(operations: Sequence[Operation]) -> Iterator[Any]:
@@ -91,10 +101,7 @@ def _final(
             if circuit.is_noisy:
                 yield matrix.conj(), rows + qubits
 
-    state = jnp.asarray(start)
-    for matrix, wires in expanded(steps(circuit.operations)):
-        state = _apply(state, matrix, wires, dtype.storage)
-    return state
+    return expanded(steps(circuit.operations))
 
 
 def _angles(gate: Gate, dtype: SimulationDtype) -> NDArray[Any]:
@@ -139,7 +146,7 @@ def _built(
     return jnp.eye(1 << wires, dtype=dtype).at[-len(block) :, -len(block) :].set(block)
 
 
-def _index(qubits: int, wires: jax.Array) -> jax.Array:
+def index_matrix(qubits: int, wires: jax.Array) -> jax.Array:
     """Return a state's indices as a matrix whose rows go by ``wires``, and columns by the rest."""
     count = len(wires)
     # Step past each wire that is taken. jnp.nonzero would take twice as long to compile.
@@ -158,8 +165,10 @@ def _qubits(state: jax.Array, is_mixed: bool = False) -> int:
 
 
 @partial(jax.jit, static_argnums=3)
-def _apply(state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Format | None) -> jax.Array:
-    index = _index(_qubits(state), wires)
+def apply_matrix(
+    state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Format | None
+) -> jax.Array:
+    index = index_matrix(_qubits(state), wires)
     product = jnp.tensordot(_through(half, matrix), state[index], axes=1)  # noqa: QNC201
     return jnp.zeros_like(state).at[index].set(_through(half, product), unique_indices=True)
 
@@ -171,7 +180,7 @@ def _expectation(circuit: Circuit, final: jax.Array, observable: ObservableLike)
         for wire, letter in enumerate(paulis):
             if letter != "I":
                 pauli = _stored(Gate(letter.lower(), (0,)), final.dtype.name)
-                moved = _apply(moved, pauli, np.array([wire], np.int32), None)
+                moved = apply_matrix(moved, pauli, np.array([wire], np.int32), None)
         total += weight * _closed(final, moved, circuit.is_noisy)
     return jnp.asarray(total)
 
@@ -187,13 +196,13 @@ def _closed(final: jax.Array, moved: jax.Array, is_mixed: bool) -> jax.Array:
 def _probabilities(final: jax.Array, wires: jax.Array, is_mixed: bool) -> jax.Array:
     qubits = _qubits(final, is_mixed)
     full = final[:: (1 << qubits) + 1].real if is_mixed else final.real**2 + final.imag**2
-    return full[_index(qubits, wires)].sum(1)
+    return full[index_matrix(qubits, wires)].sum(1)
 
 
 @partial(jax.jit, static_argnums=2)
 def _reduced(final: jax.Array, wires: jax.Array, is_mixed: bool) -> jax.Array:
     qubits = _qubits(final, is_mixed)
-    index = _index(qubits, wires)
+    index = index_matrix(qubits, wires)
     if is_mixed:
         return final[(index[:, None] << qubits) + index].sum(2)
     return jnp.tensordot(final[index], final[index].conj(), axes=(1, 1))  # noqa: QNC201

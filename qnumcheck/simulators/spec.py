@@ -22,6 +22,7 @@ SimulatorLike: TypeAlias = "Simulator | LazyFunction"
 Feature: TypeAlias = Literal["gradients", "noise channels", "half precision"]
 
 SIMULATORS: "dict[str, Simulator]" = {}
+MAX_HELD_WIRES = 30
 ENTRY_POINTS = "qnumcheck.simulators"
 #: The attribute in which ``@qn.simulator`` leaves some fields of a function's ``Simulator``.
 DECLARATION = "qnumcheck_declaration"
@@ -29,7 +30,7 @@ DECLARATION = "qnumcheck_declaration"
 
 @dataclass(frozen=True)
 class Simulator:
-    """``run`` takes a circuit, and whichever of dtype, quantity, observable and wires it names."""
+    """``run`` takes a circuit, and whichever of dtype, quantity and its option it names."""
 
     name: str
     run: LazyFunction
@@ -66,6 +67,14 @@ class Simulator:
             offered["observable"] = quantity.written_observable(circuit)
         if QUANTITIES[quantity.name] == "wires":
             offered["wires"] = quantity.wires(circuit)
+        if QUANTITIES[quantity.name] == "indices":
+            offered["indices"] = quantity.indices()
+        # A framework's simulator that takes no indices holds the whole state.
+        if self.distribution and "indices" not in self.options:
+            check_held(circuit, self.name)
+            if quantity.name == "amplitudes":
+                state = np.asarray(self(circuit, type(quantity)("state"), dtype))
+                return state.reshape(-1)[list(quantity.indices())]
         return self.own("run")(circuit, **{key: offered[key] for key in self.options & {*offered}})
 
     @cached_property
@@ -104,6 +113,15 @@ class Simulator:
         if is_needed and feature in self.lacks:
             others = listed((s.name for s in SIMULATORS.values() if feature not in s.lacks), "or")
             raise UnsupportedError(f"the simulator {self.name} has no {words}; use {others}")
+
+
+def check_held(circuit: "Circuit", name: str) -> None:
+    """Refuse a state that would exhaust the memory of nearly any machine."""
+    if circuit.qubits * (2 if circuit.is_noisy else 1) > MAX_HELD_WIRES:
+        raise UnsupportedError(
+            f"the simulator {name} holds the whole state, which is limited to {MAX_HELD_WIRES} "
+            f"qubits, or half as many with noise; this circuit has {circuit.qubits:,}"
+        )
 
 
 def register(simulator: Simulator) -> None:

@@ -12,7 +12,6 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core.wording import device_label, printable
-from qnumcheck.oracle import answers
 from qnumcheck.targets import is_being_emulated, resolve_target
 from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison, Outcome
@@ -31,18 +30,21 @@ def assert_matches(
     quantity: str = "state",
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
+    indices: Iterable[int] | None = None,
     max_work: float = MAX_WORK,
 ) -> Outcome:
     """Raise ``AssertionError`` unless a value is within a budget that is narrow enough to tell."""
     __tracebackhide__ = True
     converted, asked = (
         as_circuit(circuit),
-        Quantity(quantity, as_pauli_terms(observable, circuit), wires),
+        Quantity(quantity, as_pauli_terms(observable, circuit), wires, indices),
     )
-    answers.check(converted, asked, max_work)
+    if asked.name == "amplitudes":
+        asked.indices()
     dtype_name = dtypes.in_force(dtype)
     device = resolve_target(target)
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
+    comparison.check(converted, max_work, dtype_name)
     outcome = comparison.judge(value, converted, dtype_name)
     emulated = is_being_emulated(device)
     subject = f"{asked.name}, {converted.qubits} qubits, {converted.size} gates"
@@ -58,7 +60,7 @@ def assert_matches(
         f"{asked.name.replace('_', ' ')} in {setting}, on {device_label(device, emulated)}",
     ]
     if outcome.value is not None:
-        exact = comparison.exact(converted)
+        exact = comparison.exact(converted, outcome.dtype)
         gaps = np.abs(comparison.difference(outcome.value, exact))
         index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
         got, wanted = np.real_if_close([outcome.value[index], exact[index]], tol=1e-300)

@@ -12,8 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from qnumcheck.circuits import Circuit
+from qnumcheck.circuits.limits import NARROW_QUBITS
 from qnumcheck.circuits.numpy_simulation import applied
 from qnumcheck.circuits.repeat import tally
+from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import BFLOAT16, FLOAT32, FLOAT64, TF32
 from qnumcheck.core.hazards import HAZARDS, Cause
 from qnumcheck.core.measurement import ratio
@@ -54,13 +56,16 @@ def of_circuits(
     """
     if witnesses[0].value is None:
         return ()
-    return tuple(
-        _mistakes(MISTAKES, witnesses, comparison)
-        or _single_in_double(witnesses[0].dtype, _single_share(witnesses, comparison), inferred)
-        or _emulated_products(witnesses[-1], comparison, products)
-        or _mistakes([NOT_UNITARY], witnesses, comparison)
-        or _coarse_arithmetic(witnesses, comparison)
-    )
+    try:
+        return tuple(
+            _mistakes(MISTAKES, witnesses, comparison)
+            or _single_in_double(witnesses[0].dtype, _single_share(witnesses, comparison), inferred)
+            or _emulated_products(witnesses[-1], comparison, products)
+            or _mistakes([NOT_UNITARY], witnesses, comparison)
+            or _coarse_arithmetic(witnesses, comparison)
+        )
+    except LimitError:  # A guess at a wide circuit may have no cheap answer.
+        return ()
 
 
 def of_chains(dtype: str, loss: float, cost: float, *, inferred: bool) -> list[Cause]:
@@ -87,7 +92,7 @@ def _mistakes(
     evidence = [
         replace(each, value=np.asarray(comparison.exact(each.circuit))) if each.ok else each
         for each in witnesses
-        if each.ok or each.value is not None
+        if (each.ok and each.circuit.qubits <= NARROW_QUBITS) or each.value is not None
     ]
     noun = comparison.quantity.name.replace("_", " ")
     fitting = [mistake for mistake in mistakes if mistake.explains(evidence, comparison)]
@@ -98,8 +103,13 @@ def _mistakes(
 
 
 def _single_share(witnesses: Sequence[Outcome], comparison: Comparison) -> float:
-    single = replace(comparison, atol=None)
-    return max(ratio(each.error, single.budget(each.circuit, "complex64")) for each in witnesses)
+    single, is_scaled = replace(comparison, atol=None), comparison.quantity.name == "amplitudes"
+    # Both budgets are relative to the same size, which for some amplitudes is far from 1.
+    return max(
+        ratio(each.error, single.budget(each.circuit, "complex64"))
+        * (ratio(comparison.budget(each.circuit, each.dtype), each.budget) if is_scaled else 1)
+        for each in witnesses
+    )
 
 
 def _single_in_double(

@@ -23,9 +23,10 @@ from qnumcheck.circuits.table import CHANNELS, GATES
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
 from qnumcheck.dtypes import complex_dtype
+from qnumcheck.oracle.forms import check_whole
 from qnumcheck.search import search
 from qnumcheck.strategies.choices import Seeded
-from qnumcheck.strategies.family import Drawer, Family, drawn_by
+from qnumcheck.strategies.family import WIDE, Drawer, Family, drawn_by
 from qnumcheck.strategies.gate_sets import DEFAULT_GATES, width, widths
 from qnumcheck.verification.comparison import Outcome
 from qnumcheck.verification.harness import Harness
@@ -194,11 +195,13 @@ class Domain:
         fewest, most = max(quantity.given_wires or [0]) + 1, MAX_QUBITS
         if quantity.given_observable is not None:
             fewest = most = as_observable(quantity.given_observable).qubits
+        fewest = max(fewest, max(quantity.given_indices or [0]).bit_length())
         fewest = max(fewest, min(map(width, gates)))
         qubits = [count for count in family.qubits if fewest <= count <= most]
         if not qubits and not family.is_any_width:
             raise UsageError(
-                f"the observable, wires or gates need {fewest} qubits, which the circuits lack"
+                f"the observable, wires, indices or gates need {fewest} qubits, which the circuits "
+                "lack"
             )
         most = min(most, simulator.max_qubits or most)
         if not (qubits := [count for count in qubits or widths(fewest, gates) if count <= most]):
@@ -222,7 +225,10 @@ class Domain:
         fitting = family.gate_set(family.qubits[-1])
         channels = [name for name in fitting.names if name in CHANNELS]
         gate = fitting.choose(Seeded(0), (channels or fitting.names)[0])
-        self._harness.check(Circuit(fitting.qubits, [Repeat([gate], family.depth)]))
+        deepest = Circuit(fitting.qubits, [Repeat([gate], family.depth)])
+        self._harness.check(Circuit(fitting.qubits, [gate]))
+        if any(family.is_made(kind, fitting.qubits) for kind in family.kinds if kind != WIDE):
+            check_whole([deepest], self._harness.max_work)
         return family
 
 

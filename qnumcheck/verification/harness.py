@@ -10,9 +10,9 @@ from qnumcheck.core import context
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.loading import described_exception
 from qnumcheck.emulation import Log, arithmetic
-from qnumcheck.oracle import answers
 from qnumcheck.simulators import Simulator
 from qnumcheck.targets import is_emulated
+from qnumcheck.verification import peers
 from qnumcheck.verification.comparison import Comparison, Outcome
 
 # A simulator that has run this many circuits without JAX is taken not to use it.
@@ -47,7 +47,7 @@ class Harness:
     def check(self, circuit: Circuit) -> None:
         if what := self._undeclared(circuit):
             raise UsageError(f"the simulator {self.simulator.name} does not declare {what}")
-        answers.check(circuit, self.comparison.quantity, self.max_work)
+        self.comparison.check(circuit, self.max_work, self.dtype)
 
     def run(self, circuit: Circuit) -> Outcome:
         self.check(circuit)
@@ -58,6 +58,7 @@ class Harness:
         except UnsupportedError:
             raise
         except (Exception, SystemExit) as error:
+            peers.raise_if_lost(error)
             problem = f"the simulator raised {described_exception(error)}"
             return self.comparison.broken(circuit, self.dtype, problem)
         self._returns += 1
@@ -101,7 +102,7 @@ class Harness:
 
     def _call(self, circuit: Circuit) -> object:
         with arithmetic(self._set_dtype, precision=self._precision):
-            return self.simulator(circuit, self.comparison.quantity, self._set_dtype)
+            return self.simulator(circuit, self.comparison.asked(circuit), self._set_dtype)
 
 
 def _unsupported_gate(simulator: str, circuit: Circuit, error: Exception) -> UsageError:

@@ -7,6 +7,7 @@ from itertools import groupby
 from hypothesis.strategies import SearchStrategy
 
 from qnumcheck.circuits import Circuit
+from qnumcheck.circuits.limits import NARROW_QUBITS
 from qnumcheck.core import progress
 from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
@@ -173,6 +174,10 @@ class StrategyRun:
             return self._run(circuit)
 
         edits = AllowedEdits(family.qubits + family.wider, family.gates)
+        if (qubits := failures[0].circuit.qubits) > NARROW_QUBITS:
+            # The width at which a fault sets in is sought below the strategy's own widths too.
+            edits = AllowedEdits(tuple(range(1, min(qubits, NARROW_QUBITS))), family.gates)
+            return [shrunk(failures[0], self._run, edits), failures[0]]
         pairs = []
         for failure in failures[:3]:
             # What a map has made cannot be offered again, and only loses gates.

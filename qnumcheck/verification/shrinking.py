@@ -4,19 +4,27 @@ Hypothesis shrinks a recipe, and cannot take one gate out of the middle of what 
 This works on the circuit itself.
 """
 
+import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
-from qnumcheck.circuits.modifiers import wires_of
+from qnumcheck.circuits.limits import NARROW_QUBITS
+from qnumcheck.circuits.modifiers import renumbered, wires_of
 from qnumcheck.circuits.repeat import rewritten, written
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core.errors import LimitError, UsageError
+from qnumcheck.core.wording import counted
+from qnumcheck.verification import peers
 from qnumcheck.verification.comparison import Outcome
+from qnumcheck.verification.narrowing import narrowest
 
 _MOST_ATTEMPTS = 600
 _FEW = 12
+#: How long gates are taken out of a wide failure, once its narrowest width is known.
+WIDE_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
@@ -34,25 +42,42 @@ def written_gates(circuit: Circuit) -> int:
 def shrunk(failure: Outcome, run: Callable[[Circuit], Outcome], allowed: AllowedEdits) -> Outcome:
     """Return the failure of a smaller circuit that fails in the same way."""
     tried = {failure.circuit}
+    is_wide = failure.circuit.qubits > NARROW_QUBITS
+    # Processes that run in step must stop in step, so they count attempts and watch no clock.
+    is_timed = is_wide and not peers.are_joined()
+    most_attempts = _MOST_ATTEMPTS // (10 if is_wide and not is_timed else 1)
+    deadline = math.inf
 
-    def first_failing(candidates: Iterator[Circuit]) -> Outcome | None:
+    def is_spent() -> bool:
+        return len(tried) > most_attempts or time.monotonic() > deadline
+
+    def first_failing(candidates: Iterator[Circuit], *, always: bool = False) -> Outcome | None:
         for circuit in candidates:
-            if len(tried) > _MOST_ATTEMPTS:
+            if is_spent() and not always:
                 break
             if circuit in tried:
                 continue
             tried.add(circuit)
             try:
                 outcome = run(circuit)
-            except UsageError:  # The observable, or the simulator, does not fit this one.
+            except (UsageError, LimitError):  # The quantity or the simulator does not fit this one.
                 continue
             if outcome.status == "failed" and _sort(outcome) == _sort(failure):
                 return outcome
         return None
 
+    if is_wide:
+        failure = narrowest(failure, partial(first_failing, always=True))
+        deadline = time.monotonic() + WIDE_SECONDS if is_timed else math.inf
     while (smaller := first_failing(_simpler(failure.circuit, allowed))) is not None:
         failure = smaller
-    return failure
+    if not is_wide:
+        return failure
+    cut_short = "; shrinking was cut short, so fewer gates may do" * is_spent()
+    # With fewer gates, more wires are idle.
+    failure = narrowest(failure, partial(first_failing, always=True))
+    width = counted(failure.circuit.qubits, "qubit")
+    return failure.with_note(f"The narrowest width found to fail is {width}{cut_short}")
 
 
 def _sort(outcome: Outcome) -> list[str]:
@@ -102,9 +127,7 @@ def _shorter(operations: Sequence[Operation]) -> Iterator[list[Operation]]:
 def _narrower(circuit: Circuit, allowed: Sequence[int]) -> Iterator[Circuit]:
     """Renumber the wires in use from 0, in a circuit as narrow as may be."""
     used = wires_of(circuit.operations)
-    moved = rewritten(
-        circuit.operations, lambda gate: [Gate(gate.name, map(used.index, gate.wires), gate.params)]
-    )
+    moved = renumbered(circuit.operations, used)
     for qubits in allowed:
         if len(used) <= qubits <= circuit.qubits:
             yield Circuit(qubits, moved)

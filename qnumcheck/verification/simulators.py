@@ -21,7 +21,7 @@ from qnumcheck.emulation import arithmetic
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.simulators import Simulator, SimulatorLike, load_simulator
 from qnumcheck.targets import Target, get_target, resolve_target
-from qnumcheck.verification import plan
+from qnumcheck.verification import peers, plan
 from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison
 from qnumcheck.verification.cures import tried
@@ -44,6 +44,7 @@ def verify(
     quantity: str = "state",
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,
+    indices: Iterable[int] | None = None,
     max_work: float = MAX_WORK,
     progress: Progress | None = None,
 ) -> Verification:
@@ -53,7 +54,9 @@ def verify(
     (100) are generated. A generated failure is shrunk. ``progress(label, done, total)`` is called
     before each circuit.
     """
-    examples, seed = effort(examples), chosen_seed(seed)
+    # Joined processes must all draw the same circuits.
+    seed = chosen_seed(0 if seed is None and peers.are_joined() else seed)
+    examples = effort(examples)
     dtype_name = dtypes.in_force(dtype)
     with arithmetic(dtype_name):  # A module's constants are made when it is imported.
         loaded = load_simulator(simulator)
@@ -64,7 +67,9 @@ def verify(
     budgets.check_dtype(dtype_name or "complex64", device)
     if isinstance(circuits, Iterator):
         circuits = list(circuits)
-    asked = Quantity(quantity, as_pauli_terms(observable, _first(circuits)), wires)
+    asked = Quantity(quantity, as_pauli_terms(observable, _first(circuits)), wires, indices)
+    if asked.name == "amplitudes" and not (loaded.distribution or "indices" in loaded.options):
+        asked.indices()  # None can be chosen for a simulator that cannot be told of them.
     bit_order = loaded.bit_order if bit_order == "big" else bit_order
     comparison = Comparison(asked, device, atol, up_to_phase, bit_order)
     harness = Harness(loaded, comparison, dtype_name, precision, limit("max_work", max_work))

@@ -25,21 +25,31 @@ def numbers(value: object, *shapes: tuple[int, ...]) -> Array:
         array = np.asarray(without_tensors(value))
         if value is None or array.dtype.kind in "USMm":
             raise TypeError
-        converted = array.astype(np.complex128)
+        # Converting a few entries tells whether all can be, and copies no wide state.
+        converted = (array if array.dtype == object else array.flat[:1]).astype(np.complex128)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InvalidResultError(f"the result is not an array of numbers: {value!r:.80}") from error
-    if shapes and array.shape not in shapes:
-        expected = " or ".join(dict.fromkeys(map(str, shapes)))
-        raise InvalidResultError(f"the result has shape {array.shape}, not {expected}")
+    if shapes:
+        check_shape(array.shape, shapes)
     return (converted if array.dtype == object else array).reshape((*shapes, array.shape)[0])
+
+
+def check_shape(shape: tuple[int, ...], shapes: tuple[tuple[int, ...], ...]) -> None:
+    if shape not in shapes:
+        expected = " or ".join(dict.fromkeys(map(str, shapes)))
+        raise InvalidResultError(f"the result has shape {shape}, not {expected}")
+
+
+def not_finite(number: complex, index: int) -> InvalidResultError:
+    what = "NaN" if np.isnan(number) else "infinity"
+    return InvalidResultError(f"the result holds {what}, first at index {index}")
 
 
 def finite(value: object, *shapes: tuple[int, ...]) -> Array:
     """Return ``numbers`` in complex128, if none of them is NaN or infinite."""
     array = numbers(value, *shapes).astype(np.complex128)
     if len(places := np.flatnonzero(~np.isfinite(array))):
-        what = "NaN" if np.isnan(array.flat[places[0]]) else "infinity"
-        raise InvalidResultError(f"the result holds {what}, first at index {places[0]}")
+        raise not_finite(array.flat[places[0]], int(places[0]))
     return array
 
 
@@ -53,7 +63,9 @@ def difference(array: Array, exact: Exact, *, up_to_phase: bool = False) -> Arra
     """Subtract the exact answer from an array of its size."""
     array = np.asarray(array, np.complex128).reshape(exact.shape)
     if up_to_phase:
-        array = array * np.exp(-1j * np.angle(np.vdot(np.asarray(exact), array)))
+        wanted = np.asarray(exact)  # Scaled, since the squares of wide amplitudes underflow.
+        overlap = np.vdot(wanted / (np.abs(wanted).max() or 1), array)
+        array = array * np.exp(-1j * np.angle(overlap))
     return exact.error_of(array)
 
 

@@ -129,8 +129,8 @@ def test_a_target_is_refused_for_a_simulator_that_does_no_arithmetic_in_jax(circ
 
 def test_limits_are_refused_before_the_simulator_runs():
     calls = []
-    wide = Circuit(24, [Repeat([Gate("x", (0,))], 1000)])
-    for circuits in ([BELL, wide], qst.circuits(qubits=24)):
+    wide = Circuit(24, [Repeat([Gate("rxx", (w, w + 1), (1.0,)) for w in range(23)], 10**5)])
+    for circuits in ([BELL, wide], qst.circuits(qubits=20, max_depth=10**5)):
         with pytest.raises(qn.LimitError, match="max_work"):
             qn.verify(calls.append, circuits)
     assert not calls
