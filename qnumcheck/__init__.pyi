@@ -23,6 +23,7 @@ from .core.errors import UsageError as UsageError
 from .emulation import emulate as emulate
 from .exact import Exact as Exact
 from .frontends.jax.meanings import register_primitive as register_primitive
+from .notebook import load_ipython_extension as load_ipython_extension
 from .simulators.declaration import simulator as simulator
 from .verification import Outcome as Outcome
 from .verification import Verification as Verification

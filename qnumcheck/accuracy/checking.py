@@ -20,6 +20,7 @@ from qnumcheck.core import context, progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance, whole_number
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import format_of
+from qnumcheck.core.frames import place
 from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.front_end import FrontEnd
@@ -240,7 +241,7 @@ def _trial(judgement: Judgement | Estimate) -> str:
     tried = f'Tried: with the precision set to "highest" it is {judgement.verdict}'
     if judgement.verdict == "accurate":
         return f"{tried}."
-    left = [f": {x.cause}, at {x.inside or f'{x.file}:{x.line}'}" for x in judgement.blame()[:1]]
+    left = [f": {x.cause}, at {x.inside or place(x.file, x.line)}" for x in judgement.blame()[:1]]
     return f"{tried}, so that cure is not enough{''.join(left)}."
 
 

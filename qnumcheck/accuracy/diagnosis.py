@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from qnumcheck.core.formats import format_of
+from qnumcheck.core.frames import place
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.core.measurement import Measurement, Result
 from qnumcheck.core.wording import device_label, printable
@@ -236,9 +237,9 @@ def _blame_lines(blame: Blame, is_at_fault: bool) -> Iterator[str]:
     if blame.digits >= 0.5:
         count = round(blame.digits + 1e-9)
         roles.append(f"{count} digit{'s are' if count > 1 else ' is'} lost here")
-    place = f"  {printable(blame.file)}:{blame.line}"
-    place += f", in the module {printable(blame.module)}" if blame.module else ""
-    yield f"{place}: {' and '.join(roles)}" if roles else place
+    where = f"  {printable(place(blame.file, blame.line))}"
+    where += f", in the module {printable(blame.module)}" if blame.module else ""
+    yield f"{where}: {' and '.join(roles)}" if roles else where
     if source := linecache.getline(blame.file, blame.line).strip():
         yield f"    | {printable(source[:200])}"
     yield f"    {printable(blame.cause)}"

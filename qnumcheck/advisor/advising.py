@@ -9,6 +9,7 @@ from qnumcheck.advisor.readouts import Workload, default_readout
 from qnumcheck.advisor.result import Advice
 from qnumcheck.circuits import as_circuit
 from qnumcheck.circuits.frameworks import framework_of
+from qnumcheck.circuits.frameworks.observables import as_pauli_terms
 from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.core import arguments
@@ -79,6 +80,6 @@ def _workload(
         from qnumcheck.advisor import pennylane
 
         tapes = pennylane.tapes_of(given, args, kwargs) if is_qnode else [given]
-        return pennylane.workload(tapes, observable, sampled)
+        return pennylane.workload(tapes, as_pauli_terms(observable, tapes[0]), sampled)
     circuit = as_circuit(given)
-    return Workload((default_readout(circuit, observable, sampled),))
+    return Workload((default_readout(circuit, as_pauli_terms(observable, given), sampled),))

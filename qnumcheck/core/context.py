@@ -34,8 +34,9 @@ def current() -> Context:
 @contextmanager
 def using(**changes: Any) -> Iterator[None]:
     """Change fields of this thread's context for the length of a ``with`` block."""
-    token = _CURRENT.set(replace(current(), **changes))
+    before = current()
+    _CURRENT.set(replace(before, **changes))
     try:
         yield
     finally:
-        _CURRENT.reset(token)
+        _CURRENT.set(before)  # A token is refused if a notebook's cell ends in another task.

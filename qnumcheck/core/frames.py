@@ -1,6 +1,7 @@
 """Which frames of a call stack are the user's own code."""
 
 import os
+import sys
 import sysconfig
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,7 +30,14 @@ class Frame:
     end_column: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return place(self.file, self.line)
+
+
+def place(file: str, line: int | None) -> str:
+    """Return ``file:line``, or for a notebook the cell and the line."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    cell = shell and shell.compile.format_code_name(file)
+    return f"cell {cell[1]}, line {line}" if cell else f"{file}:{line}"
 
 
 def frame_at(code: CodeType, offset: int) -> Frame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from qnumcheck.core import context
+from qnumcheck.core.display import Displayed
 
 Status: TypeAlias = Literal["passed", "failed", "inconclusive"]
 
@@ -37,7 +38,7 @@ class Measurement:
         return ratio(self.error, self.limit)
 
 
-class Result(Measurement):
+class Result(Measurement, Displayed):
     """What a check returns. It is true only if it is ``ok``."""
 
     def __bool__(self) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from qnumcheck.core.display import Displayed
+from qnumcheck.core.frames import place
 from qnumcheck.core.wording import listed, printable
 from qnumcheck.targets.table import Target
 
@@ -56,11 +58,11 @@ Entry = ReducedProduct | ApproximateFunction | Unmodelled
 
 
 def _place(entry: Entry) -> str:
-    return f"{printable(entry.file)}:{entry.line}" if entry.file else "(no line of yours)"
+    return printable(place(entry.file, entry.line)) if entry.file else "(no line of yours)"
 
 
 @dataclass(eq=False)
-class Log:
+class Log(Displayed):
     """What ran in one block of ``emulate`` and in the blocks inside it. It fills as they run.
 
     ``ran`` tells whether JAX ran anything, even a copy; ``computed``, whether it did modelled

@@ -17,6 +17,7 @@ from qnumcheck.circuits.numpy_simulation import applied
 from qnumcheck.circuits.repeat import tally
 from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import BFLOAT16, FLOAT32, FLOAT64, TF32
+from qnumcheck.core.frames import place
 from qnumcheck.core.hazards import HAZARDS, Cause
 from qnumcheck.core.measurement import ratio
 from qnumcheck.core.wording import printable
@@ -132,7 +133,7 @@ def _emulated_products(
 
 
 def product_places(target: Target, products: Sequence[ReducedProduct]) -> str:
-    places = list(dict.fromkeys(f"{p.file}:{p.line}" for p in products if p.file))
+    places = list(dict.fromkeys(place(p.file, p.line) for p in products if p.file))
     where = f" (at {', '.join(places[:3])})" if places else ""
     what = f"{products[0].dtype} matrix products in {products[0].arithmetic}"
     return f"{target} computes {what}{where}"
