@@ -89,7 +89,8 @@ def _marking(append: Callable[..., None]) -> Callable[..., None]:
 
 def _origin() -> Frame | None:
     """Return the user's line that is running, or that of the gate which is being rewritten."""
-    for frame, _ in walk_stack(inspect.currentframe()):
+    # This frame's own locals would hold it in a cycle, and with it all that its callers have.
+    for frame, _ in walk_stack(sys._getframe(1)):
         code = frame.f_code
         if is_user_file(code.co_filename):
             return frame_at(code, frame.f_lasti)

@@ -144,7 +144,7 @@ class _Assembly:
 
     def decisions(self) -> RecordedCapture | None:
         """Return a program of the decisions that can be replayed, each at the line that read it."""
-        marks = [mark for mark in self.recorder.marks if mark.steers_solver]
+        marks = [mark for mark in self.recorder.marks if mark.is_decision]
         if not marks:
             return None
         read = [Value(mark.value.array, computed=True) for mark in marks]

@@ -83,10 +83,10 @@ def _differences(base: Recorder, other: Recorder) -> tuple[list[Mark], bool]:
     """Compare two runs for as long as they go the same way, and tell whether that is to the end."""
     changed: list[Mark] = []
     for a, b in zip(base.marks, other.marks, strict=False):
-        if a.place.stack[:1] != b.place.stack[:1] or a.steers_solver != b.steers_solver:
+        if a.place.stack[:1] != b.place.stack[:1] or a.is_decision != b.is_decision:
             return changed, False
         if _content(a.value) != _content(b.value):
-            if a.steers_solver:
+            if a.is_decision:
                 return changed, False
             changed.append(a)
     is_alike = len(base.marks) == len(other.marks) and len(base.operations) == len(other.operations)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from types import CodeType, FrameType
 from typing import Any
 
@@ -85,7 +85,7 @@ class Mark:
     place: Place
     value: Value
     leak: Place | None
-    steers_solver: bool = False
+    is_decision: bool = False
 
 
 class Recorder:
@@ -155,22 +155,13 @@ class Recorder:
         A twin holds no loop or ``cond``. If there is none, or it raises, or gives ``None`` or
         another shape for a result, a replay that needs that says that the operation has no rule.
         """
-        operands: list[Value] = []
-        place = self.place()
-
-        def described(x: Any) -> Any:
-            if isinstance(x, float | complex):
-                x = _number(x, [*results, *(v.array for v in values_in([args, *kwargs.values()]))])
-                self.marks.append(Mark(place, x, self.leak))
-            if isinstance(x, Value):
-                operands.append(x)
-                return Value
-            if isinstance(x, list | tuple):
-                return (list if isinstance(x, list) else tuple, *map(described, x))
-            return (slice, x.start, x.stop, x.step) if isinstance(x, slice) else (type(x), x)
-
-        arguments = described(tuple(args)), tuple((k, described(x)) for k, x in kwargs.items())
-        return self._add(Operation(name, place, operands, _computed(results), twin, arguments))
+        operation = Operation(name, self.place(), [], _computed(results), twin)
+        described = partial(self._described, operation, [args, *kwargs.values()])
+        operation.arguments = (
+            described(tuple(args)),
+            tuple((key, described(x)) for key, x in kwargs.items()),
+        )
+        return self._add(operation)
 
     def take(self, places: Value | Array, sources: Sequence[Value], result: Array) -> Value:
         """Record a move: ``result`` has the entries at ``places`` of the flattened ``sources``.
@@ -211,7 +202,20 @@ class Recorder:
         if is_float(value.array):
             self.leak = self.place()
         elif value.computed:
-            self.marks.append(Mark(self.place(), value, self.leak, steers_solver=True))
+            self.marks.append(Mark(self.place(), value, self.leak, is_decision=True))
+
+    def _described(self, operation: Operation, given: list[Any], x: Any) -> Any:
+        """Return one of the ``given`` arguments in hashable form, and collect its operands."""
+        if isinstance(x, float | complex):
+            x = _number(x, [each.array for each in (*operation.results, *values_in(given))])
+            self.marks.append(Mark(operation.place, x, self.leak))
+        if isinstance(x, Value):
+            operation.operands.append(x)
+            return Value
+        if isinstance(x, list | tuple):
+            parts = [self._described(operation, given, each) for each in x]
+            return (list if isinstance(x, list) else tuple, *parts)
+        return (slice, x.start, x.stop, x.step) if isinstance(x, slice) else (type(x), x)
 
     def _add(self, operation: Operation) -> list[Value]:
         self.operations.append(operation)

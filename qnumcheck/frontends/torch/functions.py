@@ -17,6 +17,8 @@ _TENSOR: Any = torch.Tensor
 _EXITS = {_TENSOR.__array__, _TENSOR.__dlpack__, _TENSOR.numpy, _TENSOR.tolist}
 #: The functions that make a tensor of other things, and the place of those.
 _MAKERS = {torch.as_tensor: 0, torch.asarray: 0, torch.tensor: 0, _TENSOR.new_tensor: 1}
+_DETACHERS = {_TENSOR.detach, torch.detach}
+_WATCHED = {*_EXITS, *_MAKERS, *_DETACHERS, _TENSOR.__deepcopy__}
 
 
 class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
@@ -35,9 +37,9 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
             if isinstance(x, float)
         }
         result = func(*args, **kwargs)
-        if any(map(_is_wrapped, args[:1])):
+        if func not in _WATCHED or any(map(_is_wrapped, args[:1])):
             return result
-        if func in (_TENSOR.detach, torch.detach) and args and is_inexact(result):
+        if func in _DETACHERS and args and is_inexact(result):
             self._memory.stop_gradient(result)
         elif func in _EXITS:
             self._recorder.left(self._memory.read(args[0]))

@@ -14,8 +14,6 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.torch.calls import TorchCall, schema_of
 from qnumcheck.frontends.torch.tensors import bytes_of, tensors_in
 
-_LAZY = [getattr(torch._C.DispatchKey, name) for name in ("Conjugate", "Negative", "ZeroTensor")]
-
 
 class Snapshot:
     """Keeps each thing as a recorded run first met it, which also serves the runs after that."""
@@ -79,8 +77,12 @@ class PassiveMode(TorchDispatchMode):  # type: ignore[misc]
         if generator := arguments.get("generator"):
             self.snapshot.keep_generator(generator)
         # torch switches these off in here, but its kernels for complex numbers rely on them.
-        conj, neg, zero = (torch._C._SetExcludeDispatchKeyGuard(key, False) for key in _LAZY)
-        with conj, neg, zero:
+        excluded, keys = torch._C._SetExcludeDispatchKeyGuard, torch._C.DispatchKey
+        with (
+            excluded(keys.Conjugate, False),
+            excluded(keys.Negative, False),
+            excluded(keys.ZeroTensor, False),
+        ):
             return self.dispatched(TorchCall(func, schema, arguments))
 
     def dispatched(self, call: TorchCall) -> Any:
