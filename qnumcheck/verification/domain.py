@@ -38,7 +38,7 @@ _DEPTHS = {"gradient": 40, "density_matrix": 200, "entropy": 200}
 # Half precision uses up a conclusive budget within a few gates.
 _DEPTHS |= {"bfloat16": 8, "bfloat16-angles": 16, "float16": 64, "float16-angles": 128}
 _DEPTHS |= {"bfloat16-autocast": 4, "float16-autocast": 32}
-# Where no width is asked for, short circuits go up to this; half as far costs as much with noise.
+# Where no width is asked for, short circuits go up to this. A density matrix has 4ⁿ entries.
 _WIDEST, _WIDEST_MIXED = 10, 7
 _SAMPLES = 20
 _DRAWS_FOR_EACH = 10
@@ -56,7 +56,7 @@ class Domain:
         self._harness, self._seed = harness, seed
         self._suited = cache(self._suit)
         self._met: dict[Family, None] = {}
-        problems: list[UsageError] = []
+        problems: list[UsageError | LimitError] = []
 
         def drawer(family: Family, draw: st.DrawFn) -> Circuit:
             try:

@@ -88,4 +88,4 @@ def _has_half_the_bits(value: Array) -> bool:
     if not np.array_equal(rounded(value, FLOAT16.bits), value):
         return False
     parts = np.unique(np.abs([value.real, value.imag]))
-    return np.count_nonzero(rounded(parts, _ROUND_BITS) != parts) >= _TELLING_NUMBERS
+    return int(np.sum(rounded(parts, _ROUND_BITS) != parts)) >= _TELLING_NUMBERS

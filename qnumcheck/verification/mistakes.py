@@ -35,7 +35,7 @@ def _is_not_round(value: Array) -> bool:
 
 def _is_superposition(value: Array) -> bool:
     """Any wrong angle leaves a lone amplitude right but for its phase."""
-    return np.count_nonzero(np.abs(value) > _TINY) > 1
+    return int(np.sum(np.abs(value) > _TINY)) > 1
 
 
 def _is_any(value: Array) -> bool:

@@ -197,7 +197,7 @@ class StrategyRun:
 
     def _director(self) -> Director | None:
         family, quantity = self._domain.family, self._harness.comparison.quantity
-        return family and Director(family, self._domain.samples, quantity, self._seed)
+        return Director(family, self._domain.samples, quantity, self._seed) if family else None
 
     def _typical(self) -> Circuit | None:
         director = self._director()

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.gate import MULTI_CONTROLLED, UNITARY
@@ -12,7 +12,7 @@ from qnumcheck.core.formats import FLOAT32
 from qnumcheck.core.wording import counted, listed
 from qnumcheck.strategies.gate_sets import DEFAULT_QUBITS
 
-_ANGLES = {
+_ANGLES: dict[str, Callable[[float], bool]] = {
     "tiny angles": lambda size: 0 < size < 1e-3,
     "special angles": lambda size: (
         1 < size < 100 and abs(math.sin(2 * size)) < 8 * FLOAT32.eps * size
