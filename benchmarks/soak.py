@@ -2,7 +2,7 @@
 
 Each run is a default ``verify`` with a new seed. An inconclusive one is a false alarm too.
 
-python benchmarks/soak.py [CIRCUITS]
+python benchmarks/soak.py [CIRCUITS [SIMULATOR...]]
 """
 
 import sys
@@ -27,15 +27,17 @@ SETTINGS = {
 }
 
 
-def main(circuits: int) -> int:
+def main(circuits: int, chosen: list[str]) -> int:
     alarms = 0
     for index, (name, (simulator, options)) in enumerate(SETTINGS.items()):
+        if chosen and name.partition(",")[0] not in chosen:
+            continue
         count, worst, seed = 0, 0.0, index * circuits
         while count < circuits:
             result = qn.verify(simulator, seed=seed, **options)
             if not result:
                 alarms += 1
-                print(result)
+                print(result, flush=True)
             count, worst, seed = count + result.examples, max(worst, result.ratio), seed + 1
         print(f"{name}: {count:,} circuits; the worst used {worst:.0%} of its budget", flush=True)
     print(f"{alarms} false alarms")
@@ -43,4 +45,4 @@ def main(circuits: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 400))
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 400, sys.argv[2:]))
