@@ -111,6 +111,9 @@ class Values:
         new = (old.real if drops_part else old).astype(dtype)
         if not (value.computed or self.depends(value)) and np.array_equal(old, new):
             return self._recorder.constant(new)
+        is_narrowed = is_float(new) and old.real.dtype == float and new.real.dtype != float
+        if is_narrowed and not (drops_part or self.depends(value)):
+            return self._recorder.constant(new, written=old.astype(np.promote_types(dtype, float)))
         twin = jnp.real if drops_part else twins.identity
         return self._recorder.apply("astype", twin, [value], {}, [new])[0]
 

@@ -61,6 +61,16 @@ def test_a_python_number_does_not_widen_single_precision():
     assert (diagnosis.ok, diagnosis.dtype) == (True, "float32")
 
 
+def test_a_constant_that_is_narrowed_counts_as_rounded():
+    def z(t):
+        hadamard = np.array([[1, 1], [1, -1]]) / math.sqrt(2)
+        psi = hadamard.astype(np.float32) @ np.array([np.cos(t / 2), np.sin(t / 2)])
+        return psi @ (np.float32([1, -1]) * psi)
+
+    assert qn.check(z, np.float32(1e-4)).stable
+    assert qn.check(z, np.float64(0.3)).verdict == "unstable"
+
+
 def written_through_views(x):
     y = x.copy()
     y[::2] *= 3
