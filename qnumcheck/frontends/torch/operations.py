@@ -94,7 +94,9 @@ class OperationMode(PassiveMode):
         tensors = list(tensors_in(call.inputs.values()))
         has_floats = any(map(is_inexact, tensors))
         if _is_arbitrary(call, tensors):
-            return lambda results: list(map(Value, results))
+            # Each run draws alike, so a change shows that a distribution's parameter escaped.
+            given = recorder.constant if schema.is_random and name not in _SAMPLERS else Value
+            return lambda results: [given(result) for result in results]
         if name in COPIES:
             source = self._operand(COPIES[name], call.arguments[COPIES[name]])
             return lambda results: [self._copied(source, *results)]
@@ -141,9 +143,8 @@ class OperationMode(PassiveMode):
             return converted(self.recorder, source, result)
         if isinstance(source, Value | int) or not is_float(result):
             return self.recorder.constant(result)
-        return self.recorder.apply("full", arithmetic.filled, [result.shape, source], {}, [result])[
-            0
-        ]
+        arguments = [result.shape, source]
+        return self.recorder.apply("full", arithmetic.filled, arguments, {}, [result])[0]
 
     def _range(self, call: TorchCall, results: list[Array]) -> Sequence[Value]:
         if not is_float(results[0]):

@@ -172,6 +172,7 @@ SMALL = torch.tensor(1e-5)
         lambda x: x + (1 - SMALL.cos()).item(),
         lambda x: x.sin().item(),
         on_a_thread,
+        lambda x: x * torch.normal(x.item(), 0.01, (2,)),
         lambda x: torch.normal(x, 1.0),
         lambda x: x + torch.special.bessel_y0(x),
     ],
