@@ -28,7 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--fix", action="store_true", help="apply the safe fixes")
     add("--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too")
     add("--diff", action="store_true", help="print the fixes as a diff and change no file")
-    add("--baseline", metavar="FILE", help="report only new findings; a missing FILE is written")
+    add(
+        "--baseline",
+        metavar="FILE",
+        help="report only new findings; written if missing, not in CI",
+    )
     add("--update-baseline", action="store_true", help="accept today's findings in the baseline")
     add("--format", choices=("text", "json", "sarif", "github"), default="text")
     add("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
@@ -39,11 +43,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from qnumcheck.lint.findings import escape_ci
     from qnumcheck.lint.formats import FORMATS
+    from qnumcheck.lint.project.baseline import is_first_run, read_baseline
 
     linter = _linter(arguments)
     reads_input = bool(linter.contents)
-    if arguments.update_baseline or (linter.baseline and not linter.baseline.exists()):
+    if arguments.update_baseline or (linter.baseline and is_first_run(linter.baseline)):
         _write_baselines(linter)
+    elif linter.baseline:
+        read_baseline(linter.baseline)  # A bad one is refused even if there is nothing to lint.
     if arguments.diff:
         report, has_news = _diff(linter, arguments.unsafe_fixes)
     else:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from qnumcheck.lint import noqa
 from qnumcheck.lint.findings import Finding
+from qnumcheck.lint.noqa import Directives
 from qnumcheck.lint.reading.module import Module, ProjectFacts
 from qnumcheck.lint.reading.outline import unscreened
 from qnumcheck.lint.reading.parsing import guarded, screen
@@ -46,7 +46,8 @@ def check(
             return []
         module = Module(source.code, outline, package, project)
         matches = [match for scope in module.scopes(needs) for match in _matches(scope, rules)]
-        found = (_finding(source, match) for match in _winners(matches) if not _is_silenced(match))
+        noqa = Directives(source.code)
+        found = (_finding(source, m) for m in _winners(matches) if not _is_silenced(m, noqa))
         return sorted(found, key=lambda f: (f.cell or 0, f.line, f.column, f.code))
 
     return guarded(source, analysis)
@@ -87,15 +88,9 @@ def _span(term: Term) -> tuple[Position, Position]:
     return term.scope.syntax.span(term.node)
 
 
-def _is_silenced(match: _Match) -> bool:
-    scope = match.term.scope
+def _is_silenced(match: _Match, noqa: Directives) -> bool:
     (first, _), (last, _) = _span(match.term)
-    if not scope.module.mentions_noqa:
-        return False
-    comments = (scope.syntax.comments.get(line, "") for line in range(first, last + 1))
-    return noqa.silences_line(comments, match.rule) or noqa.silences_file(
-        scope.module.file_comments, match.rule
-    )
+    return noqa.silence(match.rule, first, last)
 
 
 def _finding(source: Source, match: _Match) -> Finding:
@@ -121,4 +116,5 @@ def _finding(source: Source, match: _Match) -> Finding:
         function=scope.name,
         fix=fix or (),
         fix_is_safe=bool(fix) and rule.fix == "safe",
+        in_json=source.in_json(*_span(match.term)),
     )

@@ -1,12 +1,13 @@
 """What the linter returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.wording import counted, printable
-from qnumcheck.lint.reading.sources import Fix
+from qnumcheck.lint.reading.sources import CellError, Fix
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,17 @@ class Finding:
     function: str
     fix: Fix = ()
     fix_is_safe: bool = False
+    # For a notebook: the line, column, end line and end column in the text of its file.
+    in_json: Sequence[int] = ()
 
     @property
     def place(self) -> str:
         cell = "" if self.cell is None else f"cell {self.cell}:"
         return f"{self.path}:{cell}{self.line}:{self.column}"
+
+    @property
+    def span_in_file(self) -> Sequence[int]:
+        return self.in_json or (self.line, self.column, self.end_line, self.end_column)
 
     def __str__(self) -> str:
         before, marked, after = (escape_ci(part.replace("\t", "    ")) for part in self.excerpt)
@@ -47,7 +54,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    """The findings in some files, and one error for each file that could not be read."""
+    """The findings in some files, and one error for each file or cell that could not be read."""
 
     findings: tuple[Finding, ...]
     unreadable: tuple[InputError, ...]
@@ -64,11 +71,14 @@ class Report:
     @property
     def summary(self) -> str:
         found = counted(len(self.findings), "finding") if self.findings else "No findings"
-        parts = [f"{found} in {counted(self.files - len(self.unreadable), 'file')}"]
+        cells = sum(isinstance(error, CellError) for error in self.unreadable)
+        unread = len(self.unreadable) - cells
+        parts = [f"{found} in {counted(self.files - unread, 'file')}"]
         safe = sum(finding.fix_is_safe for finding in self.findings)
         unsafe = sum(bool(finding.fix) for finding in self.findings) - safe
         notes = (
-            (len(self.unreadable), "could not be read"),
+            (unread, "could not be read"),
+            (cells, f"{'cell' if cells == 1 else 'cells'} could not be read"),
             (self.in_baseline, "in the baseline"),
             (safe, "fixable with --fix"),
             (unsafe, "fixable with --fix --unsafe-fixes"),

@@ -18,6 +18,7 @@ from qnumcheck.lint.project.facts import File, Project
 from qnumcheck.lint.project.settings import Selection
 from qnumcheck.lint.project.workers import spread
 from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.reading.notebooks import Notebook
 from qnumcheck.lint.reading.sources import MAX_BYTES, Edit
 from qnumcheck.lint.rule import Rule
 
@@ -95,6 +96,8 @@ class Linter:
                 unreadable.append(outcome)
             else:
                 by_baseline[self.baseline_of(path) if use_baseline else None] += outcome
+                if path.suffix.lower() == ".ipynb":
+                    unreadable += Notebook(self.linted[path], display_path(path)).broken_cells
         new = [
             finding
             for baseline, findings in by_baseline.items()
@@ -165,4 +168,5 @@ def _check(job: _FileJob) -> list[Finding] | InputError:
 def _restored(stored: dict[str, Any], path: str) -> Finding:
     """Undo what JSON does to tuples."""
     fix = tuple(Edit(tuple(start), tuple(end), text) for start, end, text in stored["fix"])
-    return replace(Finding(**stored), path=path, excerpt=tuple(stored["excerpt"]), fix=fix)
+    excerpt, in_json = tuple(stored["excerpt"]), tuple(stored["in_json"])
+    return replace(Finding(**stored), path=path, excerpt=excerpt, fix=fix, in_json=in_json)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from qnumcheck.cli import main
+from qnumcheck.lint.project.baseline import CI_VARIABLES
 
 
 class Workspace:
@@ -51,4 +52,6 @@ def project(tmp_path, capsys, monkeypatch):
     (folder / ".git").mkdir(parents=True)
     monkeypatch.chdir(folder)
     monkeypatch.setenv("QNUMCHECK_CACHE_DIR", str(tmp_path / "cache"))
+    for name in CI_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     return Workspace(folder, capsys, monkeypatch)

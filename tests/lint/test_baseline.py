@@ -59,3 +59,24 @@ def test_a_baseline_named_in_the_settings_is_never_written_unasked(project):
     project.write("a.py", OLD)
     project.write("pyproject.toml", '[tool.qnumcheck]\nbaseline = "missing.json"')
     assert "no such baseline" in project.lint().err
+
+
+@pytest.mark.parametrize("variable", ["CI", "TF_BUILD"])
+def test_in_ci_a_missing_baseline_is_an_error_unless_it_is_asked_for(
+    project, monkeypatch, variable
+):
+    project.write("a.py", OLD)
+    monkeypatch.setenv(variable, "True")
+    result = project.lint("--baseline", "knwon.json")
+    assert (result.status, (project.folder / "knwon.json").exists()) == (2, False)
+    assert "knwon.json: no such baseline" in result.err
+    assert project.lint("--baseline", "known.json", "--update-baseline").status == 0
+
+
+def test_an_update_neither_drops_nor_doubles_the_entries_of_a_broken_notebook(project):
+    project.notebook("a.ipynb", OLD, "z = 1 - np.exp(t)")
+    project.lint("--baseline", "known.json")
+    before = (project.folder / "known.json").read_text()
+    project.notebook("a.ipynb", OLD, "z = 1 - np.exp(t")
+    project.lint("--baseline", "known.json", "--update-baseline")
+    assert (project.folder / "known.json").read_text() == before

@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -31,7 +33,8 @@ def test_the_real_pre_commit_runs_the_hook(project, root, tmp_path):
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "hooks"], ["tag", "v1"]):
         assert run("git", *words, folder=hooks).returncode == 0
 
-    repository = f"repo: '{hooks}', rev: v1, hooks: [{{id: qnumcheck, language: system}}]"
+    hook = "{id: qnumcheck, language: system, additional_dependencies: []}"
+    repository = f"repo: '{hooks}', rev: v1, hooks: [{hook}]"
     project.write(".pre-commit-config.yaml", f"repos: [{{{repository}}}]")
     project.write("pyproject.toml", '[tool.qnumcheck]\nexclude = ["vendor"]')
     project.write("start.py", "import jax\njax.config.update('jax_enable_x64', True)\n")
@@ -47,3 +50,31 @@ def test_the_real_pre_commit_runs_the_hook(project, root, tmp_path):
     assert "study.ipynb:cell 1:2:5: QNC605" in failed.stdout
     assert "1 finding in 3 files" in failed.stdout
     assert run(*pre_commit, "--files", "sim.py", "vendor/old.py").returncode == 0
+
+
+ONLY_LISTED = """
+import sys
+from importlib.machinery import PathFinder
+
+class Refuse:
+    def find_spec(name, path=None, target=None):
+        spec = None if path else PathFinder.find_spec(name)
+        if spec and "-packages" in str(spec.origin) and name not in {listed}:
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Refuse)
+from qnumcheck.cli import main
+sys.exit(main(["lint", "--fix", "--format", "text"]))
+"""
+
+
+def test_the_linter_runs_on_the_packages_that_the_hook_installs(project, root):
+    listed = re.findall(r"^    - (\w.*)", (root / ".pre-commit-hooks.yaml").read_text(), re.M)
+    declared = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert set(listed) <= set(declared)
+    names = ["qnumcheck", *(re.split("[<>=]", line)[0].replace("-", "_") for line in listed)]
+    project.write("a.py", project.RISKY + "é = np.arccos(np.dot(a, b))\n")
+    project.notebook("b.ipynb", project.RISKY)
+    words = [sys.executable, "-c", ONLY_LISTED.format(listed=names)]
+    result = subprocess.run(words, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "Made 2 fixes.\n")

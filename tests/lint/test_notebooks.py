@@ -45,6 +45,41 @@ def test_a_notebook_of_another_language_is_skipped(project):
     assert project.lint().status == 0
 
 
-def test_a_syntax_error_names_its_cell(project):
-    project.notebook("a.ipynb", "x = 1", "y = 2\ndef (")
-    assert project.lint().err.startswith("a.ipynb:cell 2:2:5: syntax error")
+def test_a_broken_cell_is_named_and_the_others_are_linted_and_fixed(project):
+    file = project.notebook("a.ipynb", "import numpy as np", "y = 2\ndef (", "z = 1 - np.exp(t)")
+    for _ in ("cold", "warm"):
+        result = project.lint()
+        assert result.status == 2
+        assert result.err.startswith("a.ipynb:cell 2:2:5: syntax error")
+        assert "a.ipynb:cell 3:1:5: QNC601" in result.out
+        assert "1 finding in 1 file; 1 cell could not be read" in result.out
+    project.lint("--fix")
+    assert "z = -np.expm1(t)" in file.read_text()
+
+
+def test_two_broken_cells_do_not_mend_each_other(project):
+    project.notebook("a.ipynb", 's = """', project.RISKY, '"""')
+    assert places(project) == [(2, 2, 5)]
+
+
+def test_assignments_from_magics_and_bare_magics_are_read(project):
+    lines = [
+        *(f"{target} = !ls" for target in ("a.b", "d['k']", "(a, b)", "n: list", "a, *b")),
+        *("matplotlib inline", "load_ext autoreload", "env A=1", "cd ..", "pip install -q x y"),
+        *("run ./a.py 3", "x = %env HOME", "%time for k in ks: pass", "s = 'a = !b'"),
+    ]
+    timed = ["y = %time 1 - np.cos(x)", "%timeit -n 3 -r2 1 - np.cos(x)", "time -= 1 - np.cos(x)"]
+    project.notebook("a.ipynb", "\n".join(lines + timed), "  import numpy as np\n  1 - np.cos(x)")
+    assert project.lint().err == ""
+    assert places(project) == [(1, 15, 11), (1, 16, 18), (1, 17, 9), (2, 2, 3)]
+
+
+def test_sarif_and_github_point_into_the_file(project):
+    file = project.notebook("a.ipynb", TEXT, 'import numpy as np\ns = "é", 1 - np.cos(x)')
+    for _ in ("cold", "warm"):
+        [result] = json.loads(project.lint("--format", "sarif").out)["runs"][0]["results"]
+        region = result["locations"][0]["physicalLocation"]["region"]
+        line = file.read_text().splitlines()[region["startLine"] - 1]
+        assert line[region["startColumn"] - 1 : region["endColumn"] - 1] == "1 - np.cos(x)"
+        assert line.strip().startswith('"s = ')
+    assert f",line={region['startLine']}," in project.lint("--format", "github").out

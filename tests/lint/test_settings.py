@@ -20,6 +20,13 @@ BOTH = "import numpy as np\na = 1 - np.cos(x)\nb = np.arctan(y / x)\n"
         ('extend-select = ["QNC705"]', ["--ignore", "QNC605"], "705"),
         ('per-file-ignores = { "src/*.py" = ["QNC605"] }', ["--select", "ALL"], "705"),
         ('per-file-ignores = { "other.py" = ["ALL"] }', [], "605"),
+        ('per-file-ignores = { "!src/**.py" = ["ALL"] }', [], "605"),
+        ('per-file-ignores = { "!tests/*" = ["ALL"] }', [], ""),
+        ('per-file-ignores = { "!*/{a,b}.py" = ["ALL"] }', [], "605"),
+        ('per-file-ignores = { "**/{docs,s{rc,ub}}/*" = ["ALL"] }', [], ""),
+        ('per-file-ignores = { "{docs,tests}/*" = ["ALL"] }', [], "605"),
+        ('exclude = ["*.{py,ipynb}"]', [], ""),
+        ('exclude = ["*.py", "!a.py"]', [], "605"),
         ('exclude = ["src"]', [], ""),
         ("exclude = ['.\\src\\a.py']", [], ""),
         ('exclude = ["src"]', ["src/a.py"], "605"),
@@ -40,6 +47,7 @@ def test_rules_and_files_are_chosen_by_settings_and_then_options(project, table,
         ('ignore = ["QNC999"]', [], "there is no rule 'QNC999'"),
         ('ignore = "QNC605"', [], "must be a list of strings"),
         ('per-file-ignores = { "x.py" = ["one-minus-coz"] }', [], "Did you mean 'one-minus-cos'?"),
+        (f'exclude = ["{"{a,b}" * 30}"]', [], "more than 1000 choices"),
         ("version = 2", [], "this release reads 1"),
         ("select = [", [], "pyproject.toml: not valid TOML"),
         ("", ["--select", "QNC3033"], "Did you mean 'QNC303'?"),
@@ -101,6 +109,18 @@ def test_links_give_neither_a_loop_nor_a_second_finding(project):
         ("# qnumcheck: noqa: QNC605\ndef f(x):\n    return 1 - np.cos(x)", False),
         ("# qnumcheck: noqa: QNC601\ny = 1 - np.cos(x)", True),
         ("y = 1 - np.cos(x)  # noqa: E501", True),
+        ("y = 1 - np.cos(x)  # noqa: E501 but not QNC605", True),
+        ("y = 1 - np.cos(x)  # noqa: E501QNC605", False),
+        ("y = 1 - np.cos(x)  # noqa:", True),
+        ("y = 1 - np.cos(x)  # noqa-free since May", True),
+        ("y = 1 - np.cos(x)  # noqa: QNC605x", True),
+        ("y = 1 - np.cos(x) + \\\n  2  # noqa: QNC605", False),
+        ("y = 1 - np.cos(x), '''\n'''  # noqa: QNC605", False),
+        ("y = [1 - np.cos(x),\n  2]  # noqa: QNC605", True),
+        ("def f(x):\n    # qnumcheck: noqa\n    return 1 - np.cos(x)", False),
+        ("y = 1 - np.cos(x)\nz = 0  # qnumcheck: noqa", True),
+        ("# ruff: noqa: E501, QNC605\ny = 1 - np.cos(x)", False),
+        ("# ruff: noqa\ny = 1 - np.cos(x)", True),
         ("y = 1 - np.cos(x), '# noqa'", True),
         ("# noqa\ny = 1 - np.cos(x)", True),
     ],
@@ -108,3 +128,10 @@ def test_links_give_neither_a_loop_nor_a_second_finding(project):
 def test_noqa_silences_the_rules_that_it_names(project, line, is_flagged):
     project.write("a.py", f"import numpy as np\n{line}\n")
     assert bool(project.found()) == is_flagged
+
+
+def test_stars_cross_folders_in_the_forms_that_are_ruffs(project):
+    project.write("src/deep/a.py", project.RISKY)
+    for key, is_flagged in {"src/**.py": False, "!src/*.py": True, "src/*.py": True}.items():
+        project.write("pyproject.toml", f'[tool.qnumcheck.per-file-ignores]\n"{key}" = ["ALL"]')
+        assert bool(project.found()) == is_flagged, key

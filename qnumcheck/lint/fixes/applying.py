@@ -14,7 +14,7 @@ from qnumcheck.lint.findings import Report, escape_ci
 from qnumcheck.lint.project.discovery import absolute, display_path
 from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.reading.sources import Edit, Fix
+from qnumcheck.lint.reading.sources import Edit, Fix, Source
 from qnumcheck.lint.runner import Linter
 
 # A fix inside another waits for the next round, so this is the deepest nesting that is mended.
@@ -63,17 +63,20 @@ def _change(path: Path, linter: Linter, fixes: Sequence[Fix]) -> Change | None:
             count += 1
             reached = fresh[-1].end if fresh else reached
     before = linter.linted[path]
-    after = read_source(before, display_path(path)).patched(edits)
-    return Change(path, before, after, count) if after != before and _parses(after, path) else None
+    source = read_source(before, display_path(path))
+    after = source.patched(edits)
+    return (
+        Change(path, before, after, count) if after != before and _parses(after, source) else None
+    )
 
 
-def _parses(content: bytes, path: Path) -> bool:
+def _parses(content: bytes, before: Source) -> bool:
     try:
-        source = read_source(content, display_path(path))
+        source = read_source(content, before.name)
         guarded(source, lambda: screen(source, ()))
     except InputError:
         return False
-    return True
+    return len(source.broken_cells) <= len(before.broken_cells)
 
 
 def write(change: Change) -> InputError | None:

@@ -12,12 +12,10 @@ def render(report: Report, rules: Sequence[Rule]) -> str:
 
 
 def _command(finding: Finding) -> str:
-    properties: dict[str, object] = {"file": finding.path}
-    # The lines of a notebook's cell are not those of its file.
-    if finding.cell is None:
-        properties |= {"line": finding.line, "col": finding.column, "endLine": finding.end_line}
-        if finding.end_line == finding.line:
-            properties["endColumn"] = finding.end_column
+    line, column, end_line, end_column = finding.span_in_file
+    properties = {"file": finding.path, "line": line, "col": column, "endLine": end_line}
+    if end_line == line:
+        properties["endColumn"] = end_column
     properties["title"] = f"{finding.code} {finding.rule}"
     listed = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items())
     place = _escaped(finding.place).replace("::", ":\\:")

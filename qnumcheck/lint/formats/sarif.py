@@ -45,16 +45,11 @@ def _rule(rule: Rule) -> dict[str, Any]:
 def _result(finding: Finding, index: int) -> dict[str, Any]:
     path = Path(finding.path)
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(finding.path))
-    location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    span = finding.span_in_file
+    region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), span, strict=True))
+    location = {"artifactLocation": {"uri": uri}, "region": region}
     text = finding.message
-    if finding.cell is None:
-        location["region"] = {
-            "startLine": finding.line,
-            "startColumn": finding.column,
-            "endLine": finding.end_line,
-            "endColumn": finding.end_column,
-        }
-    else:
+    if finding.cell is not None:
         text = f"Cell {finding.cell}, line {finding.line}: {text}"
     return {
         "ruleId": finding.code,

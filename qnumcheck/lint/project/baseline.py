@@ -13,6 +13,15 @@ from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.project.discovery import absolute, display_path
 
 VERSION = 1
+# Most services set the first. TF_BUILD is Azure's.
+CI_VARIABLES = (
+    "CI",
+    "GITHUB_ACTIONS",
+    "TF_BUILD",
+    "JENKINS_URL",
+    "TEAMCITY_VERSION",
+    "CODEBUILD_BUILD_ID",
+)
 
 
 class Entry(NamedTuple):
@@ -22,6 +31,12 @@ class Entry(NamedTuple):
     code: str
     function: str
     expression: str
+
+
+def is_first_run(file: Path) -> bool:
+    """Tell whether to write a baseline unasked. In CI a missing one is a mistake, never a start."""
+    in_ci = any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
+    return not in_ci and not os.access(file, os.F_OK)
 
 
 def read_baseline(file: Path) -> list[Entry]:
@@ -41,11 +56,12 @@ def read_baseline(file: Path) -> list[Entry]:
 def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[Path]) -> None:
     """Record the findings of the linted files, and keep the entries of all other files."""
     replaced = {_relative(path, file) for path in linted}
-    entries = [_entry(finding, file) for finding in findings]
+    entries = Counter(_entry(finding, file) for finding in findings)
     if file.exists() and file.stat().st_size:
         others = (entry for entry in read_baseline(file) if entry.path not in replaced)
-        entries += [entry for entry in others if (file.parent / entry.path).exists()]
-    stored = {"version": VERSION, "findings": [entry._asdict() for entry in sorted(entries)]}
+        entries |= Counter(entry for entry in others if (file.parent / entry.path).exists())
+    rows = [entry._asdict() for entry in sorted(entries.elements())]
+    stored = {"version": VERSION, "findings": rows}
     with writing(display_path(file)):
         write_atomically(file, json.dumps(stored, indent=1).encode() + b"\n")
 

@@ -1,17 +1,15 @@
 """The table ``[tool.qnumcheck]`` of ``pyproject.toml``, and the choice of rules."""
 
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from qnumcheck.core.errors import InputError, UsageError
 from qnumcheck.core.files import read_text
 from qnumcheck.core.wording import did_you_mean
+from qnumcheck.lint.project.patterns import Patterns
 from qnumcheck.lint.rule import Rule, matching
 
 KEYS = ("select", "extend-select", "ignore", "exclude", "per-file-ignores", "baseline", "version")
@@ -43,19 +41,17 @@ class Settings:
 
     folder: Path | None = None
     selection: Selection = Selection()
-    exclude: GitIgnoreSpec | None = None
-    per_file_ignores: Sequence[tuple[GitIgnoreSpec, Selection]] = field(default_factory=list)
+    exclude: Patterns | None = None
+    per_file_ignores: Sequence[tuple[Patterns, Selection]] = field(default_factory=list)
     baseline: Path | None = None
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
-        return self.exclude is not None and self.exclude.match_file(self._name(path, is_folder))
+        return self.exclude is not None and self.exclude.match(self._name(path, is_folder))
 
     def rules_for(self, path: Path, rules: Sequence[Rule], asked: Selection) -> list[Rule]:
         """Return the rules for a file: the defaults, then these settings, then what was asked."""
         codes = {rule.code for rule in rules if rule.default}
-        here = [
-            ignored for spec, ignored in self.per_file_ignores if spec.match_file(self._name(path))
-        ]
+        here = [ignored for spec, ignored in self.per_file_ignores if spec.match(self._name(path))]
         for selection in (self.selection, asked, *here):
             codes = selection.applied_to(codes, rules)
         return [rule for rule in rules if rule.code in codes]
@@ -105,8 +101,8 @@ def _settings(table: Any, folder: Path, rules: Sequence[Rule]) -> Settings:
             selectors(table, "extend-select"),
             selectors(table, "ignore"),
         ),
-        _patterns(_strings(table, "exclude")),
-        [(_patterns([key]), Selection(ignore=selectors(per_file, key))) for key in per_file],
+        Patterns(_strings(table, "exclude")),
+        [(_files_of(key), Selection(ignore=selectors(per_file, key))) for key in per_file],
         folder / baseline if baseline else None,
     )
 
@@ -118,13 +114,9 @@ def _strings(table: Mapping[str, Any], key: str) -> list[str]:
     return value
 
 
-def _patterns(patterns: Sequence[str]) -> GitIgnoreSpec:
-    """Read patterns as ``.gitignore`` does, but with Windows' separator and ``./`` allowed."""
-    slashed = (pattern.replace("\\", "/") for pattern in patterns)
-    try:
-        return GitIgnoreSpec.from_lines(p[1:] if p.startswith("./") else p for p in slashed)
-    except (ValueError, re.error):
-        raise UsageError(f"one of {list(patterns)!r:.100} is not a pattern.") from None
+def _files_of(key: str) -> Patterns:
+    """Read a key of ``per-file-ignores``, where ``!src/**`` is all that ``src/**`` is not."""
+    return Patterns(["*", key], as_ruff=True) if key.startswith("!") else Patterns([key])
 
 
 def _narrowness(selector: str) -> int:

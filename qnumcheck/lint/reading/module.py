@@ -75,16 +75,6 @@ class Module:
         return self.text.split("\n")
 
     @cached_property
-    def mentions_noqa(self) -> bool:
-        return "noqa" in self.text.lower()
-
-    @cached_property
-    def file_comments(self) -> str:
-        """The comments that stand alone at the start of a line, outside any function."""
-        comments = self.top.syntax.comments.items()
-        return "\n".join(text for line, text in comments if self.lines[line - 1] == text)
-
-    @cached_property
     def shared_names(self) -> frozenset[str]:
         """The names that a function may rebind outside itself."""
         lists = (names for pattern in _DECLARATIONS for names in pattern.findall(self.text))

@@ -2,18 +2,15 @@
 
 import json
 import re
+from bisect import bisect_right
 from functools import cached_property
 from typing import Any
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.lint.reading.outline import parse
-from qnumcheck.lint.reading.sources import NEWLINE, Edit, Source
+from qnumcheck.lint.reading.magics import parses, without_magics
+from qnumcheck.lint.reading.sources import NEWLINE, CellError, Edit, Position, Source
 
-# Cell magics whose body is Python that runs in the notebook's namespace.
-_PYTHON_CELLS = frozenset({"time", "timeit", "capture", "prun", "debug"})
-_TIMED = re.compile(r"\s*%time(?:it)? +(?=[\w(\[])")
-_MAGIC = re.compile(r"(\s*)(?:[%!?]|[\w.*]+\?\??\s*$|(?:pip|conda|cd|ls|pwd|cat) +[\w./~-])")
-_CAPTURED = re.compile(r"(\s*[\w, ]+= *)[%!]")
+_INDENTED = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]+[^\s#]")
 _STRING = re.compile(r'"((?:[^"\\]+|\\.)*+)"')
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.S)
 
@@ -27,13 +24,29 @@ class Notebook(Source):
         self._places: list[tuple[int, int]] = []
         lines: list[str] = []
         for number, cell in self._cells.items():
-            python = _without_magics(NEWLINE.split("".join(cell)))
-            self._places += [(number, line) for line in range(1, len(python) + 1)]
-            lines += python
+            python = without_magics(NEWLINE.split("".join(cell)))
+            # IPython runs a cell that is indented as a whole.
+            head = ["if 1:"] if _INDENTED.match("\n".join(python)) else []
+            try:
+                _require_python("\n".join(head + python), name)
+            except InputError as error:
+                line = error.line and max(1, error.line - len(head))
+                place = f"{name}:cell {number}"
+                self.broken_cells.append(CellError(error.cause, place, line, error.column))
+                continue
+            self._places += [(number, line) for line in range(1 - len(head), len(python) + 1)]
+            lines += head + python
         self.code = "\n".join(lines)
 
     def locate(self, line: int) -> tuple[int | None, int]:
         return self._places[min(line, len(self._places)) - 1]
+
+    def in_json(self, start: Position, end: Position) -> tuple[int, ...]:
+        place: list[int] = []
+        for offset in self._span(Edit(start, end, "")):
+            line = bisect_right(self._starts, offset)
+            place += line, offset - self._starts[line - 1] + 1
+        return tuple(place)
 
     def _declared_encoding(self) -> None:
         return None
@@ -105,43 +118,11 @@ def _language(notebook: dict[str, Any]) -> str:
     return "python"
 
 
-def _without_magics(lines: list[str]) -> list[str]:
-    """Turn IPython's additions into Python, leaving every line and column of code in place."""
-    cell_magic = re.match(r"\s*%%(\w+)", "\n".join(lines))
-    if cell_magic and cell_magic[1] not in _PYTHON_CELLS:
-        return []
-    python: list[str] = []
-    statement = 0
-    is_continued = False
-    for line in lines:
-        is_magic = _MAGIC.match(line) or _CAPTURED.match(line)
-        if is_continued:
-            python.append("")
-        # A line inside brackets or a string may start with % too.
-        elif is_magic and not _is_unfinished(python[statement:]):
-            python.append(_as_python(line))
-            statement = len(python) if line == line.lstrip() else statement
-        else:
-            python.append(line)
-            continue
-        is_continued = line.endswith("\\") and not _TIMED.match(line)
-    return python
+def _require_python(code: str, name: str) -> None:
+    """Raise an ``InputError`` unless the code of one cell parses."""
+    if not parses(code):
+        # The syntax may only be newer than the running Python.
+        from qnumcheck.lint.reading.parsing import guarded, screen
 
-
-def _as_python(magic: str) -> str:
-    indent = magic[: len(magic) - len(magic.lstrip())]
-    if timed := _TIMED.match(magic):
-        return f"{indent}0;".ljust(timed.end()) + magic[timed.end() :]
-    if captured := _CAPTURED.match(magic):
-        return f"{captured[1]}_"
-    return f"{indent}pass"
-
-
-def _is_unfinished(lines: list[str]) -> bool:
-    try:
-        parse("\n".join(lines))
-    except SyntaxError as error:
-        return bool(re.search("never closed|unterminated triple|unexpected EOF", error.msg))
-    except (RecursionError, MemoryError, ValueError):
-        return False
-    return False
+        cell = Source(code.encode("utf-8-sig", "surrogatepass"), name)
+        guarded(cell, lambda: screen(cell, ()))

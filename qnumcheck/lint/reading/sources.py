@@ -33,6 +33,10 @@ class Edit(NamedTuple):
 Fix = tuple[Edit, ...]
 
 
+class CellError(InputError):
+    """One cell of a notebook cannot be read, and the others can."""
+
+
 class Source:
     """A file's content, and its ``code``: the Python to analyse, with plain newlines."""
 
@@ -41,6 +45,7 @@ class Source:
             raise InputError(f"is larger than {MAX_BYTES // 10**6} MB; exclude it", name)
         self.content = content
         self.name = name
+        self.broken_cells: list[CellError] = []
         self._declared = self._declared_encoding()
         self.text = decode(content, name, self._declared)
         if found := _NOT_TEXT.search(self.text):
@@ -57,6 +62,10 @@ class Source:
     def locate(self, line: int) -> tuple[int | None, int]:
         """Return the cell and the line that a line of the code is shown as."""
         return None, line
+
+    def in_json(self, start: Position, end: Position) -> tuple[int, ...]:
+        """Return the lines and columns, from 1, at which a notebook's file holds some code."""
+        return ()
 
     def error(self, cause: str, line: int | None, column: int | None = None) -> InputError:
         cell, line = self.locate(line) if line else (None, None)
