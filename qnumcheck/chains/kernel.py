@@ -14,10 +14,10 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from qnumcheck.chains.tree import ProductTree
+from qnumcheck.chains.tree import Integers, ProductTree
 
 # On a CPU, a step of the loop costs about as much as this many multiply-adds.
-_STEP_COST = 512
+STEP_COST = 512
 # Up to this size, elementwise products beat matmul on a CPU: 25 times at 2×2, 2.5 times at 16×16.
 _ELEMENTWISE = 16
 
@@ -30,17 +30,24 @@ class Schedule(NamedTuple):
     ends: ArrayLike
 
 
+def blocks(widths: Integers, step_cost: int, item_cost: int) -> tuple[int, Integers, Integers]:
+    """Cut groups of these widths into blocks of the cheapest width.
+
+    Return that width, the number of each group's blocks, and each item's place among them all.
+    """
+    tried = np.unique(np.geomspace(1, widths.max(initial=1), 64).round()).astype(np.int64)
+    width = min(tried, key=lambda w: (-(-widths // w)).sum() * (step_cost + w * float(item_cost)))
+    steps = -(-widths // width)
+    gaps = steps * width - widths
+    return int(width), steps, np.arange(widths.sum()) + np.repeat(np.cumsum(gaps) - gaps, widths)
+
+
 def schedule(tree: ProductTree, size: int) -> Schedule:
-    """Cut each level into blocks of the cheapest width, filled up with identity × identity."""
-    widths = np.unique(np.geomspace(1, tree.widths.max(initial=1), 64).round()).astype(np.int64)
-    steps = -(-tree.widths // widths[:, None])
-    best = np.argmin(steps.sum(axis=1) * (_STEP_COST + widths * float(size) ** 3))
-    width, filled = widths[best], steps[best] * widths[best]
-    gaps = filled - tree.widths
-    places = np.arange(len(tree.pairs)) + np.repeat(np.cumsum(gaps) - gaps, tree.widths)
+    """Cut each level into blocks, filled up with identity × identity."""
+    width, steps, places = blocks(tree.widths, STEP_COST, size**3)
     # Unsigned indices spare JAX the test for negative ones.
     rows = np.concatenate([np.arange(tree.leaves), tree.leaves + places]).astype(np.uint32)
-    factors = np.zeros((filled.sum(), 2), np.uint32)
+    factors = np.zeros((steps.sum() * width, 2), np.uint32)
     factors[places] = rows[tree.pairs]
     return Schedule(factors.reshape(-1, width, 2).transpose(0, 2, 1).copy(), rows[tree.ends])
 
@@ -53,7 +60,7 @@ def products(gates: Array, order: Schedule) -> Array:
     size = gates.shape[-1]
     blank = jnp.zeros((steps * width, size, size), gates.dtype)
     table = jnp.concatenate([jnp.eye(size, dtype=gates.dtype)[None], gates, blank])
-    return _rows(_filled(table, factors) if steps else table, order.ends)
+    return rows_of(_filled(table, factors) if steps else table, order.ends)
 
 
 @jax.jit
@@ -76,7 +83,7 @@ def _multiply(left: Array, right: Array) -> Array:
     return sum(terms[1:], terms[0])
 
 
-def _rows(table: Array, rows: ArrayLike) -> Array:
+def rows_of(table: Array, rows: ArrayLike) -> Array:
     return table.at[rows].get(mode="promise_in_bounds")
 
 
@@ -90,7 +97,7 @@ def _steps(table: Array, factors: Array) -> tuple[Array, Array]:
 def _filled(table: Array, factors: Array) -> Array:
     def step(table: Array, work: tuple[Array, Array]) -> tuple[Array, None]:
         (first, second), start = work
-        block = _multiply(_rows(table, second), _rows(table, first))
+        block = _multiply(rows_of(table, second), rows_of(table, first))
         return lax.dynamic_update_slice_in_dim(table, block, start, 0), None
 
     return lax.scan(step, table, _steps(table, factors))[0]
@@ -103,8 +110,8 @@ def _filled_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> 
 
     def inherited(tangent: Array, first: Array, second: Array) -> Array:
         """The product rule."""
-        by_first = _multiply(_rows(table, second), _rows(tangent, first))
-        return by_first + _multiply(_rows(tangent, second), _rows(table, first))
+        by_first = _multiply(rows_of(table, second), rows_of(tangent, first))
+        return by_first + _multiply(rows_of(tangent, second), rows_of(table, first))
 
     def system(tangent: Array) -> Array:
         below = inherited(tangent, factors[:, 0].ravel(), factors[:, 1].ravel())
@@ -118,7 +125,7 @@ def _filled_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> 
     def backward(cotangent: Array, work: tuple[Array, Array]) -> tuple[Array, None]:
         rows, start = work
         block = lax.dynamic_slice_in_dim(cotangent, start, width)
-        first, second = _rows(table, rows[0]), _rows(table, rows[1])
+        first, second = rows_of(table, rows[0]), rows_of(table, rows[1])
         shares = jnp.concatenate([_multiply(second.mT, block), _multiply(block, first.mT)])
         return cotangent.at[rows.ravel()].add(shares, mode="promise_in_bounds"), None
 

@@ -36,6 +36,15 @@ class ProductTree:
     def size(self) -> int:
         return self.leaves + len(self.pairs)
 
+    def written_out(self) -> Integers:
+        """Return the gates of all chains end to end, as places in ``labels``."""
+        nodes = self.ends[self.ends != IDENTITY]
+        while (are_products := nodes >= self.leaves).any():
+            factors = self.pairs[nodes[are_products] - self.leaves].ravel()
+            nodes = np.repeat(nodes, 1 + are_products)
+            nodes[nodes >= self.leaves] = factors
+        return nodes - 1
+
     def blocks(self, most: int) -> Iterator[tuple[slice, Integers, Integers]]:
         """Yield at most ``most`` products at a time: their nodes, and their factors' nodes."""
         for low, high in pairwise([0, *np.cumsum(self.widths)]):
