@@ -9,6 +9,7 @@ from qnumcheck.lint.analysis.algebra import REARRANGING, strip_views
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
@@ -18,6 +19,7 @@ from qnumcheck.lint.terms import Term
 _PASSING = REARRANGING | {"cast", "real", "imag", "abs", "neg", "sqrt", "square", "div"}
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     [cosine] = term.args
     low, high = bounds(cosine, term)

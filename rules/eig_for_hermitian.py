@@ -7,12 +7,14 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rename
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if term.library and has(term.args[0], Tag.HERMITIAN):
         is_dense = term.text == term.op

@@ -10,6 +10,7 @@ from qnumcheck.lint.analysis.algebra import contains, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_positive
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.reading.operations import LOGS
@@ -17,6 +18,7 @@ from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     values = term.args[0] if term.op in LOGS else fractional_power(term)
     if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):

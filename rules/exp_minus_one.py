@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
-from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import seems_complex
+from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -15,11 +15,13 @@ from qnumcheck.lint.terms import Term
 HAZARD = HAZARDS["exp-minus-one"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
     if not gap or not (x := operand(gap.value, "exp")):
         return
-    if not (is_literal(x) or is_zero(x) or seems_complex(gap.value) or is_test_data(term)):
+    is_harmless = is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term)
+    if not is_harmless and not seems_complex(gap.value):
         template = HAZARD.rewrites["1 - exp(x)" if gap.one_first else "exp(x) - 1"]
         yield Hit(term, restate(term, template, gap.value, x))
 

@@ -1,6 +1,6 @@
 """`exp` overflows past 88 in single precision and 709 in double, and vanishes below their
 negatives. A ratio or logarithm of sums is then NaN or infinite, although the true value is
-moderate. Thermal weights reach that range at low temperature.
+moderate. Thermal weights reach that range at low temperature, also as `expm` over its trace.
 """
 
 import itertools
@@ -14,11 +14,13 @@ from qnumcheck.lint.analysis.algebra import (
     factors,
     is_literal,
     one_plus,
+    operand,
     strip_views,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import is_fixed, outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
@@ -29,6 +31,7 @@ from qnumcheck.lint.terms import Term, parts, same, strip_casts
 HAZARD = HAZARDS["exp-overflow"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
     if term.op != "div" and inner and _may_overflow(exp := strip_casts(inner)):
@@ -38,6 +41,8 @@ def check(term: Term) -> Iterator[Hit]:
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
         if exps := [exp for exp in _summed(strip_views(total)) if _may_overflow(exp)]:
             yield Hit(exps[0], _shifted(exps[0], term))
+        elif (matrix := operand(strip_views(total), "trace")) and _may_overflow(matrix, "expm"):
+            yield Hit(term)
 
 
 def _shifted(exp: Term, ratio: Term) -> Fix | None:
@@ -55,11 +60,18 @@ def _summed(total: Term) -> list[Term]:
     return terms if len(terms) > 1 and all(part.op == "exp" for part in terms) else []
 
 
-def _may_overflow(exp: Term) -> bool:
-    if exp.op != "exp" or is_complex(exp) or is_literal(exponent := exp.args[0]):
+def _may_overflow(exp: Term, op: str = "exp") -> bool:
+    if exp.op != op or is_complex(exp) or is_literal(exponent := exp.args[0]):
         return False
     is_bounded = bounds(exponent, exp).high <= 0 or _is_gaussian(exponent)
-    return not is_bounded and not _is_shifted(exponent)
+    return not (is_bounded or is_fixed(exponent) or _is_ladder(exponent) or _is_shifted(exponent))
+
+
+def _is_ladder(exponent: Term) -> bool:
+    """Recognise ``-beta * arange(n)``, which starts at 0 and falls."""
+    levels = map(strip_views, factors(exponent).above)
+    counts = any(level.op == "arange" and bounds(level, level).low == 0 for level in levels)
+    return counts and contains(exponent, lambda part: part.op == "neg")
 
 
 def _is_shifted(exponent: Term) -> bool:

@@ -1,38 +1,91 @@
 """Most decimal fractions have no exact float, so a product or quotient that should be whole can
-fall just short of it. `int` then cuts off a whole unit: a shot, or a time step.
+fall just short of it. `int` then cuts off a whole unit: a shot, a time step, or a site in
+`log(243) / log(3)`. A split of data and a rule of thumb mean the floor, and are not flagged.
 """
 
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 
+from qnumcheck.core.formats import FLOAT32
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import Factors, factors, number_or_default, strip_views
-from qnumcheck.lint.analysis.dtypes import asked_dtype, is_integer, library
+from qnumcheck.lint.analysis.dtypes import is_integer, library, precision
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.reading.operations import ELEMENTARY, LOGS
 from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, strip
+from qnumcheck.lint.terms import Term, consumers, same, strip, strip_casts
 
 HAZARD = HAZARDS["int-truncation"]
+_TOTALS = r"(?i)(^|_)(runs|reps|repetitions|trials|samples|steps|counts?)$"
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     value = strip(term.args[0], ("copy", "index", "each"))
-    asked = asked_dtype(term)
-    if not asked or asked.kind not in ("int", "uint") or value.op not in ("mul", "div"):
-        return
-    product = factors(value)
-    if not all(map(is_integer, product.all)) and _should_be_whole(product):
+    if is_integer_cast(term) and _should_be_whole(value) and not _is_meant_as_floor(term, value):
         yield Hit(term, _rounded(term))
 
 
-def _should_be_whole(product: Factors) -> bool:
+def _should_be_whole(value: Term) -> bool:
+    if value.op not in ("mul", "div"):
+        return _counts_digits(value) or _is_inexact_root(value)
+    product = factors(value)
     above, below = product
+    if all(map(is_integer, product.all)):
+        return False
     is_steps = any(has(f, Tag.TIME) for f in above) and any(has(f, Tag.STEP) for f in below)
-    is_share = any(has(f, Tag.SHOTS) for f in above) and not all(map(is_integer, product.variable))
-    return is_steps or is_share or any(map(_is_inexact_decimal, product.all))
+    if any(has(f, Tag.EPSILON) or _is_named(f, "^max|max$") for f in below):
+        return False  # A limit, which nothing is a multiple of.
+    divides = is_steps or any(map(_is_inexact_decimal, below))
+    return divides or _is_share(product) or _counts_digits(value)
+
+
+def _is_share(product: Factors) -> bool:
+    """Recognise a number of shots times a fraction, or any count times a probability."""
+    if len(product.below) > 1 or len(product.above) != 2:
+        return False
+    return any(
+        (_is_named(total, _TOTALS) or has(total, Tag.SHOTS) or has(share, Tag.PROBABILITY))
+        and total.op not in ELEMENTARY
+        and (_is_inexact_decimal(share) if share.number else not is_integer(share) or product.below)
+        for total, share in (product.above, reversed(product.above))
+    )
+
+
+def _is_named(term: Term, pattern: str) -> bool:
+    return any(re.search(pattern, name) for name in strip_casts(term).names)
+
+
+def _counts_digits(value: Term) -> bool:
+    """Recognise ``log(size) / log(base)``. In double precision the base 2 never falls short."""
+    if value.op == "div" and all(arg.op in LOGS for arg in value.args):
+        base = value.args[1].args[0]
+    elif value.op == "log_base":
+        base = value.keywords["base"]
+    else:
+        return False
+    return base.number != 2 or precision(value) is FLOAT32
+
+
+def _is_inexact_root(value: Term) -> bool:
+    """``64 ** (1 / 3)`` is just below 4."""
+    exponent = value.args[1] if value.op == "pow" else value
+    is_root = value.op == "pow" and exponent.op == "div" and exponent.args[0].number == 1
+    return is_root and exponent.args[1].number not in (2, 4, 8)
+
+
+def _is_meant_as_floor(cast: Term, value: Term) -> bool:
+    """Recognise the end of a slice, and a count of whole steps whose remainder is then taken."""
+    steps = factors(value).below
+    uses = consumers(cast, through=lambda use: use.op in ("abs", "cast"))
+    spans = [use for use in uses if any(same(arg, step) for arg in use.args for step in steps)]
+    has_rest = any(later.op == "sub" for span in spans for later in span.uses)
+    return has_rest or (not steps and any(use.op == "slice" for use in uses))
 
 
 def _is_inexact_decimal(term: Term) -> bool:

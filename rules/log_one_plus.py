@@ -7,34 +7,27 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
+from qnumcheck.lint.analysis.relevance import is_absorbed, is_made_whole, is_moderate, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, strip_casts
+from qnumcheck.lint.terms import Term, strip_casts
 
 HAZARD = HAZARDS["log-one-plus"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     total = strip_casts(term.args[0])
     taken = one_minus(total)
     x = taken or one_plus(total)
     if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):
         return
+    if is_moderate(x, term) or is_absorbed(term) or is_made_whole(term):
+        return
     # A sum that is used in several more places is a quantity of its own, not a step to the log.
-    if len(total.uses) <= 2 and not _is_added_to_a_constant(term):
+    if len(total.uses) <= 2:
         template = HAZARD.rewrites["log(1 - x)" if taken else "log(1 + x)"]
         yield Hit(term, restate(term, template, term, x))
-
-
-def _is_added_to_a_constant(log: Term) -> bool:
-    """The sum with a number of order one rounds away all that ``log1p`` would have kept."""
-    uses = consumers(
-        log, through=lambda use: use.op == "mul" and {a.op for a in use.args} == {"log"}
-    )
-    return bool(uses) and all(
-        use.op in ("add", "sub") and any(abs(side.real or 0) >= 1 for side in use.args)
-        for use in uses
-    )
 
 
 RULE = Rule(

@@ -6,13 +6,15 @@ accurate on a CPU. A matrix times a vector is not flagged, even if `vmap` batche
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
+from qnumcheck.lint.analysis.algebra import REARRANGING
 from qnumcheck.lint.analysis.products import (
     is_matrix_matrix,
     quantum_product_library,
     takes_default_precision,
 )
+from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.fixes.edits import add_argument, rewrite
-from qnumcheck.lint.reading.operations import PRODUCTS
+from qnumcheck.lint.reading.operations import CLOSENESS, PRODUCTS
 from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -24,10 +26,31 @@ def check(term: Term) -> Iterator[Hit]:
     if (
         quantum_product_library(term) == "jax"
         and is_matrix_matrix(term)
+        and not _loses_nothing(term)
         and takes_default_precision(term)
         and not term.scope.module.project.matmul_default
     ):
         yield Hit(term, _with_highest_precision(term))
+
+
+def _loses_nothing(product: Term) -> bool:
+    """Recognise exact operands, and ``a @ z`` compared with ``z @ a``: both sides round alike."""
+    exact = [_has_exact_entries(factor) for factor in multiplicands(product)]
+    tests = [use.args for use in product.uses if use.op in (*CLOSENESS, "equal")]
+    is_commutator = 0 < len(tests) == len(product.uses) and all(
+        side.op == product.op for sides in tests for side in sides
+    )
+    return all(exact) or (any(exact) and is_commutator)
+
+
+def _has_exact_entries(matrix: Term) -> bool:
+    """Recognise a matrix of 0, ±1 and ±i, such as a Pauli string or a permutation."""
+    if matrix.number is not None:
+        return matrix.number in (0, 1, -1, 1j, -1j)
+    if matrix.op in ("sequence", "kron"):
+        return all(map(_has_exact_entries, matrix.args))
+    keeps = matrix.op in (*REARRANGING, "cast", "conj", "adjoint", "neg")
+    return matrix.op == "eye" or (keeps and _has_exact_entries(matrix.args[0]))
 
 
 def _with_highest_precision(product: Term) -> Fix | None:

@@ -9,22 +9,35 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, strip_views
+from qnumcheck.lint.analysis.guards import unclamped
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, strip
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    product = strip_views(term.args[0])
-    if product.op in PRODUCTS and contains(product, lambda part: part.op == "sqrtm"):
+    inner = strip_views(term.args[0])
+    if term.op == "sqrt":  # The same root, taken of the eigenvalues. A clamp leaves their noise.
+        values = strip_views(unclamped(strip(inner, ("abs",))))
+        if values.op not in ("eigvals", "eigvalsh", "eigh", "eig"):
+            return
+        inner = strip_views(values.args[0])
+    if inner.op in PRODUCTS and contains(inner, _is_matrix_root):
         yield Hit(term)
+
+
+def _is_matrix_root(term: Term) -> bool:
+    return term.op == "sqrtm" or (term.op == "call" and "sqrt" in term.text)
 
 
 RULE = Rule(
     hazard=HAZARDS["nested-sqrtm"],
     reason=__doc__,
     check=check,
-    on=("sqrtm",),
+    on=("sqrtm", "sqrt"),
+    beats=("QNC302",),
     bad="""
         from scipy.linalg import sqrtm
 

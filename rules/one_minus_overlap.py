@@ -16,9 +16,10 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.closeness import closeness, is_test_data
 from qnumcheck.lint.analysis.dtypes import precision
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
+from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, parts
+from qnumcheck.lint.terms import Term, consumers
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -27,7 +28,8 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if _is_weighted(fidelity) or _is_quoted(fidelity):
         return
-    if is_test_data(term) and not any(map(_threshold, term.uses)):
+    is_tested = is_in_tests(term) or is_test_data(term)
+    if is_absorbed(term) or (is_tested and not any(0 < _threshold(use) < 1 for use in term.uses)):
         return
     uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
     well_above_eps = nearest_power_of_ten(200 * (precision(fidelity) or FLOAT64).eps)
@@ -42,11 +44,7 @@ def _is_weighted(fidelity: Term) -> bool:
 
 def _is_quoted(fidelity: Term) -> bool:
     """Recognise a figure that is handed in or looked up, such as a device's ``gate_fidelity``."""
-    if contains(fidelity, _computes_overlap):
-        return False
-    names = {name for part in parts(fidelity) for name in part.names}
-    is_looked_up = contains(fidelity, lambda part: part.text in ("get", "items", "values"))
-    return is_looked_up or not names & {"fidelity", "fid", "overlap"}
+    return not contains(fidelity, _computes_overlap)
 
 
 def _computes_overlap(term: Term) -> bool:
@@ -57,7 +55,8 @@ def _computes_overlap(term: Term) -> bool:
 
 def _threshold(use: Term) -> float:
     if use.op in ("less", "less_equal"):
-        return max(number_or_default(side) or 0 for side in use.args)
+        given = [number for side in use.args if (number := number_or_default(side)) is not None]
+        return max(given, default=1)  # A limit that the caller chooses is taken to be sensible.
     test = closeness(use)
     return (test and test.atol) or 0
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
@@ -13,6 +14,7 @@ from qnumcheck.lint.terms import Term, strip_casts
 HAZARD = HAZARDS["one-minus-power"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     power = one_minus(term)
     if not power or strip_casts(power).op != "pow":

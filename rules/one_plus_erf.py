@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, one_plus, operand
 from qnumcheck.lint.analysis.guards import bounds
+from qnumcheck.lint.analysis.relevance import is_absorbed, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -14,10 +15,11 @@ from qnumcheck.lint.terms import Term
 HAZARD = HAZARDS["one-plus-erf"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
     erf = gap.value if gap else one_plus(term)
-    if not erf or not (x := operand(erf, "erf")) or is_literal(x):
+    if not erf or not (x := operand(erf, "erf")) or is_literal(x) or is_absorbed(term):
         return
     low, high = bounds(x, term)
     if gap and high > 0:

@@ -1,14 +1,22 @@
 """A product of many factors leaves the range of a float long before its logarithm is large: 150
-halves vanish in single precision, 1,075 in double. So do `x**n` and `factorial(n)`, whose ratio is
-moderate.
+halves vanish in single precision, 1,075 in double. So does the product under a geometric mean, and
+so do `x**n`, `y**n` and `factorial(n)`, whose ratios are moderate.
 """
 
 import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import factors, first_formed, operand
+from qnumcheck.lint.analysis.algebra import (
+    addends,
+    factors,
+    first_formed,
+    fractional_power,
+    operand,
+    strip_views,
+)
 from qnumcheck.lint.analysis.dtypes import seems_complex
+from qnumcheck.lint.analysis.relevance import is_made_whole, outside_tests
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -19,10 +27,13 @@ HAZARD = HAZARDS["product-overflow"]
 _SMALL = 20
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if term.op not in LOGS:
-        if first_formed(term, _is_power_over_factorial):
+        if _is_geometric_mean(term) or first_formed(term, _is_ratio_of_huge_numbers):
             yield Hit(term)
+        return
+    if is_made_whole(term):
         return
     product = strip(term.args[0], ("abs", "real", "cast", "copy"))
     if product.op in ("prod", "det") and not _is_small(x := product.args[0]):
@@ -31,11 +42,33 @@ def check(term: Term) -> Iterator[Hit]:
         yield Hit(term, rewrite(term, template, product, x=x) if is_simple else None)
 
 
-def _is_power_over_factorial(term: Term) -> bool:
+def _is_geometric_mean(term: Term) -> bool:
+    """Recognise ``prod(x) ** (1 / n)``."""
+    base = fractional_power(term) if term.op == "pow" and term.args[1].number is None else None
+    found = [strip(factor, ("abs", "real", "cast")) for factor in factors(base).all] if base else []
+    return any(part.op == "prod" and not _is_small(part.args[0]) for part in found)
+
+
+def _is_ratio_of_huge_numbers(term: Term) -> bool:
+    """Recognise ``x**n`` over ``factorial(n)``, or over ``y**n`` as ``n`` runs through a range."""
+    if term.op == "pow":
+        return False
     above, below = factors(term)
-    exponents = [power.args[1] for power in map(strip_casts, above) if power.op == "pow"]
+    exponents = _exponents(above)
     counts = [operand(strip(strip_casts(factor), ("sqrt",)), "factorial") for factor in below]
-    return any(n and same(n, e) and not _is_small(n) for n in counts for e in exponents)
+    shifted = (strip_views(part) for e in _exponents(below) for _, part in addends(e))
+    counts += [n for n in shifted if n.op == "arange" or n.text == "range"]
+    return any(
+        n and not _is_small(n) and same(strip_views(n), strip_views(e))
+        for n in counts
+        for e in exponents
+    )
+
+
+def _exponents(powers: list[Term]) -> list[Term]:
+    """Return the exponents of the powers that can leave the range, as that of -1 cannot."""
+    found = (power for power in map(strip_casts, powers) if power.op == "pow")
+    return [power.args[1] for power in found if abs(power.args[0].number or 0) != 1]
 
 
 def _is_small(term: Term) -> bool:
@@ -44,7 +77,7 @@ def _is_small(term: Term) -> bool:
         return abs(term.number) <= _SMALL
     if term.op == "sequence":
         return len(term.args) <= _SMALL
-    if any(re.search("shape|dims|sizes", name) for name in (term.text, *term.names)):
+    if any(re.search("shape|dims|size", name) for name in (term.text, *term.names)):
         return True
     if term.op in CONSTRUCTORS or term.text == "range":
         size = term.option("shape", "size")
@@ -61,7 +94,7 @@ RULE = Rule(
     hazard=HAZARD,
     reason=__doc__,
     check=check,
-    on=(*LOGS, "div", "mul"),
+    on=(*LOGS, "div", "mul", "pow"),
     fix="unsafe",
     bad="log_likelihood = np.log(np.prod(probabilities))",
     good="log_likelihood = np.sum(np.log(probabilities))",

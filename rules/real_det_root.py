@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power
-from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     base = fractional_power(term)
     if not base or is_complex(term) or bounds(base, term).low >= 0:
@@ -22,8 +24,15 @@ def check(term: Term) -> Iterator[Hit]:
     # ``det(m).real`` is not looked through: it is how a positive definite complex m is treated.
     found = (strip(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
     determinants = [factor for factor in found if factor.op == "det"]
-    if any(not has(det.args[0], Tag.COVARIANCE, Tag.DENSITY) for det in determinants):
+    if any(_may_be_real_and_negative(det.args[0]) for det in determinants):
         yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))
+
+
+def _may_be_real_and_negative(matrix: Term) -> bool:
+    """A cast to a dtype that is chosen elsewhere, as a backend's is, is taken to be complex."""
+    is_cast = matrix.text == "cast" or (matrix.op == "cast" and matrix.option("dtype"))
+    is_open = is_cast and not asked_dtype(matrix)
+    return not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
 
 
 RULE = Rule(

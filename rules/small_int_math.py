@@ -1,5 +1,6 @@
 """NumPy takes the root, logarithm or sine of 8-bit integers in float16, and of 16-bit integers in
-float32. Unsigned integers wrap around, so that `1 - 2 * bits` is 255 where it should be -1.
+float32. JAX with x64 takes those of up to 32 bits in float32. Unsigned integers wrap around, so
+that `1 - 2 * bits` is 255 where it should be -1.
 """
 
 from collections.abc import Iterator
@@ -17,7 +18,10 @@ def check(term: Term) -> Iterator[Hit]:
     if term.op in ELEMENTARY:
         [x, *_] = term.args
         is_small = (given := dtype(x)) and given.bits in (8, 16)
-        if is_small and term.library == "numpy" and not term.option("dtype"):
+        # With x64, JAX takes every integer of up to 32 bits to float32.
+        is_narrowed = given and 0 < given.bits < 64 and term.scope.module.project.x64
+        loses = is_small if term.library == "numpy" else is_narrowed and term.library == "jax"
+        if loses and not term.option("dtype"):
             yield Hit(term, rewrite(x, "{x}.astype(float)", x=x))
     elif (bits := _bits_to_signs(term)) and (held := dtype(bits)) and held.kind == "uint":
         is_torch = library(bits) == "torch"

@@ -17,12 +17,14 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip_casts
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     [radicand] = term.args
     sides = _sides(unscaled(unclamped(radicand)))
@@ -30,8 +32,21 @@ def check(term: Term) -> Iterator[Hit]:
         return
     larger, smaller = (operand(side, "square") or side for side in sides)
     is_tested = is_ordered(*sides, term) or is_ordered(larger, smaller, term)
-    if not is_tested and not is_on_grid(smaller):
+    if not is_tested and not is_on_grid(smaller) and not _is_regime(larger, smaller):
         yield Hit(term, clamp(radicand, 0, None, like=term), covers=list(parts(radicand)))
+
+
+def _is_regime(larger: Term, smaller: Term) -> bool:
+    """Recognise two given scales, as in ``w**2 - gamma**2`` or ``1 - (v / c)**2``.
+
+    Their order is the caller's choice, not rounding's, and a clamp would hide a wrong one.
+    """
+    plain = ("add", "sub", "mul", "div", "neg", "square", "cast", "index")
+    given = ("parameter", "unknown", "attribute", "literal", "global", "slice", "sequence")
+    ends = (p for side in (larger, smaller) for p in parts(side, lambda p: p.op in plain))
+    are_given = all(end.op in (*plain, *given) or end.number is not None for end in ends)
+    has_scale = smaller.op == "div" or (larger.number is None and not _sides(larger))
+    return are_given and has_scale and not has(smaller, Tag.OVERLAP, Tag.FIDELITY)
 
 
 def _sides(term: Term) -> tuple[Term, Term] | None:

@@ -1,5 +1,6 @@
 """A gate built from 0.7071 or 3.14159 is wrong in the fifth digit in any dtype, and the error adds
-up over a circuit.
+up over a circuit. Most short constants in real code scale random data or a demonstration, where
+that does no harm, so the rule is opt-in.
 """
 
 import itertools
@@ -61,6 +62,7 @@ RULE = Rule(
     check=check,
     on=("literal",),
     fix="unsafe",
+    default=False,
     bad="hadamard = 0.7071 * np.array([[1, 1], [1, -1]])",
     good="hadamard = np.sqrt(0.5) * np.array([[1, 1], [1, -1]])",
     witness=Witness(

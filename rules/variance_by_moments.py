@@ -2,27 +2,34 @@
 moments agree in most of their digits. Their difference is then noise, and can be negative.
 """
 
+import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
-from qnumcheck.lint.analysis.tags import multiplicands
+from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.analysis.tags import has, multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same, strip_casts
+from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
 HAZARD = HAZARDS["variance-by-moments"]
 _AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)
+_SQUARES = r"sq(?!rt)|second|[a-z]_?2($|_)"
 _TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "cast", "copy", "each")
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if not (pair := difference(term)):
         return
     second = strip_casts(pair[0])
-    first = operand(pair[1].args[0] if pair[1].op == "div" else pair[1], "square")
+    first = operand(strip(pair[1], ("div", "abs", "real")), "square")
+    if first and _are_running_moments(strip(first, ("abs",)), second):
+        yield Hit(term)
+        return
     if not first or not all(contains(m, _is_average) for m in (first, second)):
         return
     quantity = _extra_factor(_ingredients(second), _ingredients(first))
@@ -30,6 +37,17 @@ def check(term: Term) -> Iterator[Hit]:
         are_means = first.op == second.op == "mean" and not first.keywords
         template = HAZARD.rewrites["mean(x ** 2) - mean(x) ** 2"]
         yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
+
+
+def _are_running_moments(first: Term, second: Term) -> bool:
+    """Recognise ``total / n`` and ``total_sq / n``, whose sums were taken out of sight."""
+    if first.op == second.op == "div" and not same(first.args[1], second.args[1]):
+        return False
+    total, squares = (strip(moment, ("div", "cast")) for moment in (first, second))
+    is_mean = first.op == "div" or has(first, Tag.AVERAGE)
+    is_unseen = squares.op in ("attribute", "parameter", "unknown", "carried", "index", "add")
+    is_named = any(re.search(_SQUARES, name) for name in (*squares.names, *second.names))
+    return is_mean and is_unseen and is_named and not same(total, squares)
 
 
 def _is_average(term: Term) -> bool:

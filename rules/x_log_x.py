@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import both_orders, factors
-from qnumcheck.lint.analysis.closeness import is_test_data
+from qnumcheck.lint.analysis.algebra import addends, both_orders, factors
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.guards import is_nonzero
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -18,13 +18,20 @@ from qnumcheck.lint.terms import Term, consumers, same, strip_casts
 HAZARD = HAZARDS["x-log-x"]
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     for weight, logged in both_orders(term, term.op):
-        for p, log in itertools.product(factors(weight).variable, factors(logged).above):
+        for p, log in itertools.product(factors(weight).variable, _logs(logged)):
             if _is_log_of(strip_casts(log), p) and not _is_safe(p, strip_casts(log), term):
                 is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
                 fix = rewrite(term, HAZARD.rewrites["p * log(q)"], log, p=p, q=log.args[0])
                 yield Hit(term, fix if is_plain else None)
+
+
+def _logs(term: Term) -> list[Term]:
+    """Return what may be a logarithm in ``log(p) / c`` or ``log(p) - log(q)``."""
+    summands = (part for factor in factors(term).above for _, part in addends(factor))
+    return [factor for part in summands for factor in factors(part).above]
 
 
 def _is_log_of(log: Term, p: Term) -> bool:
@@ -39,7 +46,7 @@ def _is_safe(p: Term, log: Term, product: Term) -> bool:
     if uses and all(use.op in ("nansum", "nan_to_num") for use in uses):
         return True
     is_masked = log.option("where") is not None or is_nonzero(p, product)
-    return is_masked or is_integer(p) or is_test_data(product)
+    return is_masked or is_integer(p)
 
 
 RULE = Rule(

@@ -87,6 +87,31 @@ _ROWS = (
         "QNC105",
     ),
     Hazard(
+        "complex-to-float",
+        "This value is complex even where its imaginary part is noise, so the conversion warns or "
+        "raises TypeError.",
+        "Take its real part or its modulus first.",
+        "QNC106",
+    ),
+    Hazard(
+        "integer-weights",
+        "These powers are fixed-width integers, which wrap around at 2**63, or at 2**31 in JAX.",
+        "Use Python's integers, as with dtype=object, or refuse that many digits.",
+        "QNC107",
+    ),
+    Hazard(
+        "setting-assigned",
+        "This assignment sets nothing: the library never reads the attribute, or loses a function.",
+        "Call jax.config.update(name, value), or torch's own set_ function.",
+        "QNC108",
+    ),
+    Hazard(
+        "single-then-widened",
+        "This constant was rounded in single precision, so the double result has only 7 digits.",
+        "Give the constant the wide dtype when it is made.",
+        "QNC109",
+    ),
+    Hazard(
         "matmul-precision-default",
         "On a TPU or GPU this product of gates or states is rounded to bfloat16 or TF32.",
         'Pass precision="highest", or call jax.config.update("jax_default_matmul_precision", '
@@ -183,6 +208,19 @@ _ROWS = (
         rewrites={"p": "abs({p}).astype(float) / abs({p}).astype(float).sum()"},
     ),
     Hazard(
+        "negative-probabilities",
+        "Rounding can leave a zero on this diagonal just below 0, and NumPy then raises "
+        "ValueError.",
+        "Clip at 0, then divide by the sum.",
+        "QNC309",
+    ),
+    Hazard(
+        "vanishing-spread",
+        "The spread of equal samples is 0, and this quotient is then NaN or infinite.",
+        "Handle a zero spread with where(), or give it a floor.",
+        "QNC310",
+    ),
+    Hazard(
         "single-where",
         "The branch that where() discards is still differentiated, so the gradient is NaN at "
         "the very point that the test guards.",
@@ -276,7 +314,7 @@ _ROWS = (
     Hazard(
         "one-minus-cos",
         "cos(x) and 1 cancel when x is small, and most digits are lost.",
-        "Use 2 * sin(x / 2) ** 2.",
+        "Use 2 * sin(x / 2) ** 2, or sin(x) ** 2 for 1 - cos(x) ** 2.",
         "QNC605",
         signs=("1 - cos",),
         rewrites={
@@ -350,6 +388,18 @@ _ROWS = (
         "Use arctan2(y, x), whose range is the whole circle.",
         "QNC705",
         rewrites={"arctan(y / x)": "{arctan2}({y}, {x})", "atan(y / x)": "{atan2}({y}, {x})"},
+    ),
+    Hazard(
+        "constant-out-of-range",
+        "This number is beyond the range of the array's dtype, and becomes infinity.",
+        "Derive it from finfo(dtype).max.",
+        "QNC706",
+    ),
+    Hazard(
+        "offset-under-root",
+        "Each zero adds the root of this offset to the sum: 1e-6 for an offset of 1e-12.",
+        "Use abs, or mask the zeros with where() before and after the root.",
+        "QNC707",
     ),
     Hazard(
         "eig-for-hermitian",

@@ -1,7 +1,10 @@
 """Which code is differentiated. A file reports its calls; the project follows them."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import libcst as cst
 
 from qnumcheck.lint.reading.calls import spelling
 from qnumcheck.lint.reading.module import Module
@@ -14,6 +17,8 @@ _ENDS_SEARCH = frozenset(
     | {"pure_callback", "io_callback", "callback", "defjvp", "defvjp"}
 )
 _WRAPPERS = frozenset({"jit", "vmap", "pmap", "partial", "Partial", "checkpoint", "remat"})
+_INVITATION = re.compile(r"(?i)\bdifferentiable\b|jax\.(value_and_)?grad|autodiff")
+_WARNING = re.compile(r"(?i)\b(not|non|no|never)\b[^.]{0,40}(differentiable|grad|autodiff)")
 _CALL_METHODS = ("forward", "__call__")
 _VARIABLES = frozenset({"parameter", "self", "unknown", "call", "carried", "attribute", "random"})
 
@@ -28,12 +33,21 @@ class Edge(NamedTuple):
 def derivative_order(term: Term) -> int:
     """Return how many derivatives are taken of an operation: 0, 1 or 2."""
     host = term.scope.host
-    order = host.module.project.orders.get(host.name, 0)
+    order = host.module.project.orders.get(host.name, 0) or int(_is_offered_for_autodiff(host))
     is_in_loss = term.origin in _behind_backward(host)
     is_traced = term.library not in ("numpy", "scipy", "math", "cmath")
     if not (is_in_loss or (order and _varies(term))) or not is_traced:
         return 0
     return 0 if _is_stopped(term) or _has_own_derivative(host) else order + is_in_loss
+
+
+def _is_offered_for_autodiff(scope: Scope) -> bool:
+    """Tell whether a function's docstring invites its users to differentiate it."""
+    if "offered" not in scope.facts:
+        node = scope.function.node if scope.function else None
+        text = (node.get_docstring() if isinstance(node, cst.FunctionDef) else "") or ""
+        scope.facts["offered"] = bool(_INVITATION.search(text)) and not _WARNING.search(text)
+    return bool(scope.facts["offered"])
 
 
 def is_variable(term: Term) -> bool:

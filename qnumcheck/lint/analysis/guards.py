@@ -12,9 +12,12 @@ from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     both_orders,
     one_minus,
+    one_plus,
     operand,
     squared_modulus,
+    unscaled,
 )
+from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
@@ -244,6 +247,16 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return Bounds(*(math.sqrt(max(limit, 0)) for limit in of(args[0])))
     if op in ("norm", "hypot", "svdvals", "exp", "cosh", "softplus") or squared_modulus(term):
         return Bounds(low=0)
+    if op in ("sin", "cos", "tanh") and not is_complex(term):
+        return Bounds(-1, 1)
+    if op == "sequence" and 0 < len(args) <= 20:
+        return _hull(*map(of, args))
+    if op == "linspace" and term.text == op and len(args) >= 2:
+        return _hull(*map(of, args[:2]))
+    if op == "arange" and args:
+        return _hull(*map(of, args[:2])) if len(args) > 1 else Bounds(0, of(args[0]).high)
+    if any(_is_sign_of(sign, x) for sign, x in both_orders(term, "mul")):
+        return Bounds(low=0)
     if op in ("sigmoid", "softmax"):
         return Bounds(0, 1)
     if op == "sum":
@@ -253,6 +266,20 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
     if op in ("add", "sub", "mul", "div"):
         return _arithmetic(op, *map(of, args))
     return Bounds(_SLIGHT, 1e-3) if is_offset(term) else Bounds()
+
+
+def _is_sign_of(sign: Term, x: Term) -> bool:
+    """Recognise ``sign(x)``, ``1 - 2 * signbit(x)`` and ``where(x < 0, -1, 1)``."""
+    if sign.op == "sign":
+        return same(sign.args[0], x)
+    if sign.op == "where":
+        test, *arms = sign.args
+        is_order = test.op in ("less", "less_equal") and {arm.real for arm in arms} == {1, -1}
+        is_below = arms[0].real == -1
+        return is_order and test.args[is_below].real == 0 and same(test.args[not is_below], x)
+    bit = unscaled(one_minus(sign) or one_plus(sign) or sign)
+    is_bit = bit is not sign and bit.text == "signbit" and bool(bit.args)
+    return is_bit and same(strip(bit.args[0], ("real",)), x)
 
 
 def _hull(*ranges: Bounds) -> Bounds:

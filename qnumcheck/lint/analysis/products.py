@@ -46,7 +46,9 @@ def is_matrix_matrix(product: Term) -> bool:
     if product.op == "einsum" and product.args[0].op == "literal":
         return _contracts_matrices(product.args[0].text)
     operands = multiplicands(product) if product.op in ("einsum", "multi_dot") else product.args
-    return sum((rank(operand) or 0) >= 2 for operand in operands) >= 2
+    is_mixed = any(has(operand, Tag.DENSITY) for operand in operands)
+    # What multiplies a density matrix is an operator, unless it is known to be a vector.
+    return sum((rank(operand) or 2 * is_mixed) >= 2 for operand in operands) >= 2
 
 
 def _contracts_matrices(subscripts: str) -> bool:

@@ -47,6 +47,7 @@ SIGNATURES = {
     **_all("factorial gamma len finfo stop_gradient backward nan_to_num nansum unwrap diff", 1),
     **_all("grad hessian multi_dot expand_dims radians sign", 1),
     **_all("sum mean prod amax amin cumsum", 1, "axis"),
+    **_all("log_base", 1, "base"),
     **_all("average", 1, "axis weights"),
     **_all("norm", 1, "ord axis"),
     **_all("svd", 1, "full_matrices compute_uv"),
@@ -102,6 +103,7 @@ _SPELLINGS = {
     "eigh": "eigsh",
     "equal": "eq array_equal assert_equal assert_array_equal assertEqual",
     "expand_dims": "unsqueeze",
+    "expm": "matrix_exp",
     "eye": "identity",
     "flatten": "ravel",
     "grad": "value_and_grad jacfwd jacrev jacobian jvp vjp linearize grad_and_value"
@@ -132,6 +134,7 @@ _SPELLINGS = {
     "stop_gradient": "detach",
     "sub": "subtract",
     "sum": "fsum reduce_sum",
+    "trace": "tr",
     "transpose": "T mT t swapaxes moveaxis permute matrix_transpose",
     "where": "select",
 }

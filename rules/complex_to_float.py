@@ -1,0 +1,54 @@
+"""An overlap, a trace of complex matrices and whatever comes from `eigvals` or `sqrtm` have a
+complex dtype, even where the exact value is real. `float` then raises `TypeError`, or in NumPy
+warns and drops the imaginary part, however large that is.
+"""
+
+from collections.abc import Iterator
+
+from qnumcheck.core.hazards import HAZARDS
+from qnumcheck.lint.analysis.algebra import REARRANGING
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real, seems_complex
+from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.rule import Hit, Rule, Witness
+from qnumcheck.lint.terms import Term, parts
+
+_PASSING = REARRANGING | {
+    "sum",
+    "mean",
+    "prod",
+    "trace",
+    "sqrt",
+    "square",
+    "add",
+    "sub",
+    "mul",
+    "div",
+}
+
+
+@outside_tests
+def check(term: Term) -> Iterator[Hit]:
+    asked, value = asked_dtype(term), term.args[0]
+    if not asked or asked.kind != "float" or is_real(value) or value.text == "real_if_close":
+        return
+    sources = parts(value, enter=lambda part: part.op in _PASSING and part.text != "real_if_close")
+    is_spectral = any(part.op in ("eigvals", "sqrtm") and part.library for part in sources)
+    if is_spectral or is_complex(value) or (value.op in ("vdot", "trace") and seems_complex(value)):
+        yield Hit(term)
+
+
+RULE = Rule(
+    hazard=HAZARDS["complex-to-float"],
+    reason=__doc__,
+    check=check,
+    on=("cast",),
+    bad="size = float(np.vdot(phi, psi))",
+    good="size = float(abs(np.vdot(phi, psi)))",
+    witness=Witness(
+        note="The size of the overlap of |0⟩ with itself, times a phase.",
+        setup="overlap = np.vdot([1, 0], [0.6 + 0.8j, 0])",
+        risky="float(overlap)",
+        better="float(abs(overlap))",
+        exact="1",
+    ),
+)

@@ -1,0 +1,36 @@
+"""Findings that depend on what the code around them is for."""
+
+import pytest
+
+TEST = "def test_rise():\n    assert rise(2) > 0\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "in_tests"),
+    [
+        ("1 - np.exp(-a)", "QNC601", False),
+        ("np.sqrt(1 - a**2)", "QNC301", False),
+        ("1 - abs(np.vdot(a, b))", "QNC603", False),
+        ("1 - abs(np.vdot(a, b)) < 1e-16", "QNC603", True),
+        ("np.allclose(a, b, atol=1e-12)", "QNC501", False),
+        ("np.allclose(np.linalg.norm(a), b, atol=1e-12)", "QNC501", True),
+        ("np.allclose(a, [0.6, 0.8], atol=1e-12)", "QNC501", True),
+    ],
+)
+def test_a_file_of_tests_keeps_only_findings_about_its_own_checks(line, code, in_tests, lint):
+    helper = f"def helper(a, b):\n    return {line}\n"
+    assert [finding.code for finding in lint(helper)] == [code]
+    assert [finding.code for finding in lint(helper + TEST)] == [code] * in_tests
+
+
+def test_a_script_that_tests_a_model_is_no_file_of_tests(lint):
+    assert lint("def test_model(a):\n    return 1 - np.exp(-a)\n")
+
+
+@pytest.mark.parametrize(
+    ("docstring", "codes"),
+    [("Works under jax.grad.", ["QNC402"]), ("Not differentiable.", []), ("A length.", [])],
+)
+def test_a_docstring_can_say_that_users_differentiate_a_function(docstring, codes, lint):
+    code = f'def size(v):\n    "{docstring}"\n    return jnp.sqrt(jnp.sum(v**2))\n'
+    assert [finding.code for finding in lint(code)] == codes
