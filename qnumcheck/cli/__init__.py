@@ -24,6 +24,7 @@ COMMANDS = {
     "verify": "check a simulator against the exact answer",
     "lint": "find precision-risky code in Python files and notebooks",
     "explain": "show a lint rule's page, or list the rules",
+    "server": "run the linter as a language server, for editors",
     "run": "run a script with a TPU's or a GPU's arithmetic",
     "probe": "measure the arithmetic of the device that JAX is on",
     "advise": "find the cheapest arithmetic that is accurate enough for a circuit",

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from qnumcheck.core.hazards import HAZARDS
+
 CODE = "# coding: {}\n\fimport numpy as np\n\ndef f(x):   # é\n\treturn 'é', {}  \n\f\nz=1"
 MARKED = [f"utf-{form} marked" for form in ("8", "16-le", "16-be", "32-le", "32-be")]
 
@@ -72,3 +74,12 @@ def test_a_diff_changes_nothing_and_git_can_apply_it(project, mark):
     )
     assert file.read_bytes() == mark + project.FIXED.replace("\n", "\r\n").rstrip().encode()
     assert project.lint("--diff").status == 0
+
+
+def test_a_fix_that_brings_a_finding_is_withdrawn_and_the_others_are_made(project, monkeypatch):
+    monkeypatch.setitem(HAZARDS["one-minus-cos"].rewrites, "1 - cos(x)", "{log}(1 + {x})")
+    lines = ["import numpy as np", "a = np.exp(x) - 1", "b = 1 - np.cos(x)", "c = np.exp(y) - 1"]
+    file = project.write("a.py", "\n".join(lines))
+    result = project.lint("--fix", "--no-cache")
+    assert (result.err, result.out.splitlines()[-1]) == ("Made 2 fixes.\n", "1 finding in 1 file.")
+    assert file.read_text().splitlines()[1:] == ["a = np.expm1(x)", lines[2], "c = np.expm1(y)"]

@@ -3,22 +3,19 @@
 import codecs
 import difflib
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
-from qnumcheck.lint.findings import Report, escape_ci
+from qnumcheck.lint.findings import Finding, Report, escape_ci
 from qnumcheck.lint.project.discovery import absolute, display_path
 from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.reading.sources import Edit, Fix, Source
+from qnumcheck.lint.reading.sources import Edit, Source
 from qnumcheck.lint.runner import Linter
-
-# A fix inside another waits for the next round, so this is the deepest nesting that is mended.
-_MOST_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -31,43 +28,78 @@ class Change:
     fixes: int
 
 
-def fix(linter: Linter, unsafe: bool) -> tuple[list[Change], Report]:
-    """Return the changes that fixes make, and the findings that are left. Writes nothing."""
+def fix(linter: Linter, unsafe: bool, only: Finding | None = None) -> tuple[list[Change], Report]:
+    """Return the changes that fixes make, and the findings that are left. Writes nothing.
+
+    Each round's fixes are linted again, and stay only if they took their findings away and
+    brought the file no other. If they fail, half as many are tried, until one alone is to blame.
+    """
     changes: dict[Path, Change] = {}
+    at_most: dict[Path, int] = {}
+    refused: set[tuple[str, str, str]] = set()
+
+    def is_wanted(finding: Finding) -> bool:
+        is_allowed = bool(finding.fix) and (unsafe or finding.fix_is_safe)
+        return is_allowed and only in (None, finding) and _identity(finding) not in refused
+
     report = linter.run()
-    for _ in range(_MOST_ROUNDS):
-        wanted = defaultdict(list)
-        for finding in report.findings:
-            if finding.fix and (unsafe or finding.fix_is_safe):
-                wanted[absolute(finding.path)].append(finding.fix)
-        made = list(filter(None, (_change(path, linter, fixes) for path, fixes in wanted.items())))
-        if not made:
-            break
-        for change in made:
-            first = changes.get(change.path) or Change(change.path, change.before, b"", 0)
-            total = first.fixes + change.fixes
-            changes[change.path] = Change(change.path, first.before, change.after, total)
-            linter.contents[change.path] = change.after
-        report = linter.run()
-    return list(changes.values()), report
+    while wanted := _by_file(filter(is_wanted, report.findings)):
+        tried = {path: _apart(found)[: at_most.get(path)] for path, found in wanted.items()}
+        made = {path: _change(path, linter.linted[path], found) for path, found in tried.items()}
+        linter.contents |= {path: change.after for path, change in made.items()}
+        before, after = _by_file(report.findings), _by_file((report := linter.run()).findings)
+        for path, change in made.items():
+            if _codes(after[path]) + _codes(tried[path]) <= _codes(before[path]):
+                first = changes.get(path) or replace(change, fixes=0)
+                changes[path] = replace(first, after=change.after, fixes=first.fixes + change.fixes)
+                continue
+            linter.contents[path] = change.before
+            at_most[path] = change.fixes // 2
+            if not at_most[path]:
+                refused.add(_identity(tried[path][0]))
+                del at_most[path]
+        if any(linter.contents[path] != change.after for path, change in made.items()):
+            report = linter.run()
+    left = (
+        replace(finding, fix=(), fix_is_safe=False) if _identity(finding) in refused else finding
+        for finding in report.findings
+    )
+    return list(changes.values()), replace(report, findings=tuple(left))
 
 
-def _change(path: Path, linter: Linter, fixes: Sequence[Fix]) -> Change | None:
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    return finding.path, finding.code, finding.expression
+
+
+def _codes(findings: Iterable[Finding]) -> Counter[str]:
+    return Counter(finding.code for finding in findings)
+
+
+def _by_file(findings: Iterable[Finding]) -> dict[Path, list[Finding]]:
+    grouped = defaultdict(list)
+    for finding in findings:
+        grouped[absolute(finding.path)].append(finding)
+    return grouped
+
+
+def _apart(findings: Iterable[Finding]) -> list[Finding]:
+    """Return findings whose fixes do not overlap. A fix inside another waits for a later round."""
+    chosen = []
     edits: set[Edit] = set()
-    count = 0
     reached = (0, 0)
-    for repair in sorted(fixes):
-        fresh = sorted(set(repair) - edits)
+    for finding in sorted(findings, key=lambda finding: finding.fix):
+        fresh = sorted(set(finding.fix) - edits)
         if not fresh or fresh[0].start > reached:
             edits.update(fresh)
-            count += 1
+            chosen.append(finding)
             reached = fresh[-1].end if fresh else reached
-    before = linter.linted[path]
+    return chosen
+
+
+def _change(path: Path, before: bytes, findings: Sequence[Finding]) -> Change:
     source = read_source(before, display_path(path))
-    after = source.patched(edits)
-    return (
-        Change(path, before, after, count) if after != before and _parses(after, source) else None
-    )
+    after = source.patched({edit for finding in findings for edit in finding.fix})
+    return Change(path, before, after if _parses(after, source) else before, len(findings))
 
 
 def _parses(content: bytes, before: Source) -> bool:

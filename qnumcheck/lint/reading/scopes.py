@@ -36,12 +36,6 @@ class Syntax:
         last = lines[min(end.line, len(lines)) - 1]
         return (lines[start.line - 1], start.column), (last, end.column)
 
-    @cached_property
-    def comments(self) -> dict[int, str]:
-        """The comment on each line of the file that has one in this piece."""
-        found = (node for node in self._ranges if isinstance(node, cst.Comment))
-        return {self.span(comment)[0][0]: comment.value for comment in found}
-
 
 @dataclass(eq=False)
 class Function:
