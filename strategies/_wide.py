@@ -16,6 +16,8 @@ _LINKS = ("cx", "cy", "cz", "cp", "cu1", "crz", "rzz", "swap", "ccx", "cswap")
 # Wires are shuffled within stretches of this many before they are dealt into groups.
 _STRETCH = 6
 _GROUP_SIZES = (2, 3, 3, 4)
+# Only a tensor network runs a wider circuit, and closing the ring would widen its every bond.
+_WIDEST_RING = 40
 
 
 def wide(drawn: Drawn, gates: GateSet, depth: int) -> list[Operation]:
@@ -32,7 +34,9 @@ def wide(drawn: Drawn, gates: GateSet, depth: int) -> list[Operation]:
             operations += [
                 _gate(seeded, own, group) for _ in range(gates_for_each_wire * len(group))
             ]
-    return operations + list(_links(seeded, gates.only(_LINKS.__contains__), groups))
+    is_ring = len(groups) > 2 and gates.qubits <= _WIDEST_RING
+    chain = [*groups, groups[0]] if is_ring else groups
+    return operations + list(_links(seeded, gates.only(_LINKS.__contains__), chain))
 
 
 def _shuffled(seeded: Seeded, wires: Sequence[int]) -> list[int]:
@@ -61,8 +65,8 @@ def _gate(seeded: Seeded, gates: GateSet, wires: Sequence[int]) -> Gate:
 
 
 def _links(seeded: Seeded, links: GateSet, groups: Sequence[list[int]]) -> Iterator[Gate]:
-    """Join the groups in a ring. No wire is in two links, which keeps each light cone narrow."""
-    for left, right in pairwise([*groups, groups[0]] if len(groups) > 2 else groups):
+    """Join each group to the next. No wire is in two links, so each light cone stays narrow."""
+    for left, right in pairwise(groups):
         # A group's first wire is for the link before it, and the others for the link after it.
         wires = [right[0], *left[:0:-1]]
         if (own := GateSet.fitting(links.names, len(wires), links.angles)).names:

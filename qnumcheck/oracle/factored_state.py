@@ -132,9 +132,9 @@ class FactoredState:
 @lru_cache(maxsize=2)
 def _taken_apart(circuit: Circuit) -> tuple[list[Group], list[Gate]]:
     first, last = classical.split_mixing(classical.without_known_controls(circuit).operations)
-    homes = {
+    homes: dict[int, int | None] = {
         wire: group.wires[0]
-        for group in separated(first, ())
+        for group in separated(first, [0])
         if len(group.wires) <= MAX_STATE_QUBITS
         for wire in group.wires
     }

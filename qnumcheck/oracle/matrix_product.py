@@ -51,7 +51,7 @@ class TensorChain:
     ) -> None:
         if circuit.size > _MOST_GATES:
             raise LimitError(f"a matrix-product state is limited to {_MOST_GATES:,} gates")
-        zero = stored(Fixed.from_floats([[[1 + 0j], [0]]], bits))
+        zero = stored(Fixed.from_floats(np.eye(2, 1, dtype=np.complex128)[None], bits))
         self.tensors = [zero] * circuit.qubits
         self.wires = _layout(circuit)
         self.centre = 0

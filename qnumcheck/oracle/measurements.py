@@ -96,7 +96,8 @@ def entropy(circuit: Circuit, wires: Wires, bits: int, in_double: bool) -> Any:
 
 def expectation(circuit: Circuit, observable: Observable, bits: int, in_double: bool) -> Any:
     bits += len(observable.terms).bit_length()
-    mp, values = mp_context(bits + circuit.qubits.bit_length() + 1), []
+    mp = mp_context(bits + circuit.qubits.bit_length() + 1)
+    values: list[Any] = []
     for terms, groups in terms_for(circuit, observable):
         factors = [
             _values(forms.held(group.circuit, _bits(bits, group, groups), in_double), group, terms)

@@ -20,6 +20,8 @@ from qnumcheck.oracle.steps import Wires
 MAX_AMPLITUDES = 1024
 # Gates × amplitudes: a few seconds of mpmath.
 _MOST_WORK = 400_000
+# An amplitude costs about 2⁹ times as much here as in a whole state.
+_SLOWER_BITS = 9
 # In a trial in double precision, less than this is what rounding leaves of a zero.
 _TRIAL_NOISE = 1e-14
 
@@ -96,9 +98,9 @@ def _final(circuit: Circuit, block_of: Callable[[Gate], Rows], negligible: Any) 
         return sum(controls), sum(targets), dict(zip(spelt, images, strict=True))
 
     state: dict[int, Any] = {0: 1}
-    work = 0
+    work, most = 0, min(_MOST_WORK, max(circuit.size << circuit.qubits >> _SLOWER_BITS, 1 << 14))
     for done, gate in enumerate(circuit.gates()):
-        if len(state) > MAX_AMPLITUDES or work + circuit.size - done > _MOST_WORK:
+        if len(state) > MAX_AMPLITUDES or work + circuit.size - done > most:
             raise LimitError("too many amplitudes are not zero")
         work += len(state)
         controls, targets, images = action(gate)

@@ -79,6 +79,7 @@ def _fields(outcome: Outcome) -> dict[str, Any]:
         "budget": outcome.budget,
         "problem": outcome.problem,
         "doubt": outcome.doubt,
+        "note": outcome.note,
     }
 
 

@@ -68,7 +68,7 @@ def run(
         program.save_density_matrix(kept, "result")
     result = backend.run(program, shots=1).result().data()["result"]
     if quantity == "amplitudes" and method == _CHAIN:
-        return np.array([_amplitude(*result, index) for index in indices])
+        return np.array([_amplitude(result[0], result[1], index) for index in indices])
     if quantity != "entropy":
         return np.asarray(result)
     # Qiskit's own entropy() refuses a single-precision state, whose trace is not 1 within 1e-8.

@@ -5,7 +5,7 @@ first, those change places with wires of the shard that the gate leaves alone, a
 No device ever holds more than its share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -23,7 +23,10 @@ from qnumcheck.dtypes import dtype_name
 from qnumcheck.simulators.jax import apply_matrix, index_matrix, matrices
 from qnumcheck.simulators.spec import MAX_HELD_WIRES
 
-_SPREAD, _COPIED = PartitionSpec("shards"), PartitionSpec()
+# JAX gives these no types.
+_spec: Callable[..., PartitionSpec] = PartitionSpec
+_all_to_all: Callable[..., jax.Array] = jax.lax.all_to_all
+_SPREAD, _COPIED = _spec("shards"), _spec()
 
 
 def run(
@@ -81,7 +84,7 @@ def _start(mesh: Mesh, inner: int, dtype: str) -> jax.Array:
 @partial(jax.jit, static_argnums=(0, 4))
 def _apply(
     mesh: Mesh, state: jax.Array, matrix: jax.Array, wires: jax.Array, half: Format | None
-) -> jax.Array:
+) -> Any:
     def on_shard(shard: jax.Array, matrix: jax.Array, wires: jax.Array) -> Any:
         return apply_matrix(shard, matrix, wires, half)
 
@@ -97,7 +100,7 @@ def _exchange(mesh: Mesh, state: jax.Array, wires: jax.Array) -> jax.Array:
 
     def on_shard(shard: jax.Array, wires: jax.Array) -> jax.Array:
         index = index_matrix(shard.size.bit_length() - 1, wires)
-        received = jax.lax.all_to_all(shard[index], "shards", 0, 0, tiled=True)
+        received = _all_to_all(shard[index], "shards", 0, 0, tiled=True)
         return jnp.zeros_like(shard).at[index].set(received, unique_indices=True)
 
     specs = (_SPREAD, _COPIED)

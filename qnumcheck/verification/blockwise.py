@@ -88,7 +88,7 @@ class Blockwise:
             if not own <= most:
                 is_finite = np.isfinite(gaps)
                 at = int(np.abs(gaps).argmax() if is_finite.all() else is_finite.argmin())
-                most, entry = own, (packed(bits).flat[at], got.flat[at], exact.flat[at])
+                most, entry = own, (int(packed(bits).flat[at]), got.flat[at], exact.flat[at])
                 if not is_finite.all():
                     break
         index, value, wanted = entry[0], complex(entry[1]), complex(entry[2])
