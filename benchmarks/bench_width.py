@@ -1,4 +1,4 @@
-"""Judging wide results against Aer's own single-threaded run, by CPU time. It needs 7 GB."""
+"""Judging wide results against Aer's own single-threaded run, by CPU time. Allow it 7 GB."""
 
 import random
 import time
