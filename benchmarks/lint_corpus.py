@@ -1,7 +1,6 @@
 """Lint five installed libraries, and score the default rules against ``lint_labels.tsv``.
 
-The labels are model-labelled. With ``--screen``, also analyse every file whole, which takes some
-minutes, and report any finding that the screen loses.
+The labels are model-labelled.
 """
 
 import csv
@@ -11,10 +10,7 @@ import sys
 from pathlib import Path
 
 from qnumcheck.lint import Finding, Linter
-from qnumcheck.lint.checker import check
 from qnumcheck.lint.project.discovery import absolute
-from qnumcheck.lint.reading.module import ProjectFacts
-from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.rules import RULES
 
 LIBRARIES = {
@@ -42,19 +38,7 @@ def _key(finding: Finding, folder: Path) -> tuple[str, str, str]:
     )
 
 
-def _lost_by_screen(linter: Linter) -> int:
-    lost = 0
-    for path, content in linter.linted.items():
-        source = read_source(content, str(path))
-        package, facts = linter.folders.package(path.parent), ProjectFacts()
-        screened = check(source, RULES, facts, package)
-        for finding in set(check(source, RULES, facts, package, screened=False)) - set(screened):
-            print(f"lost by the screen: {finding}")
-            lost += 1
-    return lost
-
-
-def main(words: list[str]) -> int:
+def main() -> int:
     with Path(__file__).with_name("lint_labels.tsv").open(encoding="utf-8") as stream:
         rows = csv.DictReader(stream, delimiter="\t")
         labels = {(row["path"], row["function"], row["code"]): row["risk"] for row in rows}
@@ -77,7 +61,7 @@ def main(words: list[str]) -> int:
                 )
         for error in report.unreadable:
             print(error)
-        faults += len(report.unreadable) + (_lost_by_screen(linter) if "--screen" in words else 0)
+        faults += len(report.unreadable) + len(report.crashes)
         lines, found, real = lines + size, found + len(verdicts), real + verdicts.count("real")
         version = importlib.metadata.version(distribution)
         print(name, version, f"{size} lines, {len(verdicts)} found, {verdicts.count('real')} real")
@@ -90,4 +74,4 @@ def main(words: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -31,7 +31,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _reaches_products(term: Term, setting: SwitchSetting) -> bool:
-    anywhere = setting.library in term.scope.module.project.quantum_products
+    anywhere = term.scope.module.project.has_quantum_products(setting.library)
     if setting.means != "context":
         return anywhere
     inside = [other for other in term.scope.host.terms if enclosing_precision(other) is term]

@@ -1,7 +1,5 @@
 """A hazard is one object. Each checker needs only its own way of detecting it."""
 
-from pathlib import Path
-
 import jax.numpy as jnp
 import pytest
 
@@ -9,10 +7,10 @@ import qnumcheck as qn
 from qnumcheck.atlas.rows import StableFormula
 from qnumcheck.core.hazards import HAZARDS, Hazard
 from qnumcheck.lint.analysis.algebra import gap_to_one, operand
-from qnumcheck.lint.checker import check
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.formats.manual import page
-from qnumcheck.lint.project.facts import File, Project
+from qnumcheck.lint.project.project import lint_alone
+from qnumcheck.lint.reading.sources import Source
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.verification.result import explanation
 
@@ -43,13 +41,11 @@ def test_a_rule_takes_its_code_its_words_and_its_fix_from_it():
             yield Hit(term, restate(term, HAZARD.rewrites["1 - cosh(x)"], gap.value, x))
 
     rule = Rule(HAZARD, "", detect, ("sub",), "", "", Witness("0", "0", "0"), fix="safe")
-    path = Path("example.py").absolute()
-    file = File(path, path.name, b"import numpy as np\nf = lambda t: 1 - np.cosh(t)\n", "", {})
-    facts = Project(path, {path: file}).facts(path)
-    [finding] = check(file.source(), [rule], facts, screened=False)
+    code = b"import numpy as np\nf = lambda t: 1 - np.cosh(t)\n"
+    [finding] = lint_alone(code, [rule])
     assert "QNC699" in str(finding)
     assert "cosh(x) and 1 cancel when x is small. Use -2 * sinh" in str(finding)
-    assert b"-2 * np.sinh(t / 2) ** 2" in file.source().patched(finding.fix)
+    assert b"-2 * np.sinh(t / 2) ** 2" in Source(code, "example.py").patched(finding.fix)
     assert "one-minus-cosh" in page(rule)
 
 

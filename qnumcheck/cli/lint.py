@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from qnumcheck.lint import Linter, Report
 
 _STANDARD_INPUT = "-"
+_INTERNAL_ERROR = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,9 +63,11 @@ def run(arguments: argparse.Namespace) -> int:
     sys.stdout.flush()
     for error in report.unreadable:
         print(escape_ci(str(error)), file=sys.stderr)
+    for crash in report.crashes:
+        print(crash, file=sys.stderr)
     if not report.files:
         print("qnumcheck: warning: there is no Python file to lint", file=sys.stderr)
-    return 2 if report.unreadable else int(has_news)
+    return _INTERNAL_ERROR if report.crashes else 2 if report.unreadable else int(has_news)
 
 
 def _selectors(text: str) -> list[str]:
@@ -106,6 +109,7 @@ def _write_baselines(linter: Linter) -> None:
         raise UsageError("--update-baseline needs --baseline FILE, or the setting `baseline`")
     report = linter.run(use_baseline=False)
     unread = {error.source.partition(":cell ")[0] for error in report.unreadable}
+    unread |= {crash.path for crash in report.crashes}
     for file in filter(None, files):
         paths = {display_path(p): p for p in linter.targets if linter.baseline_of(p) == file}
         findings = [finding for finding in report.findings if finding.path in paths]

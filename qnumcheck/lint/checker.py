@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.noqa import Directives
-from qnumcheck.lint.reading.module import Module, ProjectFacts
-from qnumcheck.lint.reading.outline import unscreened
-from qnumcheck.lint.reading.parsing import guarded, screen
-from qnumcheck.lint.reading.scopes import Scope
+from qnumcheck.lint.reading.module import Module
+from qnumcheck.lint.reading.scopes import ImportedPosition, Scope
 from qnumcheck.lint.reading.sources import Position, Source
 from qnumcheck.lint.rule import Hit, Rule
 from qnumcheck.lint.terms import Term, parts
@@ -29,54 +28,57 @@ class _Match(NamedTuple):
         return self.hit.term.origin
 
 
-def check(
-    source: Source,
-    rules: Sequence[Rule],
-    project: ProjectFacts,
-    package: str = "",
-    *,
-    screened: bool = True,
-) -> list[Finding]:
-    """Return a file's findings in order, or raise ``InputError``. The screen only saves time."""
-
-    def analysis() -> list[Finding]:
-        needs = [()]  # A need of no words is always met.
-        outline = screen(source, needs, project.orders) if screened else unscreened(source.code)
-        if outline is None:
-            return []
-        module = Module(source.code, outline, package, project)
-        matches = [match for scope in module.scopes(needs) for match in _matches(scope, rules)]
-        noqa = Directives(source.code)
-        found = (_finding(source, m) for m in _winners(matches) if not _is_silenced(m, noqa))
-        return sorted(found, key=lambda f: (f.cell or 0, f.line, f.column, f.code))
-
-    return guarded(source, analysis)
-
-
-def _matches(scope: Scope, rules: Sequence[Rule]) -> Iterator[_Match]:
+def check(module: Module, scopes: Sequence[Scope], rules: Sequence[Rule]) -> list[Finding]:
+    """Return the findings in the scopes of a file, in order."""
     by_op = defaultdict(list)
-    for term in scope.terms:
-        by_op[term.op].append(term)
     for rule in rules:
-        if not by_op.keys().isdisjoint(rule.on):
-            terms = (term for op in rule.on for term in by_op.get(op, ()))
-            yield from (_Match(rule, hit, term) for term in terms for hit in rule.check(term))
+        for op in rule.on:
+            by_op[op].append(rule)
+    matches = [
+        _Match(rule, hit, term)
+        for scope in scopes
+        for term in scope.terms
+        for rule in by_op.get(term.op, ())
+        for hit in rule.check(term)
+    ]
+    noqa = Directives(module.text)
+    kept: dict[tuple[str, Position], _Match] = {}
+    for match in filter(None, map(_in_own_file, _winners(matches))):
+        kept.setdefault((match.rule.code, _span(match.term)[0]), match)
+    found = (_finding(module.source, m) for m in kept.values() if not _is_silenced(m, noqa))
+    return sorted(found, key=lambda f: (f.cell or 0, f.line, f.column, f.code))
+
+
+def _in_own_file(match: _Match) -> _Match | None:
+    """Move a match in an imported helper to its call, unless the helper has the finding itself."""
+    if not match.term.scope.module.is_imported:
+        return match
+    term = match.term if match.term.scope.caller else match.anchor
+    while term.scope.module.is_imported:
+        scope = term.scope
+        if not (scope.call and scope.function) or _holds(scope.module.read(scope.function), match):
+            return None
+        term = scope.call
+    return match._replace(hit=replace(match.hit, term=term, fix=None))
+
+
+def _holds(scope: Scope, match: _Match) -> bool:
+    terms = (term for term in scope.terms if term.node is match.anchor.node)
+    return any(any(match.rule.check(term)) for term in terms if term.op in match.rule.on)
 
 
 def _winners(matches: list[_Match]) -> Iterator[_Match]:
-    """Keep one match for each rule and place, less those that another rule's match covers."""
+    """Yield the matches, less those that another rule's match covers."""
     beaten: set[tuple[str, object]] = set()
     for rule, hit, anchor in matches:
         if rule.beats:
             for part in (*_expression(hit.term), *hit.covers, anchor):
                 beaten.update((code, part.origin.node) for code in rule.beats)
-    kept: dict[tuple[str, Position], _Match] = {}
     # A helper is also read at each of its calls. Its own reading comes first.
     for match in sorted(matches, key=lambda match: match.term.scope.caller is not None):
         code = match.rule.code
         if (code, match.term.node) not in beaten and (code, match.anchor.node) not in beaten:
-            kept.setdefault((code, _span(match.term)[0]), match)
-    yield from kept.values()
+            yield match
 
 
 def _expression(term: Term) -> Iterator[Term]:
@@ -101,6 +103,8 @@ def _finding(source: Source, match: _Match) -> Finding:
     cell, shown_first = source.locate(first)
     # What suits one call of a helper may not suit the others.
     fix = None if scope.caller else match.hit.fix
+    if any(isinstance(at, ImportedPosition) for edit in fix or () for at in edit[:2]):
+        fix = None
     return Finding(
         code=rule.code,
         rule=rule.name,

@@ -53,6 +53,21 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Crash:
+    """A failure of the linter itself on some file."""
+
+    path: str
+    traceback: str
+
+    def __str__(self) -> str:
+        heading = (
+            f"{self.path}: internal error. This is a bug in qnumcheck and no fault of the file,"
+            " which was not linted. Please report it, with this:"
+        )
+        return "\n".join(map(escape_ci, [heading, *self.traceback.splitlines()]))
+
+
+@dataclass(frozen=True)
 class Report:
     """The findings in some files, and one error for each file or cell that could not be read."""
 
@@ -60,10 +75,11 @@ class Report:
     unreadable: tuple[InputError, ...]
     files: int
     in_baseline: int = 0
+    crashes: tuple[Crash, ...] = ()
 
     @property
     def ok(self) -> bool:
-        return not self.findings and not self.unreadable
+        return not (self.findings or self.unreadable or self.crashes)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -73,12 +89,13 @@ class Report:
         found = counted(len(self.findings), "finding") if self.findings else "No findings"
         cells = sum(isinstance(error, CellError) for error in self.unreadable)
         unread = len(self.unreadable) - cells
-        parts = [f"{found} in {counted(self.files - unread, 'file')}"]
+        parts = [f"{found} in {counted(self.files - unread - len(self.crashes), 'file')}"]
         safe = sum(finding.fix_is_safe for finding in self.findings)
         unsafe = sum(bool(finding.fix) for finding in self.findings) - safe
         notes = (
             (unread, "could not be read"),
             (cells, f"{'cell' if cells == 1 else 'cells'} could not be read"),
+            (len(self.crashes), "not linted, for a bug in qnumcheck"),
             (self.in_baseline, "in the baseline"),
             (safe, "fixable with --fix"),
             (unsafe, "fixable with --fix --unsafe-fixes"),
@@ -87,7 +104,7 @@ class Report:
         return "; ".join(parts) + "."
 
     def __str__(self) -> str:
-        errors = (escape_ci(str(error)) for error in self.unreadable)
+        errors = [*(escape_ci(str(error)) for error in self.unreadable), *map(str, self.crashes)]
         return "\n".join([*(f"{finding}\n" for finding in self.findings), *errors, self.summary])
 
 

@@ -3,40 +3,26 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.lint.checker import check
-from qnumcheck.lint.findings import Finding, Report
+from qnumcheck.lint.findings import Crash, Finding, Report
 from qnumcheck.lint.project.baseline import beyond_baseline
 from qnumcheck.lint.project.cache import Cache
 from qnumcheck.lint.project.discovery import Folders, absolute, display_path, require
-from qnumcheck.lint.project.facts import File, Project
+from qnumcheck.lint.project.project import Outcome, lint_project
 from qnumcheck.lint.project.settings import Selection
-from qnumcheck.lint.project.workers import spread
-from qnumcheck.lint.reading.module import ProjectFacts
+from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.notebooks import Notebook
-from qnumcheck.lint.reading.sources import MAX_BYTES, Edit
+from qnumcheck.lint.reading.sources import MAX_BYTES
 from qnumcheck.lint.rule import Rule
 
 
 def lint_paths(paths: Iterable[str | os.PathLike[str]], rules: Sequence[Rule]) -> Report:
     """Lint files and folders with their projects' settings, choosing from these rules."""
     return Linter([absolute(path) for path in paths], rules).run()
-
-
-class _FileJob(NamedTuple):
-    file: File
-    rules: Sequence[Rule]
-    facts: ProjectFacts
-
-    @property
-    def question(self) -> str:
-        """Everything beside the file's content that its findings depend on."""
-        return repr(([rule.code for rule in self.rules], self.facts))
 
 
 @dataclass
@@ -84,7 +70,7 @@ class Linter:
         projects = defaultdict(list)
         for path, root in self.targets.items():
             projects[root].append(path)
-        outcomes: dict[Path, list[Finding] | InputError] = {}
+        outcomes: dict[Path, Outcome] = {}
         for root, paths in projects.items():
             outcomes |= self._lint_project(root, paths)
 
@@ -94,7 +80,7 @@ class Linter:
             outcome = outcomes[path]
             if isinstance(outcome, InputError):
                 unreadable.append(outcome)
-            else:
+            elif not isinstance(outcome, Crash):
                 by_baseline[self.baseline_of(path) if use_baseline else None] += outcome
                 if path.suffix.lower() == ".ipynb":
                     unreadable += Notebook(self.linted[path], display_path(path)).broken_cells
@@ -104,49 +90,31 @@ class Linter:
             for finding in (beyond_baseline(baseline, findings) if baseline else findings)
         ]
         excused = sum(map(len, by_baseline.values())) - len(new)
-        files = len(self.targets) + len(self.folders.unreadable)
-        return Report(tuple(new), tuple(unreadable), files, excused)
+        crashes = tuple(outcome for outcome in outcomes.values() if isinstance(outcome, Crash))
+        files = len(outcomes) + len(self.folders.unreadable)
+        return Report(tuple(new), tuple(unreadable), files, excused, crashes)
 
-    def _lint_project(
-        self, root: Path, paths: Sequence[Path]
-    ) -> Mapping[Path, list[Finding] | InputError]:
+    def _lint_project(self, root: Path, paths: Sequence[Path]) -> Mapping[Path, Outcome]:
         if root not in self._caches:
             self._caches[root] = Cache(root, self.rules, self.use_cache)
-        cache = self._caches[root]
         others = self.folders.files(root, excluding=False) if root.is_dir() else ()
         members = [path for path in others if self.folders.root(path, root) == root]
-        outcomes: dict[Path, list[Finding] | InputError] = {}
-        files = {}
+        outcomes: dict[Path, Outcome] = {}
+        files: dict[Path, File] = {}
         for path in dict.fromkeys((*paths, *members)):
+            key = "/".join(path.parts[len(root.parts) - 1 :])
             try:
                 content, package = self._read(path), self.folders.package(path.parent)
+                files[path] = File(key, display_path(path), content, package)
             except OSError as error:
-                outcomes[path] = InputError(error.strerror or "cannot be read", display_path(path))
-                continue
-            files[path] = File(
-                path, display_path(path), content, package, cache.entry(path, content, package)
-            )
-
-        project = Project(root, files)
-        jobs = [
-            _FileJob(files[path], self._rules_for(path), project.facts(path))
-            for path in paths
-            if path in files
-        ]
-        pending = [job for job in jobs if job.file.known.get("question") != job.question]
-        size = sum(len(job.file.content) for job in pending)
-        for job, outcome in zip(pending, spread(_check, pending, size), strict=True):
-            outcomes[job.file.path] = outcome
-            if not isinstance(outcome, InputError):
-                job.file.known.update(question=job.question, findings=list(map(asdict, outcome)))
-        for file, _, _ in jobs:
-            self.linted[file.path] = file.content
-            if file.path not in outcomes:
-                outcomes[file.path] = [
-                    _restored(item, file.name) for item in file.known["findings"]
-                ]
-        cache.save(list(files))
-        return {path: outcomes[path] for path in paths}
+                if path in self.targets:
+                    cause = error.strerror or "cannot be read"
+                    outcomes[path] = InputError(cause, display_path(path))
+        readable = [path for path in paths if path in files]
+        self.linted |= {path: files[path].content for path in readable}
+        targets = {files[path].key: self._rules_for(path) for path in readable}
+        found = lint_project(list(files.values()), targets, self._caches[root])
+        return outcomes | {path: found[f.key] for path, f in files.items() if f.key in found}
 
     def _rules_for(self, path: Path) -> list[Rule]:
         return self.folders.settings(path.parent).rules_for(path, self.rules, self.selection)
@@ -156,17 +124,3 @@ class Linter:
             return self.contents[path]
         with path.open("rb") as stream:
             return stream.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
-
-
-def _check(job: _FileJob) -> list[Finding] | InputError:
-    try:
-        return check(job.file.source(), job.rules, job.facts, job.file.package)
-    except InputError as error:
-        return error
-
-
-def _restored(stored: dict[str, Any], path: str) -> Finding:
-    """Undo what JSON does to tuples."""
-    fix = tuple(Edit(tuple(start), tuple(end), text) for start, end, text in stored["fix"])
-    excerpt, in_json = tuple(stored["excerpt"]), tuple(stored["in_json"])
-    return replace(Finding(**stored), path=path, excerpt=excerpt, fix=fix, in_json=in_json)

@@ -58,6 +58,7 @@ class LintItem(pytest.Item):
             path = error.source.partition(":cell ")[0]
             if path == name or not Path(path).is_file():
                 problems.append(printable(str(error)))
+        problems += [str(crash) for crash in report.crashes if crash.path == name]
         if problems:
             pytest.fail("\n\n".join(problems), pytrace=False)
 

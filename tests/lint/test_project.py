@@ -2,7 +2,6 @@
 
 import pytest
 
-from qnumcheck.lint import runner
 from qnumcheck.lint.project import workers
 
 DOUBLE = "import jax.numpy as jnp\nx = jnp.zeros(2, dtype=jnp.float64)\n"
@@ -70,37 +69,18 @@ def test_derivatives_reach_through_the_calls_of_the_project(project, training):
 
 def test_an_attribute_that_only_the_constructor_sets_is_a_constant(project):
     code = "class A:\n    def __init__(self):\n        self.part = 0.29\n"
-    code += "    def f(self, n):\n        return int(n * self.part)\n"
+    code += "    def f(self, shots):\n        return int(shots * self.part)\n"
     project.write("a.py", code)
     project.write("b.py", code + "    def g(self):\n        self.part = 2\n")
     assert project.found() == ["a.py:5 QNC701"]
 
 
 def test_a_module_name_that_is_assigned_again_is_not_a_constant(project):
-    use = "PART = 0.29\ndef f(n):\n    return int(n * PART)\n"
+    use = "PART = 0.29\ndef f(shots):\n    return int(shots * PART)\n"
     project.write("a.py", use)
     project.write("b.py", use + "PART = 2\n")
     project.write("c.py", use + "def g():\n    global PART\n    PART = 2\n")
     assert project.found() == ["a.py:3 QNC701"]
-
-
-def test_only_a_changed_file_is_analysed_again(project, monkeypatch):
-    project.write("a.py", project.RISKY)
-    project.write("b.py", project.RISKY)
-    first = project.lint("--diff")
-    analysed, check = [], runner.check
-    monkeypatch.setattr(
-        runner, "check", lambda s, *rest: analysed.append(s.name) or check(s, *rest)
-    )
-    assert "b.py:2:5" in project.lint("b.py").out
-    analysed.clear()
-    project.lint()
-    analysed.clear()
-    project.write("b.py", project.FIXED)
-    assert project.found() == ["a.py:2 QNC605"]
-    assert analysed == ["b.py"]
-    project.write("b.py", project.RISKY)
-    assert project.lint("--diff") == first
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(project, monkeypatch):

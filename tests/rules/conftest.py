@@ -1,9 +1,6 @@
-from pathlib import Path
-
 import pytest
 
-from qnumcheck.lint.checker import check
-from qnumcheck.lint.project.facts import File, Project
+from qnumcheck.lint.project.project import lint_alone
 from qnumcheck.lint.reading.sources import Source
 from qnumcheck.rules import RULES
 
@@ -12,13 +9,7 @@ from qnumcheck.rules import RULES
 def lint():
     """Lint source text with all rules, as a project of its own."""
 
-    def findings(code, screened=True):
-        path = Path("example.py").absolute()
-        file = File(path, path.name, code.encode(), "", {})
-        facts = Project(path, {path: file}).facts(path)
-        return check(file.source(), RULES, facts, screened=screened)
-
-    return findings
+    return lambda code: lint_alone(code.encode(), RULES)
 
 
 @pytest.fixture(scope="session")

@@ -187,12 +187,6 @@ def test_a_rule_flags_its_examples_and_spares_their_near_misses_in_every_disguis
     assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize("disguise", [with_module_constants, with_helpers])
-def test_the_screen_loses_no_finding(disguise, lint):
-    for code in filter(None, (disguise(case) for case in CASES if case.is_flagged)):
-        assert lint(code) == lint(code, screened=False), code
-
-
 def test_every_fix_parses_and_removes_its_finding(lint, fixed):
     repaired = set()
     for case in CASES:

@@ -84,7 +84,6 @@ def test_the_reference_cases_give_exactly_their_findings(shared, lint):
         code = file.read_text()
         found = [{"line": finding.line, "rule": finding.rule} for finding in lint(code)]
         assert found == expected.get(f"{file.parent.name}/{file.name}", []), file.name
-        assert lint(code) == lint(code, screened=False)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,6 @@ from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Term, consumers, strip
 
-# For the screen: code that has a value for ``is_order_one`` has one of these words.
-
-
 _FORMULA = ("add", "sub", "mul", "div", "neg", "sum", "sequence")
 
 

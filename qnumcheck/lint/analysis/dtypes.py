@@ -28,8 +28,6 @@ def is_half(number_format: Format | None) -> bool:
     return number_format is not None and number_format.width < FLOAT32.width
 
 
-# For the screen: code with such a value, or with a cast to an integer, has one of these words.
-
 _KEEPING = REARRANGING | {"stored", "carried", "cast", *COPIES}
 _REAL_RESULT = frozenset({"abs", "real", "imag", "angle", "norm", "eigvalsh", "svdvals", "arctan2"})
 _ARITHMETIC = frozenset(

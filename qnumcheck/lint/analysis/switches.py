@@ -4,19 +4,12 @@ import re
 from typing import NamedTuple
 
 from qnumcheck.lint.reading.calls import spelling
+from qnumcheck.lint.reading.facts import MATMUL, X64
 from qnumcheck.lint.terms import Term
 
-X64, MATMUL = "x64", "matmul"
 _JAX_OPTIONS = {"jax_enable_x64": X64, "jax_default_matmul_precision": MATMUL}
 _JAX_CONTEXTS = {"enable_x64": X64, "default_matmul_precision": MATMUL}
 _TORCH_FLAGS = ("matmul.allow_tf32", "matmul.fp32_precision", "backends.fp32_precision")
-
-# For the screen: code that sets a switch has one of these words.
-X64_WORDS = "jax_enable_x64 JAX_ENABLE_X64 enable_x64"
-MATMUL_WORDS = (
-    "jax_default_matmul_precision JAX_DEFAULT_MATMUL_PRECISION default_matmul_precision"
-    " set_float32_matmul_precision allow_tf32 fp32_precision"
-)
 
 _OFF = frozenset({"false", "0", "no", "off", "f", "n", ""})
 _LOWERED = frozenset(

@@ -15,8 +15,6 @@ from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.terms import Term, fact, same, strip
 
-# For the screen: code that has such a value has one of these words.
-
 _NOTHING: frozenset[Tag] = frozenset()
 _KEEPING = REARRANGING | {"cast", "stored", "carried", "conj", "adjoint"}
 # Each entry of these is of the same sort as the whole.

@@ -13,7 +13,7 @@ from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.findings import Finding, Report, escape_ci
 from qnumcheck.lint.project.discovery import absolute, display_path
 from qnumcheck.lint.reading.notebooks import read_source
-from qnumcheck.lint.reading.parsing import guarded, screen
+from qnumcheck.lint.reading.parsing import on_deep_stack, outline_of
 from qnumcheck.lint.reading.sources import Edit, Source
 from qnumcheck.lint.runner import Linter
 
@@ -105,7 +105,7 @@ def _change(path: Path, before: bytes, findings: Sequence[Finding]) -> Change:
 def _parses(content: bytes, before: Source) -> bool:
     try:
         source = read_source(content, before.name)
-        guarded(source, lambda: screen(source, ()))
+        on_deep_stack(lambda: outline_of(source))
     except InputError:
         return False
     return len(source.broken_cells) <= len(before.broken_cells)

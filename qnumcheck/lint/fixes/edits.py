@@ -1,11 +1,12 @@
 """Writing a repair as edits to spans of the source. Each function gives ``None`` if it cannot."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 
-import libcst as cst
-
 from qnumcheck.lint.analysis.dtypes import library
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.expressions import dotted
 from qnumcheck.lint.reading.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
@@ -39,7 +40,6 @@ _SIBLINGS = {"numpy": ("numpy", "scipy"), "scipy": ("scipy", "numpy")}
 _BINDING = {"Power": 5, "UnaryOperation": 4, "Add": 2, "Subtract": 2}
 _BINDING |= dict.fromkeys(("Multiply", "Divide", "FloorDivide", "Modulo", "MatrixMultiply"), 3)
 _TIGHTEST = 6
-_LOOSE = (cst.BinaryOperation, cst.Comparison, cst.BooleanOperation, cst.IfExp, cst.Lambda)
 
 
 def rewrite(target: Term, template: str, like: Term | None = None, **operands: Term) -> Fix | None:
@@ -225,7 +225,8 @@ def _binding(node: cst.CSTNode) -> int:
         return 0 if isinstance(node.operator, cst.Not) else _BINDING["UnaryOperation"]
     if isinstance(node, cst.BinaryOperation):
         return _BINDING.get(type(node.operator).__name__, 1)
-    return 0 if isinstance(node, (*_LOOSE, cst.Await)) else _TIGHTEST
+    loose = cst.Comparison | cst.BooleanOperation | cst.IfExp | cst.Lambda | cst.Await
+    return 0 if isinstance(node, loose) else _TIGHTEST
 
 
 def _binding_needed(before: str, after: str) -> int:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from qnumcheck.core.errors import LimitError
 from qnumcheck.core.files import cores
@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 _BYTES_FOR_A_PROCESS = 500_000
 # About 150 MB of syntax trees. Collecting after each file takes an eighth of the time.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+# In a worker: what it does, which keeps its state from one job to the next.
+_work: list[Callable[[Any], Any]] = []
 
 
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
@@ -29,16 +31,21 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
     forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
     context = multiprocessing.get_context("fork" if forks else "spawn")
-    pool = ProcessPoolExecutor(processes, context, _start_worker)
+    pool = ProcessPoolExecutor(processes, context, _start_worker, (work,))
     try:
-        return list(pool.map(work, jobs, chunksize=min(8, 1 + len(jobs) // (8 * processes))))
+        return list(pool.map(_do, jobs, chunksize=min(8, 1 + len(jobs) // (8 * processes))))
     except BrokenExecutor:
         raise LimitError("a worker process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _do(job: object) -> Any:
+    return _work[0](job)
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    _work.append(work)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
     gc.freeze()  # Collections would otherwise go through all of libcst again and again.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

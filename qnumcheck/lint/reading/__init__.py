@@ -1,1 +1,1 @@
-"""From source text to terms: the screen on ``ast``, then libcst for what the screen lets pass."""
+"""From source text to terms, following imports between the files of a project."""

@@ -1,5 +1,7 @@
 """Making terms: each is recorded, linked to its operands, and folded if those are numbers."""
 
+from __future__ import annotations
+
 import cmath
 import math
 import operator
@@ -8,8 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import libcst as cst
-
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.operations import library_of
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Circumstances, Term, same
@@ -108,20 +109,13 @@ def _simplest(op: str, args: Sequence[Term]) -> tuple[str, Sequence[Term]]:
         return "sqrt" if args[1].number == 0.5 else "square", args[:1]
     if op == "pow" and args[0].number == math.e:
         return "exp", args[1:]
-    if op == "mul" and args[0].op == args[1].op and same(*args) and _is_written_alike(*args):
+    if op == "mul" and args[0].op == args[1].op and same(*args):
         return "square", args[:1]
     return op, args
 
 
-def _is_written_alike(first: Term, second: Term) -> bool:
-    """The screen knows a square by its spelling, so reading must go no further."""
-    left, right = (cst.Module([]).code_for_node(term.node) for term in (first, second))
-    return "".join(left.split()).strip("()") == "".join(right.split()).strip("()")
-
-
 def _fold(op: str, args: Sequence[Term]) -> complex | None:
-    # The screen could not tell that a power of one name by another is a tiny number.
-    if any(arg.number is None for arg in args) or (op == "pow" and all(arg.source for arg in args)):
+    if any(arg.number is None for arg in args):
         return None
     try:
         number: complex = _FOLDS[op](*(arg.number for arg in args))

@@ -1,11 +1,13 @@
 """Calls: the function, method and keyword forms of an operation all become the same term."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import libcst as cst
-
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.builder import Builder
+from qnumcheck.lint.reading.namespaces import is_namespace
 from qnumcheck.lint.reading.operations import (
     ANY_NUMBER,
     BUILTINS,
@@ -29,8 +31,6 @@ _OPTION_NAMES = {
     "rel_tol": "rtol",
     "dim": "axis",
 }
-# Variables that conventionally hold whichever array library is in use.
-_NAMESPACES = frozenset({"xp", "np", "jnp", "backend", "xnp"})
 # Methods that take arguments beyond their operands. On any other, they betray another meaning,
 # as in ``logger.log(message)``.
 _METHODS_WITH_OPTIONS = (
@@ -65,11 +65,17 @@ def read_call(builder: Builder, call: WrittenCall) -> Term:
     """Return the operation that a call performs, or a plain ``call`` term."""
     callee, name = call.callee, spelling(call.callee)
     term = None
-    if callee.op == "global" and callee.library:
+    if callee.text == "autoray.do" and call.args and call.args[0].op == "literal":
+        keywords = {key: value for key, value in call.keywords.items() if key != "like"}
+        named = replace(call, args=call.args[1:], keywords=keywords)
+        term = _operation(builder, named, call.args[0].text.rpartition(".")[2], "")
+    elif callee.op == "global" and callee.library:
         if not callee.text.startswith("builtins.") or name in BUILTINS:
             term = _operation(builder, call, name, callee.library)
     elif callee.op == "global" and callee.text == "functools.reduce" and len(call.args) >= 2:
         term = _reduction(builder, call)
+    elif callee.op == "global" and is_namespace(callee):
+        term = _operation(builder, call, name, "")
     elif callee.op == "attribute":
         term = _method(builder, call, callee.args[0])
     if name in ("randint", "integers") and call.args and spelling(call.args[-1]) in DTYPES:
@@ -100,7 +106,7 @@ def _method(builder: Builder, call: WrittenCall, receiver: Term) -> Term | None:
         case Term("index", [Term("attribute", [buffer], text="at"), index]), [value]:
             if name in ("set", "add", "multiply", "subtract"):
                 return builder.make("stored", (buffer, index, value), call.node, library="jax")
-    if _NAMESPACES.intersection(receiver.names[:1]):
+    if is_namespace(receiver):
         return _operation(builder, call, name, "")
     if name == "assertEqual" and len(call.args) >= 2:
         return _operation(builder, call, name, "")

@@ -1,13 +1,17 @@
 """libcst expressions to terms."""
 
-import re
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-import libcst as cst
-
-from qnumcheck.lint.analysis.naming import SELF
+from qnumcheck.lint.reading import cst
+from qnumcheck.lint.reading.annotations import hints
 from qnumcheck.lint.reading.builder import Builder
 from qnumcheck.lint.reading.calls import WrittenCall, read_call
+from qnumcheck.lint.reading.members import field_hints, member
+from qnumcheck.lint.reading.namespaces import is_namespace
+from qnumcheck.lint.reading.operations import operation
 from qnumcheck.lint.reading.scopes import Function
 from qnumcheck.lint.terms import Term
 
@@ -86,6 +90,24 @@ class Expressions(Builder):
         term: Term = reader(node)
         return term
 
+    def hints(self, annotation: cst.BaseExpression) -> dict[str, Term]:
+        """Return what an annotation says. Its own terms are not computed, so no rule sees them."""
+        written, terms = annotation, self.scope.host.terms
+        if isinstance(written, cst.SimpleString):
+            with suppress(cst.ParserSyntaxError, cst.CSTValidationError):
+                written = cst.parse_expression(written.raw_value[:200])
+        before = len(terms)
+        found = hints(self.read(written))
+        del terms[before:]
+        return {key: term.seen_at(annotation, self.place) for key, term in found.items()}
+
+    def annotated(self, value: Term, annotation: cst.BaseExpression) -> Term:
+        """Return a value with what is declared about it, if its origin tells nothing."""
+        is_opaque = value.op in ("call", "attribute", "unknown") and not value.library
+        if is_opaque and not value.source and (declared := self.hints(annotation)):
+            value.keywords = {**declared, **value.keywords}
+        return value
+
     def subscript(self, node: cst.Subscript) -> Term:
         indices = [
             self.read(item.slice.value)
@@ -114,7 +136,7 @@ class Expressions(Builder):
                 if buffer.op != "global" and (name := dotted(target.value)):
                     stored.names = buffer.names
                     self.scope.bind(name, stored)
-            case cst.Attribute() if (setting := self.read(target)).op == "global":
+            case cst.Attribute() if (setting := self._target(target)).op == "global":
                 self.make("assign", (setting, value), target)
             case _ if name := dotted(target):
                 label = name.rpartition(".")[2]
@@ -134,6 +156,13 @@ class Expressions(Builder):
                 counter = self.unknown(node, "index")
                 return self.make("sequence", (counter, self.element(iterable.args[0])), node)
         return self.make("index", (iterable, self.unknown(node)), node)
+
+    def _target(self, node: cst.Attribute) -> Term:
+        """Return the owner of an attribute that is assigned, or the attribute of a module."""
+        owner = self.read(node.value)
+        if owner.op == "global":
+            return self.imported(f"{owner.text}.{node.attr.value}", node)
+        return self.make("other", (owner,), node)
 
     def _all(self, *nodes: cst.BaseExpression) -> list[Term]:
         return [self.read(node) for node in nodes]
@@ -199,7 +228,14 @@ class Expressions(Builder):
         if name in ("None", "True", "False"):
             return Term("literal", (), node, self.place, text=name)
         value = self.scope.lookup(name) or self.scope.module.unbound(name, node)
-        return value.seen_at(node, self.place, name)
+        return self._followed(value).seen_at(node, self.place, name)
+
+    def _followed(self, value: Term) -> Term:
+        """Return what an imported name stands for, if the project defines it."""
+        if value.op != "global" or value.library:
+            return value
+        module = self.scope.module
+        return module.importer.resolve(value.text, module.file) or value
 
     def _attribute(self, node: cst.Attribute) -> Term:
         name = node.attr.value
@@ -209,15 +245,21 @@ class Expressions(Builder):
         if owner.op == "global" and owner.number is None:
             term = self.imported(f"{owner.text}.{name}", node)
             term.names = () if term.library else (name,)
-            return term
+            followed = self._followed(term)
+            return term if followed is term else followed.seen_at(node, self.place, name)
+        if is_namespace(owner):
+            if name in ("pi", "inf"):
+                return self.imported(f"math.{name}", node)
+            if operation(name):
+                return self.make("attribute", (owner,), node, text=name, names=(name,))
+        if found := member(owner, name, self.scope):
+            found = found.seen_at(node, self.place, name)
+            found.facts["receiver"] = owner
+            return found
         if name in _PROPERTIES and owner.op not in ("class", "self"):
             return self.make(_PROPERTIES[name], (owner,), node)
-        # The screen follows members only through ``self`` and the class's own name.
-        written = dotted(node.value) if owner.op in ("class", "self") else ""
-        is_member = written and written in (*SELF, re.split("[./]", owner.text)[-1])
-        if is_member and (member := self.scope.module.member(owner, name, self.scope)):
-            return member.seen_at(node, self.place, name)
-        return self.make("attribute", (owner,), node, text=name, names=(name,))
+        declared = field_hints(owner, name)
+        return self.make("attribute", (owner,), node, declared, text=name, names=(name,))
 
     def _call(self, node: cst.Call) -> Term:
         callee = self.read(node.func)
@@ -237,7 +279,8 @@ class Expressions(Builder):
             self._drop_use(callee)
         if (changed := _changed_in_place(term)) and (name := dotted(changed.node)):
             self.scope.bind(name, term)
-        if callee.function and (result := self.scope.module.inline(term, callee.function)):
+        module, receiver = self.scope.module, callee.facts.get("receiver")
+        if callee.function and (result := module.inline(term, callee.function, receiver)):
             result = result.seen_at(node, self.place)
             result.helper_call = term
             return result

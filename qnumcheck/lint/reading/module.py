@@ -1,21 +1,28 @@
 """One file as the analysis sees it. A function is parsed and read when it is first needed."""
 
+from __future__ import annotations
+
 import builtins
-import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import libcst as cst
-
+from qnumcheck.core.errors import InputError
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.calls import spelling
-from qnumcheck.lint.reading.operations import library_of, operation
-from qnumcheck.lint.reading.outline import LONGEST_HELPER, Needs, Outline, statements_in
+from qnumcheck.lint.reading.members import class_of
+from qnumcheck.lint.reading.outline import LONGEST_HELPER, Outline, statements_in
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Circumstances, Term
+
+if TYPE_CHECKING:
+    from qnumcheck.lint.reading.files import File
+    from qnumcheck.lint.reading.imports import Importer
+    from qnumcheck.lint.reading.sources import Source
+
+T = TypeVar("T")
 
 # Helpers are read in the place of their calls, as far as these limits allow.
 _DEEPEST_HELPER = 2
@@ -23,105 +30,95 @@ _MOST_TERMS = 5000
 _PLAIN_DECORATORS = frozenset(
     {"jit", "filter_jit", "compile", "staticmethod", "classmethod", "cache", "lru_cache", "njit"}
 )
-_DECLARATIONS = [
-    re.compile(rf"{word}(?<!\w{word}) +([\w, ]+)(?:$|[;#])", re.M)
-    for word in ("global", "nonlocal")
-]
 # What a fragment or a notebook means by a name that it never imports.
 _CUSTOMARY = {"np": "numpy", "jnp": "jax.numpy", "qml": "pennylane"}
 
 
-@dataclass(frozen=True)
-class ProjectFacts:
-    """What the whole project says about one of its files."""
-
-    x64: bool = False
-    matmul_default: bool = False
-    # The libraries in which gates or states are multiplied. Filled only if a setting is low.
-    quantum_products: tuple[str, ...] = ()
-    # The highest derivative taken of each of the file's functions.
-    orders: dict[str, int] = field(default_factory=dict)
-
-
 class Module:
-    """The scopes of a file, and the answers that need more than one of them."""
+    """The scopes of a file. Its methods also take the functions and classes of other modules."""
 
     def __init__(
         self,
-        text: str,
+        file: File,
+        source: Source,
         outline: Outline,
-        package: str,
-        project: ProjectFacts,
-        helper_depth: int = _DEEPEST_HELPER,
+        importer: Importer,
+        is_imported: bool = False,
     ) -> None:
-        self.text = text
+        self.file = file
+        self.source = source
+        self.text = source.code
         self.outline = outline
-        self.package = package
-        self.project = project
-        self.helper_depth = helper_depth
+        self.importer = importer
+        self.project = importer.project
+        self.is_imported = is_imported
         self.clock = count(1)
         self.classes: dict[str, Scope] = {}
         self.star_imports: list[str] = []
-        self._read: dict[Function, Scope] = {}
-        self._decorators: dict[Function, list[str]] = {}
         self._unbound: dict[str, Term] = {}
-        self._top_is_read = False
-        self.top = Scope(self, Syntax(outline.skeleton))
+        self.is_read = False
+        self.top = Scope(self, Syntax(outline.skeleton, self))
         Statements(self.top).run(self.top.syntax.tree.body)
-        self._top_is_read = True
+        self.is_read = True
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    @cached_property
-    def shared_names(self) -> frozenset[str]:
-        """The names that a function may rebind outside itself."""
-        lists = (names for pattern in _DECLARATIONS for names in pattern.findall(self.text))
-        return frozenset(re.findall(r"\w+", " ".join(lists)))
-
-    def scopes(self, needs: Needs) -> Iterator[Scope]:
-        """Yield the module's scope, and that of each function which passes the screen."""
+    def scopes(self) -> Iterator[Scope]:
+        """Yield the module's scope, and that of each function."""
         yield self.top
-        pending = [f for f in self.top.functions if f.piece is None or f.piece.may_hold(needs)]
+        pending = list(self.top.functions)
         while pending:
             scope = self.read(pending.pop())
             pending += scope.functions
             yield scope
 
-    def named(self, name: str) -> list[Function]:
-        """Return the functions that are defined under a qualified name."""
-        outer = name.rpartition("/")[0]
-        homes = [self.read(function) for function in self.named(outer)] if outer else [self.top]
-        return [function for home in homes for function in home.functions if function.name == name]
+    def can_read(self, function: Function) -> bool:
+        """Tell whether libcst can parse a function. Its own file reports one that it cannot."""
+        try:
+            return bool(function.node)
+        except InputError:
+            return False
 
     def read(self, function: Function) -> Scope:
         """Return a function's scope, with nothing known about its arguments."""
-        if function not in self._read:
-            scope = self._read[function] = self._enter(function)
-            self._run(scope, function, {}, None)
-        return self._read[function]
 
-    def inline(self, call: Term, function: Function) -> Term | None:
+        def run() -> Scope:
+            scope = _enter(function)
+            function.known["scope"] = scope, set()  # For a function that leads back to itself.
+            if self.can_read(function):
+                self._run(scope, function, {})
+            return scope
+
+        return self._once(function.known, "scope", run, function.home)
+
+    def inline(self, call: Term, function: Function, receiver: Term | None) -> Term | None:
         """Read a short helper with the arguments of one call, and return its result."""
-        callers = list(_callers(call.scope))
+        callers = list(call.scope.callers())
         if (
-            len(callers) > self.helper_depth
+            len(callers) > _DEEPEST_HELPER
             or any(caller.function is function for caller in callers)
             or len(call.scope.host.terms) > _MOST_TERMS
             or (function.piece and not function.piece.may_be_helper)
             or {"*", "**"} & call.keywords.keys()
-            or not all(name in _PLAIN_DECORATORS for name in self.decorator_names(function))
+            or not self.can_read(function)
+            or not _PLAIN_DECORATORS.issuperset(self.decorator_names(function))
         ):
             return None
         node = function.node
         if isinstance(node, cst.FunctionDef) and statements_in(node) > LONGEST_HELPER:
             return None
         names = [p.name.value for p in (*node.params.posonly_params, *node.params.params)]
-        if self._takes_self(function):
-            names = names[1:]
-        scope = self._enter(function, call.scope)
-        given = {**dict(zip(names, call.args, strict=False)), **call.keywords}
+        given = dict(call.keywords)
+        is_static = receiver and receiver.op == "class"
+        is_bound = not is_static or "classmethod" in self.decorator_names(function)
+        if names and is_bound and self._takes_self(function):
+            first = names.pop(0)
+            given |= {first: receiver} if receiver and class_of(receiver) else {}
+        given.update(zip(names, call.args, strict=False))
+        scope = _enter(function, call.scope)
+        scope.call = call
         reader = self._run(scope, function, given, call.place)
         call.facts["inlined"] = True
         if not scope.returns:
@@ -133,62 +130,70 @@ class Module:
 
     def decorator_names(self, function: Function) -> list[str]:
         """Return ``jit`` for each of ``@jit``, ``@jit(...)`` and ``@partial(jit, ...)``."""
-        if function not in self._decorators:
-            self._decorators[function] = []  # A decorator may mention what it decorates.
-            for term in self._enter(function).decorators:
-                applied = term.args[0] if term.text == "partial" and term.args else term
-                self._decorators[function].append(spelling(applied.callee or applied))
-        return self._decorators[function]
 
-    def member(self, owner: Term, name: str, asker: Scope) -> Term | None:
-        """Return a method, a class's constant, or an attribute that only ``__init__`` sets."""
-        body = self.classes.get(owner.text) if owner.op in ("class", "self") else None
-        if body is None or self._assignments[name] > 1:
-            return None
-        if not self._assignments[name]:
-            return body.variables.get(name)
-        start = body.variables.get("__init__")
-        if not (start and start.function and self._top_is_read) or asker.host.name.endswith(
-            "init__"
-        ):
-            return None
-        return self.read(start.function).variables.get(f"self.{name}")
+        def names() -> list[str]:
+            terms = _enter(function).decorators
+            applied = (t.args[0] if t.text == "partial" and t.args else t for t in terms)
+            return [spelling(term.callee or term) for term in applied]
+
+        return self._once(function.known, "decorators", names, [])
+
+    def bases(self, body: Scope) -> list[Term]:
+        """Return what a class inherits from. Reading that waits, as it may follow imports."""
+
+        def read() -> list[Term]:
+            reader = Statements(body.parent or body)
+            return [hint for base in body.bases for hint in reader.hints(base).values()]
+
+        return self._once(body.facts, "bases", read, [])
+
+    def declared(self, body: Scope, name: str) -> dict[str, Term]:
+        """Return what the annotation of a class's field says."""
+        node = body.annotations[name]
+        return self._once(body.facts, f"field {name}", lambda: Statements(body).hints(node), {})
 
     def unbound(self, name: str, node: cst.Name) -> Term:
         """Return what a name means that no scope binds."""
-        reader = Statements(self.top)
-        if operation(name) or name in ("pi", "e", "tau", "linalg", "testing"):
-            for package in reversed(self.star_imports):
-                if library_of(package):
-                    return reader.imported(f"{package}.{name}", node)
+        if starred := self.importer.starred(self, name, set()):
+            return starred
         if hasattr(builtins, name):
-            return reader.imported(f"builtins.{name}", node)
+            return self.imported(f"builtins.{name}", node)
         if name in _CUSTOMARY:
-            return reader.imported(_CUSTOMARY[name], node)
-        return self._unbound.setdefault(name, reader.unknown(node, name))
+            return self.imported(_CUSTOMARY[name], node)
+        return self._unbound.setdefault(name, Statements(self.top).unknown(node, name))
+
+    def imported(self, path: str, node: cst.CSTNode | None = None) -> Term:
+        return Statements(self.top).imported(path, node or self.top.syntax.tree)
 
     def absolute(self, name: str, level: int) -> str:
         """Return the full name of a module that is imported with ``level`` leading dots."""
-        above = self.package.split(".") if level else []
+        if not level:
+            return name
+        above = self.file.key.split("/")[:-1]
+        if len(package := self.file.package.split(".")) >= level and self.file.package:
+            above = package
         return ".".join(filter(None, (*above[: max(0, len(above) - level + 1)], name)))
 
-    @cached_property
-    def _assignments(self) -> Counter[str]:
-        """How often the file assigns an attribute of each name."""
-        return Counter(re.findall(r"\.(\w+) *(?::[^=\n]{1,80})?[-+*/@]?=(?!=)", self.text))
+    def _once(self, known: dict[str, Any], key: str, work: Callable[[], T], meanwhile: T) -> T:
+        """Keep a result with what it read. Work that leads back to itself gets ``meanwhile``."""
+        if key in known:
+            self.importer.note(known[key][1])
+        else:
+            with self.importer.noting() as reads:
+                known[key] = meanwhile, reads
+                known[key] = work(), reads
+        result: T = known[key][0]
+        return result
 
     def _takes_self(self, function: Function) -> bool:
         return function.home.is_class and "staticmethod" not in self.decorator_names(function)
 
-    def _enter(self, function: Function, caller: Scope | None = None) -> Scope:
-        scope = Scope(self, function.syntax, function.name, function.home, function, caller)
-        if isinstance(function.node, cst.FunctionDef) and caller is None:
-            reader = Statements(scope)
-            scope.decorators = tuple(reader.read(d.decorator) for d in function.node.decorators)
-        return scope
-
     def _run(
-        self, scope: Scope, function: Function, given: dict[str, Term], place: Circumstances | None
+        self,
+        scope: Scope,
+        function: Function,
+        given: dict[str, Term],
+        place: Circumstances | None = None,
     ) -> Statements:
         reader = Statements(
             scope, place or Circumstances(scope, function.conditions, scope.decorators)
@@ -202,7 +207,7 @@ class Module:
             default = reader.read(parameter.default) if parameter.default else None
             value = given.get(name) or (default if scope.caller else None)
             values[name] = value or _parameter(reader, parameter, default)
-        if ordinary and self._takes_self(function):
+        if ordinary and self._takes_self(function) and ordinary[0].name.value not in given:
             first = ordinary[0]
             values[first.name.value] = Term(
                 "self", (), first, reader.place, text=function.home.name
@@ -216,15 +221,19 @@ class Module:
         return reader
 
 
+def _enter(function: Function, caller: Scope | None = None) -> Scope:
+    home = function.home
+    if not home.module.can_read(function) and home.module.is_imported:
+        return Scope(home.module, home.syntax, function.name, home, function, caller)
+    scope = Scope(home.module, function.syntax, function.name, home, function, caller)
+    if isinstance(function.node, cst.FunctionDef) and caller is None:
+        reader = Statements(scope)
+        scope.decorators = tuple(reader.read(d.decorator) for d in function.node.decorators)
+    return scope
+
+
 def _parameter(reader: Statements, parameter: cst.Param, default: Term | None) -> Term:
     hints = {"default": default} if default else {}
-    annotation = parameter.annotation and parameter.annotation.annotation
-    if isinstance(annotation, cst.Name | cst.Attribute):
-        hints["annotation"] = reader.read(annotation)
+    if parameter.annotation and not parameter.star:
+        hints |= reader.hints(parameter.annotation.annotation)
     return Term("parameter", (), parameter, reader.place, hints, names=(parameter.name.value,))
-
-
-def _callers(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.caller

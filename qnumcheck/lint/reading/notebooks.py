@@ -8,6 +8,7 @@ from typing import Any
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.reading.magics import parses, without_magics
+from qnumcheck.lint.reading.parsing import on_deep_stack, outline_of
 from qnumcheck.lint.reading.sources import NEWLINE, CellError, Edit, Position, Source
 
 _INDENTED = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]+[^\s#]")
@@ -122,7 +123,5 @@ def _require_python(code: str, name: str) -> None:
     """Raise an ``InputError`` unless the code of one cell parses."""
     if not parses(code):
         # The syntax may only be newer than the running Python.
-        from qnumcheck.lint.reading.parsing import guarded, screen
-
         cell = Source(code.encode("utf-8-sig", "surrogatepass"), name)
-        guarded(cell, lambda: screen(cell, ()))
+        on_deep_stack(lambda: outline_of(cell))

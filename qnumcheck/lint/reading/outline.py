@@ -1,30 +1,45 @@
-"""The screen. ``ast`` is fast, so it cuts a file into pieces and lists the words of each.
+"""Cutting a file into its functions and the skeleton around them, for libcst to parse apart.
 
-libcst then parses only the pieces whose words could make a finding. A piece also gets the words
-of every import, constant and helper that it mentions, since the analysis looks through those.
+Following an import then costs the skeleton and the function that is called, not the whole file.
+Left out is only what is never read: comments, docstrings, what is raised, and huge tables.
 """
 
 import ast
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
-from qnumcheck.lint.reading.words import Words, words_below
+from qnumcheck.lint.reading.namespaces import namespaces_in
 
+MAX_DEPTH = 2000
 # A function of more statements, in all its blocks, is not read in the place of its calls.
 LONGEST_HELPER = 10
-# The word of code of which a derivative may be taken.
-DIFFERENTIATED = "differentiated"
+# libcst needs about 2 kB for each number of a table, and no rule looks inside one this large.
+_LARGEST_TABLE = 2000
+# Code of fewer characters is neither a huge table nor deeply nested.
+_SHORT = 1000
 
-# A comment that silences nothing, and could not be the end or a field of a string.
-_IDLE_COMMENT = re.compile(r" *#(?!.*(?i:noqa))[^'\"{}\\]*")
+# A comment that could not be the end or a field of a string.
+_IDLE_COMMENT = re.compile(r" *#[^'\"{}\\]*")
+_DECLARATIONS = [
+    re.compile(rf"{word}(?<!\w{word}) +([\w, ]+)(?:$|[;#])", re.M)
+    for word in ("global", "nonlocal")
+]
+_ASSIGNMENT = re.compile(r"\.(\w++) *(?::[^=\n]{1,80})?[-+*/@]?=(?!=)")
 
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
-# Each need is some groups of words, and is met by a word of every group.
-Needs = Sequence[Sequence[frozenset[str]]]
+_TABLES = (ast.List, ast.Tuple, ast.Dict, ast.Set)
+_IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class TooDeepError(Exception):
+    """The code is nested so deeply that libcst would crash on it."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +48,8 @@ class Piece:
 
     text: str
     lines: Sequence[int]
-    words: frozenset[str] | None = None
     may_be_helper: bool = True
-
-    def may_hold(self, needs: Needs) -> bool:
-        return self.words is None or _meets(self.words, needs)
+    docstring: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,8 +59,37 @@ class Outline:
     skeleton: Piece
     functions: tuple[Piece, ...] = ()
 
+    @cached_property
+    def shared_names(self) -> frozenset[str]:
+        """The names that a function may rebind outside itself."""
+        lists = (names for pattern in _DECLARATIONS for names in pattern.findall(self._code))
+        return frozenset(re.findall(r"\w+", " ".join(lists)))
 
-def unscreened(text: str) -> Outline:
+    @cached_property
+    def assignments(self) -> Counter[str]:
+        """How often the file assigns an attribute of each name."""
+        return Counter(_ASSIGNMENT.findall(self._code))
+
+    @cached_property
+    def namespaces(self) -> frozenset[str]:
+        return namespaces_in(self._code)
+
+    def parts(self) -> list[str]:
+        """Return all that another file can learn: first without reading a function, then each."""
+        overall = (
+            self.skeleton.text,
+            [piece.may_be_helper for piece in self.functions],
+            *map(sorted, (self.shared_names, self.assignments.items(), self.namespaces)),
+            "set_default_dtype" in self._code,
+        )
+        return [repr(overall), *(piece.text for piece in self.functions)]
+
+    @cached_property
+    def _code(self) -> str:
+        return "\n".join(piece.text for piece in (self.skeleton, *self.functions))
+
+
+def uncut(text: str) -> Outline:
     """Return the outline that hands a whole file to libcst."""
     return Outline(Piece(text, range(1, text.count("\n") + 2)))
 
@@ -59,46 +100,10 @@ def parse(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def outline(text: str, needs: Needs, differentiated: Collection[str] = ()) -> Outline | None:
-    """Cut a file into pieces, and note which words of the needs each has.
-
-    Returns ``None`` if no piece meets a need. ``differentiated`` holds the
-    qualified names of the functions that the project differentiates.
-    Raises what ``ast.parse`` raises, and ``RecursionError`` for a tree that is too deep.
-    """
-    vocabulary = frozenset().union(*(group for need in needs for group in need))
-    units = _units(parse(text), vocabulary)
-    # A bare operator takes its library from the file's imports.
-    imports = (words for node, words in units.items() if isinstance(node, ast.ImportFrom))
-    everywhere = {"jax", "torch"} & set().union(*(words.meanings for words in imports))
-    marked = {part for name in differentiated for part in re.split("[./]", name)}
-
-    definitions: dict[_Definition, frozenset[str]] = {}
-    outside = everywhere | ({DIFFERENTIATED} if marked else set())
-    for node, words in units.items():
-        if not isinstance(node, _Definition):
-            outside |= set() if isinstance(node, ast.ImportFrom) else words.meanings
-            continue
-        own = words.meanings | everywhere | ({DIFFERENTIATED} if node.name in marked else set())
-        if "add" in vocabulary and "add" not in own:
-            own.discard("neg")  # A sign makes a difference only in a sum.
-        definitions[node] = frozenset(own)
-    if not any(_meets(words, needs) for words in {frozenset(outside), *definitions.values()}):
-        return None
-    opaque = [value for words in units.values() for value in words.opaque]
-    return _cut(text.split("\n"), definitions, frozenset(outside), opaque)
-
-
-def _meets(words: frozenset[str], needs: Needs) -> bool:
-    return any(not any(map(words.isdisjoint, need)) for need in needs)
-
-
-def _cut(
-    lines: list[str],
-    definitions: Mapping[_Definition, frozenset[str]],
-    outside: frozenset[str],
-    opaque: Iterable[ast.expr],
-) -> Outline:
+def outline(text: str) -> Outline:
+    """Cut a file into pieces. Raises what ``ast.parse`` raises, and ``TooDeepError``."""
+    lines = text.split("\n")
+    definitions, unread = _survey(parse(text), lines)
     # libcst makes objects for an idle line too. Only one that ends a continuation is needed.
     skeleton = {
         number: line
@@ -106,41 +111,20 @@ def _cut(
         if (line and not ("#" in line and _IDLE_COMMENT.fullmatch(line)))
         or lines[number - 2].endswith("\\")
     }
-    for value in sorted(opaque, key=lambda value: (value.lineno, value.col_offset), reverse=True):
+    for value in sorted(unread, key=lambda value: (value.lineno, value.col_offset), reverse=True):
         _blank(value, skeleton)
     functions: list[Piece] = []
-    for node, words in definitions.items():
+    for node in sorted(definitions, key=lambda node: node.lineno):
         numbers = [number for number in _lines_of(node, lines) if number in skeleton]
         body = [skeleton.pop(number) for number in numbers]
         indent = lines[node.lineno - 1][: node.col_offset]
         skeleton[numbers[0]] = f"{indent}def {node.name}(): {len(functions)}"
         if indent:
             body, numbers = ["if 1:", *body], [0, *numbers]
-        functions.append(Piece("\n".join(body), numbers, words, _is_short(node)))
+        is_short, docstring = statements_in(node) <= LONGEST_HELPER, ast.get_docstring(node, False)
+        functions.append(Piece("\n".join(body), numbers, is_short, docstring or ""))
     kept = sorted(skeleton) or [1]
-    rest = "\n".join(skeleton.get(number, "") for number in kept)
-    return Outline(Piece(rest, kept, outside), tuple(functions))
-
-
-def _units(tree: ast.Module, vocabulary: frozenset[str]) -> dict[ast.AST, Words]:
-    """Return the words of each function, and of each statement outside any."""
-    classes = dict(_split(tree.body))
-    under_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in classes)
-    units = {node: words_below(node, owner, under_star) for node, owner in classes.items()}
-    for node, words in units.items():
-        owner = classes[node]
-        if "backward" in words.meanings or {"grad", "autograd"} <= words.meanings:
-            words.meanings.add(DIFFERENTIATED)
-        words.meanings &= vocabulary
-        if not isinstance(node, _Definition):
-            words.binds |= {f"{owner}.{name}" for name in words.binds}
-            words.reads |= {f"{owner}.{name}" for name in words.reads}
-            continue
-        words.binds = {name for name in words.binds if "." in name and node.name == "__init__"}
-        if _is_short(node):
-            words.binds.add(f"{owner}.{node.name}" if owner else node.name)
-    _spread(list(units.values()))
-    return units
+    return Outline(Piece("\n".join(skeleton.get(n, "") for n in kept), kept), tuple(functions))
 
 
 def statements_in(node: object) -> int:
@@ -151,51 +135,49 @@ def statements_in(node: object) -> int:
     return sum(map(statements_in, blocks)) if blocks else 1
 
 
-def _is_short(function: _Definition) -> bool:
-    return statements_in(function) <= LONGEST_HELPER
+def _survey(tree: ast.Module, lines: list[str]) -> tuple[list[_Definition], list[ast.expr]]:
+    """Return the outermost functions, and the expressions that libcst is spared."""
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    definitions: list[_Definition] = []
+    unread: list[ast.expr] = []
+    level: list[tuple[Any, bool]] = [(node, False) for node in tree.body]
+    for _ in range(MAX_DEPTH):
+        below: list[tuple[Any, bool]] = []
+        for node, is_local in level:
+            kind = type(node)
+            last = getattr(node, "end_lineno", None)
+            is_long = not last or starts[last] - starts[node.lineno - 1] > _SHORT
+            children: Iterable[ast.AST] = ()
+            if kind is ast.Expr and type(node.value) is ast.Constant:
+                unread += [node.value] if node.value.end_lineno != node.value.lineno else []
+            elif kind is ast.Raise and type(node.exc) is ast.Call:
+                unread.append(node.exc)
+                children = [node.cause] if node.cause else ()
+            elif is_long and kind in _TABLES and _is_huge_table(node):
+                unread.append(node)
+            elif is_long or getattr(node, "decorator_list", None):
+                children = ast.iter_child_nodes(node)
+            elif not isinstance(node, ast.expr):
+                children = [child for name in _BLOCKS for child in getattr(node, name, ())]
+            if not is_local and isinstance(node, _Definition):
+                definitions.append(node)
+                is_local = True
+            if children:
+                below += [(child, is_local) for child in children]
+        if not (level := below):
+            return definitions, unread
+    raise TooDeepError
 
 
-def _split(body: Sequence[ast.AST]) -> Iterator[tuple[ast.AST, str]]:
-    """Yield the outermost functions and the statements around them, each with its class's name."""
-    pending = [(node, "") for node in reversed(body)]
-    while pending:
-        node, owner = pending.pop()
-        inner: Sequence[ast.AST] = ()
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            module = getattr(node, "module", None)
-            yield from ((ast.ImportFrom(module, [alias], 0), owner) for alias in node.names)
-        elif isinstance(node, _Definition | ast.expr) or not _has_block(node):
-            yield node, owner
-        elif isinstance(node, ast.For | ast.AsyncFor):
-            yield ast.Assign([node.target], node.iter, lineno=node.lineno), owner
-            inner = [*node.body, *node.orelse]
-        else:
-            inner = list(ast.iter_child_nodes(node))
-            owner = node.name if isinstance(node, ast.ClassDef) else owner
-        pending += ((child, owner) for child in reversed(inner))
-
-
-def _has_block(node: ast.AST) -> bool:
-    return hasattr(node, "body") or isinstance(node, ast.Match)
-
-
-def _spread(units: list[Words]) -> None:
-    """Give each unit the meanings of all that it reads, directly or not."""
-    readers = defaultdict(list)
-    for unit in units:
-        for name in unit.reads:
-            readers[name].append(unit)
-    offered: dict[str, set[str]] = defaultdict(set)
-    pending = list(units)
-    while pending:
-        unit = pending.pop()
-        for name in unit.binds & readers.keys():
-            news = unit.meanings - offered[name]
-            offered[name] |= news
-            for reader in readers[name] if news else ():
-                if not news <= reader.meanings:
-                    reader.meanings |= news
-                    pending.append(reader)
+def _is_huge_table(node: ast.expr) -> bool:
+    if (node.end_lineno or 0) - node.lineno < 50 and (node.end_col_offset or 0) < _LARGEST_TABLE:
+        return False
+    size = 0
+    for part in ast.walk(node):
+        size += isinstance(part, ast.Constant)
+        if not isinstance(part, _IN_TABLES):
+            return False
+    return size > _LARGEST_TABLE
 
 
 def _lines_of(function: _Definition, lines: list[str]) -> range:

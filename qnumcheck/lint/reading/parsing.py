@@ -1,21 +1,20 @@
 """Opening a file for analysis, safely: what would crash a parser is refused with one line."""
 
+from __future__ import annotations
+
 import gc
 import io
 import re
 import sys
 import threading
 import tokenize
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-import libcst as cst
-
-from qnumcheck.core.errors import InputError
-from qnumcheck.lint.reading.outline import Needs, Outline, outline, unscreened
+from qnumcheck.lint.reading import cst
+from qnumcheck.lint.reading.outline import MAX_DEPTH, Outline, TooDeepError, outline, uncut
 from qnumcheck.lint.reading.sources import Source
-from qnumcheck.lint.reading.words import MAX_DEPTH
 
 T = TypeVar("T")
 
@@ -23,26 +22,38 @@ T = TypeVar("T")
 _FRAMES = 15 * MAX_DEPTH
 _STACK_BYTES = 128 << 20
 # libcst needs about 500 bytes of memory for each character that it parses at once.
-_LONGEST_UNSCREENED = 1_000_000
+_LONGEST_UNCUT = 1_000_000
 _DEEPEST_BRACKETS = 100
 _FIELD = re.compile(r"{[^}\n]*")
 
 
-def screen(source: Source, needs: Needs, differentiated: Collection[str] = ()) -> Outline | None:
-    """Return the outline of a file, unless it can meet none of these needs."""
+def outline_of(source: Source) -> Outline:
+    """Return the outline of a file, or raise ``InputError``."""
     try:
-        return outline(source.code, needs, differentiated)
+        return outline(source.code)
     except SyntaxError as error:
         # libcst knows newer syntax than the running Python may.
         if _libcst_can_parse(source.code):
-            return unscreened(source.code)
+            return uncut(source.code)
         raise source.error(f"syntax error: {error.msg}", error.lineno, error.offset) from None
+    except (TooDeepError, RecursionError, MemoryError):
+        cause = f"is nested more than {MAX_DEPTH} levels deep, or is too large to parse"
+        raise source.error(cause, None) from None
     except ValueError as error:
         raise source.error(f"cannot be parsed: {error}", None) from None
 
 
-def guarded(source: Source, analysis: Callable[[], T]) -> T:
-    """Run an analysis on a stack that is deep enough, and turn its failure into an InputError."""
+def tree_of(code: str, source: Source) -> cst.Module:
+    """Parse a piece of a file with libcst, or raise ``InputError``."""
+    try:
+        return cst.parse_module(code + "\n")
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
+        cause = str(getattr(error, "message", error)).partition("\n")[0]
+        raise source.error(f"libcst cannot parse it: {cause}", None) from None
+
+
+def on_deep_stack(analysis: Callable[[], T]) -> T:
+    """Run an analysis on a stack that is deep enough for the deepest tree that is accepted."""
     outcome: Future[T] = Future()
 
     def work() -> None:
@@ -60,17 +71,6 @@ def guarded(source: Source, analysis: Callable[[], T]) -> T:
         thread.start()
         thread.join()
         return outcome.result()
-    except (RecursionError, MemoryError):
-        cause = f"is nested more than {MAX_DEPTH} levels deep, or is too large to parse"
-        raise source.error(cause, None) from None
-    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
-        cause = str(getattr(error, "message", error)).partition("\n")[0]
-        raise source.error(f"libcst cannot parse it: {cause}", None) from None
-    except InputError:
-        raise
-    except Exception as error:
-        # One file that trips the analysis must neither pass nor end the run for all the others.
-        raise source.error(f"internal error in the linter: {error!r:.100}", None) from error
     finally:
         threading.stack_size(stack)
         sys.setrecursionlimit(frames)
@@ -80,7 +80,7 @@ def guarded(source: Source, analysis: Callable[[], T]) -> T:
 
 def _libcst_can_parse(code: str) -> bool:
     try:
-        if len(code) > _LONGEST_UNSCREENED or not _is_shallow(code):
+        if len(code) > _LONGEST_UNCUT or not _is_shallow(code):
             return False
         cst.parse_module(code + "\n")
     except (SyntaxError, ValueError, tokenize.TokenError, cst.ParserSyntaxError, cst.CSTLogicError):

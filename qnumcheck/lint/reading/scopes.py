@@ -2,39 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import libcst as cst
-from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
-
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.outline import Piece
+from qnumcheck.lint.reading.parsing import tree_of
 from qnumcheck.lint.reading.sources import Position
 from qnumcheck.lint.terms import Condition, Term
 
 if TYPE_CHECKING:
+    from libcst.metadata import CodeRange
+
     from qnumcheck.lint.reading.module import Module
+
+
+class ImportedPosition(Position):
+    """A position in another file than the one that is linted, where no fix may be made."""
 
 
 class Syntax:
     """The libcst tree of a piece. Positions are costly, and wait until there is a finding."""
 
-    def __init__(self, piece: Piece) -> None:
+    def __init__(self, piece: Piece, module: Module) -> None:
         self.piece = piece
-        self.tree = cst.parse_module(piece.text + "\n")
+        self.tree = tree_of(piece.text, module.source)
+        self._position = ImportedPosition if module.is_imported else Position
 
     @cached_property
     def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
-        return MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
+        wrapper = cst.MetadataWrapper(self.tree, unsafe_skip_copy=True)
+        return wrapper.resolve(cst.metadata.PositionProvider)
 
     def span(self, node: cst.CSTNode) -> tuple[Position, Position]:
         """Return where a node starts and ends in the file, without its own parentheses."""
         start, end, lines = self._ranges[node].start, self._ranges[node].end, self.piece.lines
         last = lines[min(end.line, len(lines)) - 1]
-        return (lines[start.line - 1], start.column), (last, end.column)
+        first = lines[start.line - 1]
+        return self._position((first, start.column)), self._position((last, end.column))
 
 
 @dataclass(eq=False)
@@ -46,24 +54,42 @@ class Function:
     home: Scope
     defined_at: int
     conditions: tuple[Condition, ...]
+    # What ``Module`` has read of it.
+    known: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def piece(self) -> Piece | None:
-        """The piece that holds the definition, if only a stub has been parsed."""
+    def key(self) -> str:
+        """Its name in the whole project."""
+        return f"{self.home.module.file.key}:{self.name}"
+
+    @cached_property
+    def _index(self) -> int | None:
         module = self.home.module
         match self.stub.body:
             case cst.SimpleStatementSuite(body=[cst.Expr(value=cst.Integer(value=index))]) if (
                 module.outline.functions and self.home.syntax is module.top.syntax
             ):
-                return module.outline.functions[int(index)]
+                return int(index)
         return None
 
     @cached_property
-    def syntax(self) -> Syntax:
-        return Syntax(self.piece) if self.piece else self.home.syntax
+    def piece(self) -> Piece | None:
+        """The piece that holds the definition, if only a stub has been parsed."""
+        return None if self._index is None else self.home.module.outline.functions[self._index]
 
     @cached_property
+    def syntax(self) -> Syntax:
+        return Syntax(self.piece, self.home.module) if self.piece else self.home.syntax
+
+    @property
     def node(self) -> cst.FunctionDef | cst.Lambda:
+        module = self.home.module
+        if module.is_imported and self.piece:
+            module.importer.note([f"{module.file.key}#{self._index}"])
+        return self._node
+
+    @cached_property
+    def _node(self) -> cst.FunctionDef | cst.Lambda:
         if self.piece is None:
             return self.stub
         definition: cst.CSTNode = self.syntax.tree.body[0]
@@ -86,12 +112,16 @@ class Scope:
     parent: Scope | None = None
     function: Function | None = None
     caller: Scope | None = None
+    call: Term | None = None
     variables: dict[str, Term] = field(default_factory=dict)
     terms: list[Term] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
     decorators: tuple[Term, ...] = ()
     returns: list[Term] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
+    # A class's bases, and the annotations of its fields, as they are written.
+    bases: Sequence[cst.BaseExpression] = ()
+    annotations: dict[str, cst.BaseExpression] = field(default_factory=dict)
     _rebound_at: dict[str, int] = field(default_factory=dict)
     _undo: list[dict[str, Term | None]] = field(default_factory=list)
 
@@ -104,6 +134,13 @@ class Scope:
         outer = self.parent if self.is_class else self.caller
         return outer.host if outer else self
 
+    def callers(self) -> Iterator[Scope]:
+        """Yield this scope, and each in which it is being read in the place of a call."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.caller
+
     def text_of(self, node: cst.CSTNode) -> str:
         """Return the source of a node of this scope, without its own parentheses."""
         (first, start), (last, end) = self.syntax.span(node)
@@ -115,7 +152,7 @@ class Scope:
     def terms_before(self, term: Term) -> list[Term]:
         """Return what has surely run before a term: the module's imports, and its own scope."""
         own = self.host.terms[: self.host.terms.index(term)]
-        top = self.module.top
+        top = self.host.module.top
         return own if self.host is top else [t for t in top.terms if t.op == "import"] + own
 
     def bind(self, name: str, value: Term) -> None:
@@ -134,7 +171,7 @@ class Scope:
                 value = scope.variables[name]
                 # A function may run at any time after its definition.
                 changes = function and (
-                    name in self.module.shared_names
+                    name in self.module.outline.shared_names
                     or scope._rebound_at.get(name, 0) > function.defined_at
                 )
                 if changes and value.op not in ("global", "function", "class"):

@@ -1,10 +1,11 @@
 """libcst statements: which assignment reaches each name, and which tests hold on the way."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import libcst as cst
-
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.expressions import Expressions, dotted, operator_name
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Circumstances, Term
@@ -43,8 +44,7 @@ class Statements(Expressions):
             case cst.Import() | cst.ImportFrom():
                 self._import(node)
             case cst.AnnAssign():
-                if node.value:
-                    self.assign(node.target, self.read(node.value))
+                self._declare(node)
             case cst.AugAssign():
                 operands = self.read(node.target), self.read(node.value)
                 self.assign(node.target, self.make(operator_name(node.operator), operands, node))
@@ -66,8 +66,18 @@ class Statements(Expressions):
                 return False
         return True
 
+    def _declare(self, node: cst.AnnAssign) -> None:
+        annotation = node.annotation.annotation
+        if self.scope.is_class and isinstance(node.target, cst.Name):
+            self.scope.annotations[node.target.value] = annotation
+        if node.value:
+            self.assign(node.target, self.annotated(self.read(node.value), annotation))
+
     def give(self, result: Term) -> None:
         """Return a value. From a helper read in place, it goes on to the caller's operations."""
+        node = self.scope.function and self.scope.function.node
+        if isinstance(node, cst.FunctionDef) and node.returns:
+            result = self.annotated(result, node.returns.annotation)
         self.scope.returns.append(result)
         if self.scope.caller is None:
             self.make("other", (result,), result.node)
@@ -159,6 +169,7 @@ class Statements(Expressions):
         outer, name = self.scope, node.name.value
         prefix = outer.name and outer.name + ("." if outer.is_class else "/")
         body = Scope(outer.module, outer.syntax, prefix + name, parent=outer)
+        body.bases = [base.value for base in node.bases]
         Statements(body, self.place).run(node.body.body)
         outer.functions += body.functions
         outer.module.classes[body.name] = body

@@ -1,0 +1,61 @@
+"""The files of a project, and which of them an import means."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from qnumcheck.lint.reading.notebooks import read_source
+from qnumcheck.lint.reading.sources import Source
+
+
+@dataclass(frozen=True)
+class File:
+    """``key`` is its path from the folder above its project, and ``name`` as messages show it."""
+
+    key: str
+    name: str
+    content: bytes
+    package: str = ""
+
+    def source(self) -> Source:
+        return read_source(self.content, self.name)
+
+    @cached_property
+    def module_names(self) -> list[str]:
+        """Each name that an import may give it, from any folder above its package."""
+        path = PurePosixPath(self.key)
+        if path.suffix != ".py":
+            return []
+        own = [] if path.stem == "__init__" else [path.stem]
+        words = [*filter(None, self.package.split(".")), *own]
+        folders = [*path.parent.parts, *own][: -len(words)]
+        return [".".join(folders[start:] + words) for start in range(len(folders) + 1)]
+
+
+class ModuleIndex:
+    """Finds a project's modules by their dotted names."""
+
+    def __init__(self, files: Iterable[File]) -> None:
+        self._files = defaultdict(list)
+        for file in files:
+            for name in file.module_names:
+                self._files[name].append(file)
+
+    def find(self, name: str, user: File) -> File | None:
+        """Return the module of this name that lies nearest to a file, unless two are as near."""
+        files = self._files.get(name, [])
+        if name in sys.stdlib_module_names:  # Only a script's neighbour hides such a module.
+            beside = PurePosixPath(user.key).with_name(f"{name}.py").as_posix()
+            files = [file for file in files if file.key == beside and not user.package]
+        if len(files) < 2:
+            return files[0] if files else None
+        first, second, *_ = sorted(files, key=lambda file: _distance(file, user))
+        return first if _distance(first, user) < _distance(second, user) else None
+
+
+def _distance(file: File, user: File) -> tuple[int, int]:
+    folders = PurePosixPath(file.key).parents
+    return -len({*folders} & {*PurePosixPath(user.key).parents}), len(folders)
