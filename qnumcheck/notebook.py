@@ -52,7 +52,7 @@ class _Magic:
 
         self._block.close()
         if self._log and (self._log.computed or self._is_for_the_cell):
-            display(self._log)
+            display(self._log)  # type: ignore[no-untyped-call]
         self._log, self._is_for_the_cell = None, False
 
 

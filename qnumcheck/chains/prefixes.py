@@ -50,7 +50,7 @@ def walk(gates: Integers, lengths: Integers, size: int) -> tuple[Walk, Integers]
     table = np.zeros(steps.sum() * width, np.uint32)
     table[places] = rows[np.concatenate(parents)]
     applied = np.repeat(names % count, steps).astype(np.uint32)
-    return Walk(applied, table.reshape(-1, width), rows[reached]), rows[before]
+    return Walk(applied, table.reshape(-1, width), rows[reached]), rows[before].astype(int)
 
 
 @jax.jit

@@ -38,7 +38,7 @@ class ProductTree:
 
     def written_out(self) -> Integers:
         """Return the gates of all chains end to end, as places in ``labels``."""
-        nodes = self.ends[self.ends != IDENTITY]
+        nodes: Integers = self.ends[self.ends != IDENTITY]
         while (are_products := nodes >= self.leaves).any():
             factors = self.pairs[nodes[are_products] - self.leaves].ravel()
             nodes = np.repeat(nodes, 1 + are_products)

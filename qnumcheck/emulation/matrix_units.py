@@ -31,10 +31,9 @@ def multiply(
     is_complex = any(np.issubdtype(x.dtype, np.complexfloating) for x in (lhs, rhs))
     lhs, rhs = (x.astype(np.complex64 if is_complex else np.float32) for x in (lhs, rhs))
     dimensions, sharding = params["dimension_numbers"], params.get("out_sharding")
-    dot = partial(
-        lax.conv_general_dilated if is_convolution(params) else lax.dot_general,
-        **params | {"precision": lax.Precision.HIGHEST, "preferred_element_type": None},
-    )
+    operation: Any = lax.conv_general_dilated if is_convolution(params) else lax.dot_general
+    exactly = {"precision": lax.Precision.HIGHEST, "preferred_element_type": None}
+    dot = partial(operation, **params | exactly)
     if arithmetic.pieces is None and not (is_complex and by_three):
         return lax.convert_element_type(_of_rounded(dot, arithmetic, lhs, rhs), dtype)
 

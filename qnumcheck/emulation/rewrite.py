@@ -138,7 +138,8 @@ class _Rewriter:
         return jaxprs.computed_by(equation, matrix_units.multiply, settings, with_params=True)
 
     def _function(self, equation: Any, notes: list[PendingEntry]) -> Any:
-        primitive, first = equation.primitive.name, next(iter(equation.invars), None)
+        primitive = equation.primitive.name
+        first: Any = next(iter(equation.invars), None)
         is_literal = isinstance(first, core.Literal)
         # In eager code the 1 of `1 / x` is an argument, whose value is known only when it runs.
         may_be_one = (

@@ -91,11 +91,12 @@ def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
     from qnumcheck.emulation import arithmetic
 
     # The test's other threads see only the process's setting.
+    config: Any = jax.config
     before = jax.enable_x64.get_global()
-    jax.config.update("jax_enable_x64", dtype == "complex128")
+    config.update("jax_enable_x64", dtype == "complex128")
     with arithmetic(dtype, target, lists=True, beside_host=True):
         yield Setting(dtype, target)
-    jax.config.update("jax_enable_x64", before)
+    config.update("jax_enable_x64", before)
 
 
 def _cases(marker: pytest.Mark) -> list[Any]:
