@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real, seems_complex
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
@@ -31,10 +34,20 @@ def check(term: Term) -> Iterator[Hit]:
     asked, value = asked_dtype(term), term.args[0]
     if not asked or asked.kind != "float" or is_real(value) or value.text == "real_if_close":
         return
-    sources = parts(value, enter=lambda part: part.op in _PASSING and part.text != "real_if_close")
-    is_spectral = any(part.op in ("eigvals", "sqrtm") and part.library for part in sources)
-    if is_spectral or is_complex(value) or (value.op in ("vdot", "trace") and seems_complex(value)):
+    sources = parts(value, enter=_passes_dtype)
+    if is_complex(value) or any(map(_has_complex_dtype, sources)):
         yield Hit(term)
+
+
+def _passes_dtype(term: Term) -> bool:
+    return term.op in _PASSING and term.text != "real_if_close" and not is_real(term)
+
+
+def _has_complex_dtype(term: Term) -> bool:
+    if term.op in ("eig", "eigvals", "sqrtm"):
+        return bool(term.library)
+    is_bracket = term.op in PRODUCTS and has(term, Tag.OVERLAP) and not is_real(term)
+    return is_bracket or (term.op in ("vdot", "trace") and seems_complex(term))
 
 
 RULE = Rule(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import number_or_default
-from qnumcheck.lint.analysis.dtypes import common_precision
+from qnumcheck.lint.analysis.dtypes import common_precision, precision
 from qnumcheck.lint.reading.operations import CLAMPS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -16,7 +16,11 @@ from qnumcheck.lint.terms import Term
 def check(term: Term) -> Iterator[Hit]:
     operands = term.args[1:] if term.op == "where" else [*term.args, *term.keywords.values()]
     sizes = [abs(number_or_default(operand) or 0) for operand in operands]
-    held = common_precision(operand for operand in operands if operand.number is None)
+    held = (
+        precision(term)
+        if term.op in ("full", "cast")
+        else common_precision(operand for operand in operands if operand.number is None)
+    )
     if held and any(2**held.max_exponent <= size < math.inf for size in sizes):
         yield Hit(term)
 
@@ -25,7 +29,7 @@ RULE = Rule(
     hazard=HAZARDS["constant-out-of-range"],
     reason=__doc__,
     check=check,
-    on=("less", "less_equal", "mul", "div", "add", "sub", "where", *CLAMPS),
+    on=("less", "less_equal", "mul", "div", "add", "sub", "where", "full", "cast", *CLAMPS),
     bad="capped = jnp.minimum(jnp.exp(x), 1e100)",
     good="capped = jnp.minimum(jnp.exp(x), jnp.finfo(x.dtype).max)",
     witness=Witness(

@@ -33,6 +33,9 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _is_mostly_zero(value: Term) -> bool:
     matrix = strip(unscaled(value), ("reshape", "transpose", "stored"))
+    if matrix.op == "sequence" and is_literal(matrix):
+        entries = [entry for row in matrix.args if row.op == "sequence" for entry in row.args]
+        return 0 < len(entries) <= 2 * sum(map(is_zero, entries))
     is_sparse = value.text in ("toarray", "todense", "to_dense")
     return is_sparse or matrix.op in ("eye", "kron", "zeros", "diag")
 

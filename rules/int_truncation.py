@@ -21,13 +21,17 @@ from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers, same, strip, strip_casts
 
 HAZARD = HAZARDS["int-truncation"]
+_SHARES = r"(?i)(^|_)(p|share|freq|frequency)$"
 _TOTALS = r"(?i)(^|_)(runs|reps|repetitions|trials|samples|steps|counts?)$"
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     value = strip(term.args[0], ("copy", "index", "each"))
-    if is_integer_cast(term) and _should_be_whole(value) and not _is_meant_as_floor(term, value):
+    if term.op != "cast":  # An explicit floor is meant, but not of a number of digits.
+        if _counts_digits(term if term.op == "floor_divide" else value):
+            yield Hit(term)
+    elif is_integer_cast(term) and _should_be_whole(value) and not _is_meant_as_floor(term, value):
         yield Hit(term, _rounded(term))
 
 
@@ -49,12 +53,16 @@ def _is_share(product: Factors) -> bool:
     """Recognise a number of shots times a fraction, or any count times a probability."""
     if len(product.below) > 1 or len(product.above) != 2:
         return False
-    return any(
-        (_is_named(total, _TOTALS) or has(total, Tag.SHOTS) or has(share, Tag.PROBABILITY))
-        and total.op not in ELEMENTARY
-        and (_is_inexact_decimal(share) if share.number else not is_integer(share) or product.below)
-        for total, share in (product.above, reversed(product.above))
-    )
+    for total, share in (product.above, reversed(product.above)):
+        is_total = has(total, Tag.SHOTS) or _is_named(total, _TOTALS)
+        if share.number is not None:  # A fixed part of some samples is a split of data.
+            if is_total and _is_inexact_decimal(share) and not _is_named(total, "samples|count"):
+                return True
+        elif total.op not in ELEMENTARY and (product.below or not is_integer(share)):
+            is_named = has(share, Tag.PROBABILITY) or _is_named(share, _SHARES)
+            if is_total or (is_named and total.number is None):
+                return True
+    return False
 
 
 def _is_named(term: Term, pattern: str) -> bool:
@@ -63,7 +71,7 @@ def _is_named(term: Term, pattern: str) -> bool:
 
 def _counts_digits(value: Term) -> bool:
     """Recognise ``log(size) / log(base)``. In double precision the base 2 never falls short."""
-    if value.op == "div" and all(arg.op in LOGS for arg in value.args):
+    if value.op in ("div", "floor_divide") and all(arg.op in LOGS for arg in value.args):
         base = value.args[1].args[0]
     elif value.op == "log_base":
         base = value.keywords["base"]
@@ -110,7 +118,7 @@ RULE = Rule(
     hazard=HAZARD,
     reason=__doc__,
     check=check,
-    on=("cast",),
+    on=("cast", "floor", "floor_divide"),
     fix="unsafe",
     bad="steps = int(total_time / dt)",
     good="steps = round(total_time / dt)",

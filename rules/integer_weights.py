@@ -22,9 +22,10 @@ _DIGITS = "(?i)bit|digit|sample|outcome|measure|shot"
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     base, exponent = term.args
-    is_power = base.number == 1 if term.op == "shift" else (base.real or 0) >= 2
+    is_power = type(base.number) is int and (term.op == "shift" or (base.real or 0) >= 2)
+    shifts_digits = term.op == "shift" and any(use.op == "sum" for use in term.uses)
     places = strip_views(exponent)
-    if not is_power or type(base.number) is not int or places.op != "arange":
+    if not (is_power or shifts_digits) or places.op != "arange":
         return
     held = dtype(exponent)
     is_machine = held.kind in ("int", "uint") if held else not places.option("dtype")
@@ -34,11 +35,16 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _weighs_digits(powers: Term) -> bool:
     uses = consumers(powers, through=lambda use: use.op in (*REARRANGING, "cast"))
-    sums = [
-        use
-        for use in uses
-        if use.op in PRODUCTS or (use.op == "mul" and any(later.op == "sum" for later in use.uses))
-    ]
+    sums = (
+        [powers]
+        if powers.args[0].number is None
+        else [
+            use
+            for use in uses
+            if use.op in PRODUCTS
+            or (use.op == "mul" and any(later.op == "sum" for later in use.uses))
+        ]
+    )
     # The wires of one gate are few. Samples, and arrays that set the count themselves, may be wide.
     names = (name for use in sums for digits in use.args for name in strip_views(digits).names)
     is_sized = contains(powers, lambda part: part.op == "len" or part.text in ("shape", "size"))

@@ -22,6 +22,8 @@ def check(term: Term) -> Iterator[Hit]:
     x = taken or one_plus(total)
     if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):
         return
+    if x.op == "exp" and term.uses and all(use.op == "add" for use in term.uses):
+        return  # The correction to the larger of two exponents, as in softplus.
     if is_moderate(x, term) or is_absorbed(term) or is_made_whole(term):
         return
     # A sum that is used in several more places is a quantity of its own, not a step to the log.

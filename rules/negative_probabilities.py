@@ -12,7 +12,7 @@ from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
-_SIGNED = ("diag", "diagonal", "eigvals", "eigvalsh", "eigh")
+_SIGNED = ("diag", "diagonal", "eigvals", "eigvalsh", "eigh", "trace")
 _PASSING = (REARRANGING | {"cast", "real", "div"}).difference(_SIGNED)
 
 

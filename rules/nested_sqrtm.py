@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import contains, strip_views
 from qnumcheck.lint.analysis.guards import unclamped
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
@@ -24,11 +26,16 @@ def check(term: Term) -> Iterator[Hit]:
         if values.op not in ("eigvals", "eigvalsh", "eigh", "eig"):
             return
         inner = strip_views(values.args[0])
-    if inner.op in PRODUCTS and contains(inner, _is_matrix_root):
+    if inner.op not in PRODUCTS:
+        return
+    are_states = all(has(factor, Tag.DENSITY) or "sigma" in factor.names for factor in inner.args)
+    if are_states or contains(inner, _is_matrix_root):
         yield Hit(term)
 
 
 def _is_matrix_root(term: Term) -> bool:
+    if term.op == "sqrt":
+        return has(term.args[0], Tag.EIGENVALUES)
     return term.op == "sqrtm" or (term.op == "call" and "sqrt" in term.text)
 
 

@@ -3,6 +3,7 @@ equal states, rounding makes the difference slightly negative half of the time, 
 A clamp prevents the NaN, but still leaves an error of the root of eps.
 """
 
+import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
@@ -45,7 +46,8 @@ def _is_regime(larger: Term, smaller: Term) -> bool:
     given = ("parameter", "unknown", "attribute", "literal", "global", "slice", "sequence")
     ends = (p for side in (larger, smaller) for p in parts(side, lambda p: p.op in plain))
     are_given = all(end.op in (*plain, *given) or end.number is not None for end in ends)
-    has_scale = smaller.op == "div" or (larger.number is None and not _sides(larger))
+    is_ratio = any(re.search("ratio|damp|zeta", name) for name in smaller.names)
+    has_scale = is_ratio or smaller.op == "div" or (larger.number is None and not _sides(larger))
     return are_given and has_scale and not has(smaller, Tag.OVERLAP, Tag.FIDELITY)
 
 

@@ -17,7 +17,7 @@ from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
 HAZARD = HAZARDS["variance-by-moments"]
 _AVERAGES = ("mean", "sum", "average", "trace", "vdot", "inner", "norm", *PRODUCTS)
-_SQUARES = r"sq(?!rt)|second|[a-z]_?2($|_)"
+_SQUARES = r"sq(?!rt)|second|^ss$|[a-z]_?2($|_)"
 _TRANSPARENT = ("mul", "div", "conj", "adjoint", "transpose", "real", "abs", "cast", "copy", "each")
 
 

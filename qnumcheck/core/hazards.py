@@ -209,8 +209,7 @@ _ROWS = (
     ),
     Hazard(
         "negative-probabilities",
-        "Rounding can leave a zero on this diagonal just below 0, and NumPy then raises "
-        "ValueError.",
+        "Rounding can leave a zero probability just below 0, and NumPy then raises ValueError.",
         "Clip at 0, then divide by the sum.",
         "QNC309",
     ),

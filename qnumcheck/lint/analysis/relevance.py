@@ -10,7 +10,7 @@ from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import asked_dtype
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.reading.operations import ELEMENTARY, PRODUCTS, ROUNDINGS
-from qnumcheck.lint.terms import Term, consumers, parts
+from qnumcheck.lint.terms import Term, consumers, parts, same
 
 T = TypeVar("T")
 
@@ -76,7 +76,11 @@ def is_absorbed(small: Term) -> bool:
     def joins_large_term(total: Term) -> bool:
         own = {part.origin for _, part in addends(small)}
         others = (p for _, p in addends(total) if p.origin not in own and not _holds(p, small))
-        return any(map(_is_of_order_one, others))
+        # In ``start + small * (end - start)`` the small result is a share of the way.
+        scales = [arg for use in small.uses if use.op == "mul" for arg in use.args]
+        ends = [end for scale in scales if scale.op == "sub" for end in scale.args]
+        ends = [end for end in ends if end.origin not in own]
+        return any(_is_of_order_one(p) or any(same(p, end) for end in ends) for p in others)
 
     uses = consumers(small, through=passes)
     return bool(uses) and all(
