@@ -45,10 +45,11 @@ def _weighs_digits(powers: Term) -> bool:
             or (use.op == "mul" and any(later.op == "sum" for later in use.uses))
         ]
     )
-    # The wires of one gate are few. Samples, and arrays that set the count themselves, may be wide.
+    # The wires of one gate are few. Samples and a caller's arrays may be wide.
     names = (name for use in sums for digits in use.args for name in strip_views(digits).names)
     is_sized = contains(powers, lambda part: part.op == "len" or part.text in ("shape", "size"))
-    return bool(sums) and (is_sized or any(re.search(_DIGITS, name) for name in names))
+    is_given = any(digits.op == "parameter" for use in sums for digits in use.args)
+    return bool(sums) and (is_sized or is_given or any(re.search(_DIGITS, name) for name in names))
 
 
 RULE = Rule(
