@@ -46,7 +46,10 @@ def _remainder(term: Term) -> Iterator[Hit]:
     met = list(_what_it_meets(term))
     tests_far_end = any(contains(value, _is_turn) or (value.real or 0) > 6 for _, value in met)
     if any(_tests_zero(*pair) for pair in met) and not tests_far_end:
-        yield Hit(term, rewrite(term, HAZARD.rewrites["x % turn"], x=x, turn=turn))
+        # The distance to a whole turn suits a test for zero, and no other use of the angle.
+        is_only_tested = all(_tests_zero(*pair) for pair in met) and len(term.uses) == 1
+        fix = rewrite(term, HAZARD.rewrites["x % turn"], x=x, turn=turn)
+        yield Hit(term, fix if is_only_tested else None)
 
 
 def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:

@@ -12,6 +12,7 @@ from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
+from qnumcheck.lint.fixes.proofs import must_be_within_one
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -24,7 +25,7 @@ def check(term: Term) -> Iterator[Hit]:
     [cosine] = term.args
     low, high = bounds(cosine, term)
     if (low < -1 or high > 1) and _is_computed_cosine(cosine) and not is_complex(term):
-        yield Hit(term, clamp(cosine, -1, 1, like=term))
+        yield Hit(term, clamp(cosine, -1, 1, like=term) if must_be_within_one(cosine) else None)
 
 
 def _is_computed_cosine(term: Term) -> bool:

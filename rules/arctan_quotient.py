@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, unscaled
+from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -21,7 +22,7 @@ def check(term: Term) -> Iterator[Hit]:
     y, x = unscaled(quotient).args
     if x.number is None and bounds(x, term).low < 0:
         template = HAZARD.rewrites["atan(y / x)" if term.library == "math" else "arctan(y / x)"]
-        is_whole = unscaled(quotient) is quotient
+        is_whole = unscaled(quotient) is quotient and not seems_complex(quotient)
         yield Hit(term, rewrite(term, template, y=y, x=x) if is_whole else None)
 
 

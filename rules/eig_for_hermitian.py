@@ -10,6 +10,7 @@ from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rename
+from qnumcheck.lint.fixes.proofs import must_be_hermitian
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -17,9 +18,9 @@ from qnumcheck.lint.terms import Term
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if term.library and has(term.args[0], Tag.HERMITIAN):
-        is_dense = term.text == term.op
+        is_certain = term.text == term.op and must_be_hermitian(term.args[0])
         yield Hit(
-            term, rename(term, "eigh" if term.op == "eig" else "eigvalsh") if is_dense else None
+            term, rename(term, "eigh" if term.op == "eig" else "eigvalsh") if is_certain else None
         )
 
 

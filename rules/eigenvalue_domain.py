@@ -13,9 +13,10 @@ from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
+from qnumcheck.lint.fixes.proofs import must_be_semidefinite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, strip
 
 
 @outside_tests
@@ -26,9 +27,16 @@ def check(term: Term) -> Iterator[Hit]:
     if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return
     if bounds(values, term).low < 0 and not is_positive(values, term):
-        fix = None if term.op in LOGS else clamp(values, 0, None, like=term)
+        can_clamp = term.op not in LOGS and _is_negative_only_by_rounding(values)
+        fix = clamp(values, 0, None, like=term) if can_clamp else None
         products = [*term.uses, *(outer for use in term.uses for outer in use.uses)]
         yield Hit(term, fix, covers=[use for use in products if use.op != "sqrt"])
+
+
+def _is_negative_only_by_rounding(values: Term) -> bool:
+    """Elsewhere a clamp would hide that a matrix is not positive."""
+    solver = strip(values, ("index", "attribute"))
+    return solver.op in ("eigh", "eigvalsh") and must_be_semidefinite(solver.args[0])
 
 
 def _decomposes_a_unitary(term: Term) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
+from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
 from qnumcheck.lint.fixes.edits import restate
@@ -23,7 +24,9 @@ def check(term: Term) -> Iterator[Hit]:
     is_harmless = is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term)
     if not is_harmless and not seems_complex(gap.value):
         template = HAZARD.rewrites["1 - exp(x)" if gap.one_first else "exp(x) - 1"]
-        yield Hit(term, restate(term, template, gap.value, x))
+        # JAX, torch and autograd take the slope of expm1 as expm1(x) + 1, which is 0 at x = -20.
+        fix = None if derivative_order(term) else restate(term, template, gap.value, x)
+        yield Hit(term, fix, is_safe=gap.value.library in ("numpy", "math"))
 
 
 RULE = Rule(

@@ -17,7 +17,7 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     strip_views,
 )
-from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.dtypes import is_complex, seems_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_fixed, outside_tests
@@ -36,7 +36,7 @@ def check(term: Term) -> Iterator[Hit]:
     inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
     if term.op != "div" and inner and _may_overflow(exp := strip_casts(inner)):
         fix = rewrite(term, HAZARD.rewrites["log(1 + exp(x))"], x=exp.args[0])
-        yield Hit(term, fix if term.op in ("log", "log1p") else None)
+        yield Hit(term, fix if term.op in ("log", "log1p") and not seems_complex(exp) else None)
         return
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
         if exps := [exp for exp in _summed(strip_views(total)) if _may_overflow(exp)]:
@@ -47,9 +47,14 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _shifted(exp: Term, ratio: Term) -> Fix | None:
     """Subtract the largest exponent, if the weights go only into their own normalisation."""
-    is_normalised = ratio.op == "div" and ratio.args[0].origin is exp.origin and len(exp.uses) == 2
     [x] = exp.args
-    return rewrite(x, "{x} - {x}.max()", x=x) if is_normalised else None
+    if ratio.op != "div" or x.op in ("sequence", "each") or seems_complex(x):
+        return None
+    weights, total = ratio.args
+    # Along an axis, one shift for all would let whole rows vanish.
+    is_plain_sum = total.op == "sum" and total.args[0].origin is exp.origin and not total.keywords
+    is_private = weights.origin is exp.origin and (len(exp.uses), len(total.uses)) == (2, 1)
+    return rewrite(x, "{x} - {x}.max()", x=x) if is_plain_sum and is_private else None
 
 
 def _summed(total: Term) -> list[Term]:

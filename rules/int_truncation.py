@@ -10,7 +10,7 @@ from fractions import Fraction
 from qnumcheck.core.formats import FLOAT32
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import Factors, factors, number_or_default, strip_views
-from qnumcheck.lint.analysis.dtypes import is_integer, library, precision
+from qnumcheck.lint.analysis.dtypes import is_integer, precision
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
 from qnumcheck.lint.analysis.tags import has
@@ -108,10 +108,10 @@ def _is_inexact_decimal(term: Term) -> bool:
 
 
 def _rounded(cast: Term) -> Fix | None:
+    """Round away the noise of a double and no more, so that 10.9 still gives 10."""
     [x] = cast.args
-    if cast.library == "python":
-        return rewrite(cast, HAZARD.rewrites["int(x)"], x=x)
-    return rewrite(x, "{x}.round()", x=x) if library(x) or not cast.library else None
+    is_double = cast.library == "python" and precision(x) is not FLOAT32
+    return rewrite(cast, HAZARD.rewrites["int(x)"], x=x) if is_double else None
 
 
 RULE = Rule(

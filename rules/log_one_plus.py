@@ -9,6 +9,7 @@ from qnumcheck.lint.analysis.algebra import is_literal, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
 from qnumcheck.lint.analysis.relevance import is_absorbed, is_made_whole, is_moderate, outside_tests
 from qnumcheck.lint.fixes.edits import restate
+from qnumcheck.lint.fixes.proofs import must_be_real
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -29,7 +30,9 @@ def check(term: Term) -> Iterator[Hit]:
     # A sum that is used in several more places is a quantity of its own, not a step to the log.
     if len(total.uses) <= 2:
         template = HAZARD.rewrites["log(1 - x)" if taken else "log(1 + x)"]
-        yield Hit(term, restate(term, template, term, x))
+        # On the branch cut, the sign of a complex x's zero decides between +π and -π.
+        is_safe = term.library == "math" or must_be_real(x)
+        yield Hit(term, restate(term, template, term, x), is_safe=is_safe)
 
 
 RULE = Rule(
@@ -38,8 +41,8 @@ RULE = Rule(
     check=check,
     on=("log",),
     fix="safe",
-    bad="rate = -np.log(1 - error) / gate_time",
-    good="rate = -np.log1p(-error) / gate_time",
+    bad="rate = -math.log(1 - error) / gate_time",
+    good="rate = -math.log1p(-error) / gate_time",
     witness=Witness(
         setup="x = np.float32(1e-7)",
         risky="np.log(1 - x)",

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import is_literal, one_minus
+from qnumcheck.lint.analysis.derivatives import derivative_order
+from qnumcheck.lint.analysis.dtypes import library
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -21,7 +23,10 @@ def check(term: Term) -> Iterator[Hit]:
         return
     base, n = strip_casts(power).args
     if (p := one_minus(strip_casts(base))) and not is_literal(p) and (n.real is None or n.real > 4):
-        yield Hit(term, rewrite(term, HAZARD.rewrites["1 - (1 - p) ** n"], power, n=n, p=p))
+        # math.log1p raises at p = 1, and the slope of expm1 is lost far below 0.
+        is_worse = library(power) == "math" or derivative_order(term)
+        fix = rewrite(term, HAZARD.rewrites["1 - (1 - p) ** n"], power, n=n, p=p)
+        yield Hit(term, None if is_worse else fix)
 
 
 RULE = Rule(

@@ -9,6 +9,7 @@ from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, one_plus, op
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import is_absorbed, outside_tests
 from qnumcheck.lint.fixes.edits import restate
+from qnumcheck.lint.fixes.proofs import must_be_real
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
@@ -26,7 +27,9 @@ def check(term: Term) -> Iterator[Hit]:
         template = HAZARD.rewrites["1 - erf(x)" if gap.one_first else "erf(x) - 1"]
         yield Hit(term, restate(term, template, erf, x))
     elif not gap and low < 0:
-        yield Hit(term, restate(term, HAZARD.rewrites["1 + erf(x)"], erf, x))
+        # An unsigned integer has no negative.
+        fix = restate(term, HAZARD.rewrites["1 + erf(x)"], erf, x)
+        yield Hit(term, fix, is_safe=erf.library == "math" or must_be_real(x) or x.op == "div")
 
 
 RULE = Rule(

@@ -28,7 +28,7 @@ RULE = Rule(
     check=check,
     on=PRODUCTS,
     beats=("QNC203",),
-    fix="safe",
+    fix="unsafe",
     bad="""
         from jax.lax import DotAlgorithmPreset
 

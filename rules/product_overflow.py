@@ -15,7 +15,6 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     strip_views,
 )
-from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.analysis.relevance import is_made_whole, outside_tests
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
@@ -38,8 +37,10 @@ def check(term: Term) -> Iterator[Hit]:
     product = strip(term.args[0], ("abs", "real", "cast", "copy"))
     if product.op in ("prod", "det") and not _is_small(x := product.args[0]):
         template = HAZARD.rewrites[f"log(abs({product.op}(x)))"]
-        is_simple = term.op == "log" and not product.keywords and not seems_complex(term.args[0])
-        yield Hit(term, rewrite(term, template, product, x=x) if is_simple else None)
+        # Without abs, the logarithm has a phase, or a NaN that tells of a negative product.
+        is_modulus = term.args[0].op == "abs" and term.args[0].args[0] is product
+        is_simple = term.op == "log" and not product.keywords and x.op not in ("sequence", "each")
+        yield Hit(term, rewrite(term, template, product, x=x) if is_modulus and is_simple else None)
 
 
 def _is_geometric_mean(term: Term) -> bool:

@@ -13,7 +13,7 @@ from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, strip
+from qnumcheck.lint.terms import Term, same, strip
 
 
 @outside_tests
@@ -25,7 +25,11 @@ def check(term: Term) -> Iterator[Hit]:
     found = (strip(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
     determinants = [factor for factor in found if factor.op == "det"]
     if any(_may_be_real_and_negative(det.args[0]) for det in determinants):
-        yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))
+        # Only a root that rescales its own matrix is a phase. Any other may be meant to be real.
+        scaled = (arg for use in term.uses if use.op in ("mul", "div") for arg in use.args)
+        is_phase = any(same(arg, det.args[0]) for arg in scaled for det in determinants)
+        can_fix = is_phase and term.library != "math"
+        yield Hit(term, rewrite(base, "{x} + 0j", x=base) if can_fix else None)
 
 
 def _may_be_real_and_negative(matrix: Term) -> bool:

@@ -9,6 +9,7 @@ from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
+from qnumcheck.lint.fixes.proofs import must_be_normalised
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
@@ -21,8 +22,10 @@ def check(term: Term) -> Iterator[Hit]:
         return
     source = strip(given, (*(REARRANGING - {"diag", "diagonal"}), "cast", "real", "abs"))
     is_diagonal = source.op in ("diag", "diagonal") and has(source.args[0], Tag.DENSITY)
-    if is_diagonal or squared_modulus(source):
-        yield Hit(term, rewrite(given, HAZARD.rewrites["p"], p=given))
+    if (state := squared_modulus(source)) or is_diagonal:
+        # Dividing by the sum would hide a state that is not normalised at all.
+        is_whole = state and squared_modulus(given) and must_be_normalised(state)
+        yield Hit(term, rewrite(given, HAZARD.rewrites["p"], p=given) if is_whole else None)
 
 
 RULE = Rule(

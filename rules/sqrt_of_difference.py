@@ -11,6 +11,7 @@ from qnumcheck.lint.analysis.algebra import (
     difference,
     is_literal,
     is_on_grid,
+    one_minus,
     operand,
     squared_modulus,
     unscaled,
@@ -21,6 +22,7 @@ from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
+from qnumcheck.lint.fixes.proofs import must_be_within_one
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip_casts
 
@@ -34,7 +36,12 @@ def check(term: Term) -> Iterator[Hit]:
     larger, smaller = (operand(side, "square") or side for side in sides)
     is_tested = is_ordered(*sides, term) or is_ordered(larger, smaller, term)
     if not is_tested and not is_on_grid(smaller) and not _is_regime(larger, smaller):
-        yield Hit(term, clamp(radicand, 0, None, like=term), covers=list(parts(radicand)))
+        # A clamp may take away rounding, but not the NaN of a value that is truly too large.
+        # Nor does it cure one minus an overlap, which is a finding of its own.
+        is_cosine = must_be_within_one(sides[1]) and not has(sides[1], Tag.OVERLAP, Tag.FIDELITY)
+        can_clamp = is_cosine and one_minus(radicand)
+        fix = clamp(radicand, 0, None, like=term) if can_clamp else None
+        yield Hit(term, fix, covers=list(parts(radicand)))
 
 
 def _is_regime(larger: Term, smaller: Term) -> bool:

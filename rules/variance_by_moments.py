@@ -34,7 +34,7 @@ def check(term: Term) -> Iterator[Hit]:
         return
     quantity = _extra_factor(_ingredients(second), _ingredients(first))
     if quantity and not is_literal(quantity) and not _is_centred(quantity):
-        are_means = first.op == second.op == "mean" and not first.keywords
+        are_means = pair[1].op == "square" and _are_plain_means(first, second)
         template = HAZARD.rewrites["mean(x ** 2) - mean(x) ** 2"]
         yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
 
@@ -48,6 +48,13 @@ def _are_running_moments(first: Term, second: Term) -> bool:
     is_unseen = squares.op in ("attribute", "parameter", "unknown", "carried", "index", "add")
     is_named = any(re.search(_SQUARES, name) for name in (*squares.names, *second.names))
     return is_mean and is_unseen and is_named and not same(total, squares)
+
+
+def _are_plain_means(first: Term, second: Term) -> bool:
+    """Recognise ``mean(x)`` and ``mean(x**2)``, with no weights and no axis."""
+    if not first.op == second.op == "mean" or first.keywords or second.keywords:
+        return False
+    return second.args[0].op == "square" and same(second.args[0].args[0], first.args[0])
 
 
 def _is_average(term: Term) -> bool:

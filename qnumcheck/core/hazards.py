@@ -294,7 +294,7 @@ _ROWS = (
         "even be negative.",
         "Subtract the mean first, then square.",
         "QNC602",
-        rewrites={"mean(x ** 2) - mean(x) ** 2": "{mean}(abs({x} - {mean}({x})) ** 2)"},
+        rewrites={"mean(x ** 2) - mean(x) ** 2": "{mean}(({x} - {mean}({x})) ** 2)"},
     ),
     Hazard(
         "one-minus-overlap",
@@ -355,7 +355,7 @@ _ROWS = (
         "int(100 * 0.29) is 28.",
         "Round it first.",
         "QNC701",
-        rewrites={"int(x)": "round({x})"},
+        rewrites={"int(x)": "int(round(float({x}), 9))"},
     ),
     Hazard(
         "epsilon-below-resolution",

@@ -119,6 +119,6 @@ def _finding(source: Source, match: _Match) -> Finding:
         expression=re.sub(r"#.*|\s+|,(?=\s*[)\]])", "", scope.text_of(match.term.node))[:200],
         function=scope.name,
         fix=fix or (),
-        fix_is_safe=bool(fix) and rule.fix == "safe",
+        fix_is_safe=bool(fix) and rule.fix == "safe" and match.hit.is_safe,
         in_json=source.in_json(*_span(match.term)),
     )

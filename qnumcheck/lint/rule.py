@@ -17,11 +17,13 @@ class Hit:
     """A match: the term to point at, and a repair if one can be written there.
 
     ``covers`` names the other operations of the pattern, for the rules that this one beats.
+    ``is_safe`` is false where the fix of a rule whose fixes are safe may differ after all.
     """
 
     term: Term
     fix: Fix | None = None
     covers: Sequence[Term] = ()
+    is_safe: bool = True
 
 
 @dataclass(frozen=True)

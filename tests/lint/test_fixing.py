@@ -35,7 +35,7 @@ def test_an_unsafe_fix_must_be_asked_for(project):
     file = project.write("a.py", "n = int(t / dt)\n")
     assert project.lint("--fix").status == 1
     assert project.lint("--fix", "--unsafe-fixes").status == 0
-    assert file.read_text() == "n = round(t / dt)\n"
+    assert file.read_text() == "n = int(round(float(t / dt), 9))\n"
 
 
 def test_a_fix_keeps_the_mode_and_the_link_and_leaves_nothing_behind(project):

@@ -124,7 +124,7 @@ def _conjugated(term: Term) -> Term | None:
     return operand(strip(term, ("transpose", "flatten", "reshape")), "conj", "adjoint")
 
 
-def _adjoint_of(term: Term) -> Term | None:
+def adjoint_of(term: Term) -> Term | None:
     """Return ``a`` from its conjugate transpose."""
     match term:
         case Term("adjoint", [a]):
@@ -155,14 +155,14 @@ def _is_overlap(term: Term) -> bool:
 def _is_gram(term: Term) -> bool:
     """Recognise ``a @ a†`` and ``a† @ a``, and ``a @ a.T``."""
     return any(
-        (inner := _adjoint_of(other) or operand(other, "transpose")) and same(a, inner)
+        (inner := adjoint_of(other) or operand(other, "transpose")) and same(a, inner)
         for a, other in both_orders(term, "matmul", "dot")
     )
 
 
 def _is_symmetrised(term: Term) -> bool:
     """Recognise ``a + a†``, and a real combination of Hermitian matrices."""
-    if any((inner := _adjoint_of(b)) and same(a, inner) for a, b in both_orders(term, "add")):
+    if any((inner := adjoint_of(b)) and same(a, inner) for a, b in both_orders(term, "add")):
         return True
     return all(has(arg, Tag.HERMITIAN) for arg in term.args) and not _may_break_symmetry(term)
 
@@ -171,7 +171,7 @@ def _may_break_symmetry(term: Term) -> bool:
     """Recognise an imaginary term, and a product that is not of the form ``u @ h @ u†``."""
     if term.op in ("matmul", "dot", "multi_dot"):
         first, *_, last = 2 * multiplicands(term) or [term, term]
-        pairs = ((first, _adjoint_of(last)), (last, _adjoint_of(first)))
+        pairs = ((first, adjoint_of(last)), (last, adjoint_of(first)))
         return not any(inner and same(end, inner) for end, inner in pairs)
     if term.op not in ("add", "sub", "mul", "div"):
         return False
@@ -196,7 +196,7 @@ def _scaled(term: Term) -> frozenset[Tag]:
 
 def _multiplied(term: Term) -> frozenset[Tag]:
     if _is_gram(term):
-        has_conjugate = any(map(_adjoint_of, term.args))
+        has_conjugate = any(map(adjoint_of, term.args))
         return frozenset({Tag.COVARIANCE, Tag.HERMITIAN} if has_conjugate else {Tag.COVARIANCE})
     if term.op == "outer" and any(
         (inner := _conjugated(b)) and same(a, inner) for a, b in both_orders(term, "outer")

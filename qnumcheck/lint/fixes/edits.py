@@ -54,6 +54,8 @@ def rewrite(target: Term, template: str, like: Term | None = None, **operands: T
         _is_inside(operand, target) for operand in operands.values()
     ):
         return None
+    if any(template.count(f"{{{name}}}") > 1 and _may_vary(x) for name, x in operands.items()):
+        return None
     start, end = target.scope.syntax.span(node)
     fields = {name: _source(operand) for name, operand in operands.items()}
     for name in re.findall(r"{(\w+)}", template):
@@ -103,7 +105,7 @@ def clamp(x: Term, low: int, high: int | None, like: Term) -> Fix | None:
 def mask(x: Term, template: str, where: Term) -> Fix | None:
     """Rewrite an operand inside a ``where`` by a template that may repeat its ``{test}``."""
     test = where.args[0]
-    if not (_is_inside(x, where) and _is_inside(test, where)):
+    if not (_is_inside(x, where) and _is_inside(test, where)) or _may_vary(test):
         return None
     written = _source(test)
     return None if "{" in written else rewrite(x, template.replace("{test}", written), where, x=x)
@@ -212,6 +214,12 @@ def _is_inside(operand: Term, target: Term) -> bool:
     (start, end), (low, high) = syntax.span(operand.node), syntax.span(target.node)
     is_implied = operand.node is target.node and operand is not target
     return low <= start and end <= high and not is_implied
+
+
+def _may_vary(operand: Term) -> bool:
+    """Tell whether an expression may give another value, or act again, if it is written twice."""
+    written = (part for part in parts(operand, lambda part: not part.source) if not part.source)
+    return ":=" in _source(operand) or any(part.op in ("call", "random") for part in written)
 
 
 def _source(term: Term) -> str:

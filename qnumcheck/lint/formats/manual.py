@@ -7,8 +7,8 @@ from inspect import cleandoc
 from qnumcheck.lint.rule import Rule
 
 _FIXES = {
-    "safe": "`--fix` repairs it.",
-    "unsafe": "`--fix --unsafe-fixes` repairs it, which may change dtype, speed or edge behaviour.",
+    "safe": "`--fix` repairs it where that is known to keep the meaning.",
+    "unsafe": "`--fix --unsafe-fixes` repairs some forms, and may change dtype, speed or an edge.",
     "none": "There is no automatic fix.",
 }
 _PREFACE = """\
