@@ -41,8 +41,16 @@ RULE = Rule(
     check=check,
     on=("log",),
     fix="safe",
-    bad="rate = -math.log(1 - error) / gate_time",
-    good="rate = -math.log1p(-error) / gate_time",
+    bad="""
+        import math
+
+        rate = -math.log(1 - error) / gate_time
+    """,
+    good="""
+        import math
+
+        rate = -math.log1p(-error) / gate_time
+    """,
     witness=Witness(
         setup="x = np.float32(1e-7)",
         risky="np.log(1 - x)",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
-from qnumcheck.lint.analysis.algebra import REARRANGING, addends, factors, strip_views
+from qnumcheck.lint.analysis.algebra import REARRANGING, addends, factors, gap_to_one, strip_views
 from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import asked_dtype
 from qnumcheck.lint.analysis.guards import bounds
@@ -84,7 +84,7 @@ def is_absorbed(small: Term) -> bool:
 
     uses = consumers(small, through=passes)
     return bool(uses) and all(
-        use.op in ("exp", "expm")
+        (use.op in ("exp", "expm") and not any(map(gap_to_one, use.uses)))
         or (use.op == "call" and use.text in _PLOTS)
         or (use.op in ("add", "sub") and joins_large_term(use))
         for use in uses
