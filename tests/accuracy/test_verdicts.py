@@ -155,3 +155,13 @@ def test_a_nan_is_given_its_reason(function, argument, cause, cure):
     [blame, *_] = qn.check(function, jnp.array(argument)).blame
     assert cause in blame.cause
     assert cure in blame.cure
+
+
+def test_a_difference_of_two_probabilities_is_no_variance():
+    hadamard = np.float32([[1, 1], [1, -1]]) / np.float32(2**0.5)
+
+    def z(t):
+        psi = hadamard @ jnp.stack([jnp.cos(t / 2), jnp.sin(t / 2)])
+        return psi[0] ** 2 - psi[1] ** 2
+
+    assert qn.assert_stable(z, np.float32(1e-4)).worst.exact == pytest.approx(1e-4, rel=1e-6)

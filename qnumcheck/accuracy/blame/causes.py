@@ -200,7 +200,8 @@ def _cancellation(it: Incident) -> Cause | None:
         return None
     if "" in it.makers and abs(it.operands[it.makers.index("")]) == 1:
         return _cause("one-minus", CANCELLATION, f"1 - {max(it.makers)}")
-    is_moments = it.name == "sub" and it.makers[1] == "square"
+    # A difference of two squares, such as of two probabilities, is no variance.
+    is_moments = it.name == "sub" and it.makers[1] == "square" != it.makers[0]
     return _cause("variance-by-moments" if is_moments else "cancellation", CANCELLATION)
 
 
