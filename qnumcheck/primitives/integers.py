@@ -127,13 +127,17 @@ def _is_modular(kind: ArrayType) -> bool:
     return is_integer(kind) and kind.dtype.kind == "u" and kind.dtype.itemsize >= 4
 
 
+def _is_cast_of_a_word(step: Step) -> bool:
+    return step.name == "convert_element_type" and step.operands[0].dtype.itemsize >= 4
+
+
 def _counts(step: Step) -> bool:
     """Tell whether a step computes on integers that stand for numbers, and not for bits."""
     kinds = [*step.operands, *step.results]
     return (
         all(is_integer(x) or x.dtype == bool for x in kinds)
         and is_integer(step.operands[0])
-        and not any(map(_is_modular, (step.operands[0], step.results[0])))
+        and not (_is_modular(step.results[0]) and _is_cast_of_a_word(step))
         and not any(c.function and any(map(is_opaque, c.operands)) for c in step.callers())
     )
 
@@ -213,7 +217,8 @@ def _arithmetic_rule(step: Step, exact: ExactRule | None, plain: ExactRule) -> E
         exact = partial(_applied, name)
     assert exact is not None
     numbers = [place != 1 or not name.startswith("scatter") for place in range(len(step.operands))]
-    grows = name in _GROWING
+    # A modular step still carries on what a narrower dtype has lost, as the sum of some bytes does.
+    grows = name in _GROWING and not any(map(_is_modular, (step.operands[0], step.results[0])))
 
     def computed(arithmetic: _IntegerArithmetic, operands: tuple[Array, ...]) -> Any:
         given = zip(operands, step.operands, numbers, strict=True)

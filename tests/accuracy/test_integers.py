@@ -25,6 +25,7 @@ OVERFLOWS = {
     "a product": (lambda n: jnp.prod(n + jnp.arange(20)), 1, math.factorial(20)),
     "a loop": (lambda n: factorials(n)[17], 1, math.factorial(18)),
     "spins": (lambda bit: 1 - 2 * bit, np.uint8(1), -1),
+    "a sum of spins": (lambda bits: (1 - 2 * bits).sum(), np.uint8([1, 0, 1]), -1),
     "a long sum": (jnp.sum, COUNTS, 3 * 10**9),
     "a dot product": (lambda n: n @ n, COUNTS, 9 * 10**16),
     "a histogram": (lambda n: jnp.zeros(2, int).at[n % 2].add(n).max(), COUNTS, 3 * 10**9),

@@ -222,7 +222,7 @@ class Observer:
                 args = mapped(lambda x: next(given) if isinstance(x, Value) else x, operands)
                 return list(map(np.asarray, jax.tree.leaves(function(*args, **options))))
 
-            return recorder.on_integers(route.name, redo, values, results)
+            return recorder.on_true_integers(route.name, twin, operands, options, results, redo)
         twin = twin and twins.fitted(route.name, twin, arrays[len(results) :], results)
         if twin is None and not any(map(self.values.depends, values)):
             return list(map(recorder.constant, results))

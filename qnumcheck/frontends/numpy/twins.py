@@ -89,7 +89,8 @@ _UFUNCS = _same(
     """absolute add bitwise_and bitwise_or bitwise_xor conjugate deg2rad divide divmod equal
     float_power floor_divide fmax fmin greater greater_equal heaviside hypot invert less less_equal
     logaddexp logical_and logical_not logical_or logical_xor matmul maximum minimum multiply
-    negative not_equal positive rad2deg reciprocal remainder rint sign square subtract vecdot"""
+    negative not_equal positive rad2deg reciprocal remainder rint sign square subtract vecdot
+    left_shift right_shift"""
 )
 _REDUCTIONS: dict[str, Twin] = {"add": jnp.sum, "multiply": jnp.prod}
 _REDUCTIONS |= {"maximum": jnp.max, "minimum": jnp.min}
@@ -97,7 +98,8 @@ _REDUCTIONS |= {"logical_and": jnp.all, "logical_or": jnp.any, "logaddexp": spec
 _MODULES: dict[str, dict[str, Any]] = {
     "builtins": {"round": jnp.round, "divmod": jnp.divmod, "complex.conjugate": jnp.conjugate},
     "operator": _same(
-        "abs add and_ eq floordiv ge gt invert le lt mod mul ne neg or_ pos pow sub truediv xor",
+        """abs add and_ eq floordiv ge gt invert le lshift lt mod mul ne neg or_ pos pow rshift sub
+        truediv xor""",
         operator,
     ),
     "math": {

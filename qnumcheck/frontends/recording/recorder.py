@@ -13,6 +13,7 @@ from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import FLOAT32, format_of
 from qnumcheck.core.frames import Frame, frame_at
 from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.recording import integers
 from qnumcheck.program.types import ArrayType, is_float
 
 OPERATIONS = 200_000
@@ -178,6 +179,30 @@ class Recorder:
         """Record that each of some terms is added to the flattened ``total``, at its place."""
         operands = [total, places if isinstance(places, Value) else Value(places), terms]
         return self._add(Operation("add_at", self.place(), operands, _computed([result])))[0]
+
+    def on_true_integers(
+        self,
+        name: str,
+        twin: Twin | None,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        results: Sequence[Array],
+        redo: Callable[..., Sequence[Array]],
+    ) -> list[Value]:
+        """Record an operation on integers as ``apply`` does, if a wrap-around could matter to it.
+
+        Otherwise, or where the twin fails, it is one for ``on_integers``.
+        """
+        given = [*args, *kwargs.values()]
+        operands = list(values_in(given))
+        numbers = [*(x.array for x in operands), *(x for x in given if isinstance(x, int))]
+        is_computed = any(x.computed for x in operands)
+        twin = twin and integers.twin_for(name, twin, numbers, results[0], is_computed=is_computed)
+        if twin is None:
+            return self.on_integers(name, redo, operands, results)
+        values = self.apply(name, twin, args, kwargs, results)
+        self.operations[-1].redo = redo
+        return values
 
     def on_integers(
         self,

@@ -9,7 +9,7 @@ import torch
 
 from qnumcheck.core.errors import Error
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.recording.recorder import Recorder, Value
+from qnumcheck.frontends.recording.recorder import Recorder, Value, values_in
 from qnumcheck.frontends.torch.calls import COMPOSITE, TorchCall, mapped, on_arrays
 from qnumcheck.frontends.torch.decompositions import decomposition_of
 from qnumcheck.frontends.torch.memory import TensorMemory
@@ -115,17 +115,18 @@ class OperationMode(PassiveMode):
         inputs = {
             k: self._operand(k, x) for k, x in call.inputs.items() if k not in _STORAGE_OPTIONS
         }
-        integers = [] if has_floats else list(map(self.memory.read, tensors))
+        integers = {k: mapped(self.memory.read, call.inputs[k]) for k in inputs if not has_floats}
 
         def finish(results: list[Array]) -> Sequence[Value]:
             if has_floats or any(map(is_float, results)):
                 return recorder.apply(name, TWINS.get(name), *call.split(inputs), results)
             if (schema.has_dynamic_shape and name != "index") or _has_a_mask(call):
-                for value in integers:
+                for value in values_in(integers.values()):
                     recorder.left(value)
                 return list(map(recorder.constant, results))
             redo = on_arrays(call.run, call.inputs, results)
-            return recorder.on_integers(name, redo, integers, results)
+            twin = arithmetic.ON_INTEGERS.get(name) or TWINS.get(name)
+            return recorder.on_true_integers(name, twin, *call.split(integers), results, redo)
 
         return finish
 
@@ -139,7 +140,9 @@ class OperationMode(PassiveMode):
         return mapped(self.memory.read, argument)
 
     def _copied(self, source: Any, result: Array) -> Value:
-        if isinstance(source, Value) and (source.computed or is_float(source.array)):
+        if isinstance(source, Value) and (
+            source.computed or is_float(source.array) or _wraps(source.array, result)
+        ):
             return converted(self.recorder, source, result)
         if isinstance(source, Value | int) or not is_float(result):
             return self.recorder.constant(result)
@@ -216,6 +219,10 @@ def _is_arbitrary(call: TorchCall, tensors: list[Any]) -> bool:
         return name.startswith(("empty", "new_empty"))
     is_filled = schema.written == ("self",) or name.endswith("_like")
     return is_filled or name in _SAMPLERS or not any(map(is_inexact, tensors))
+
+
+def _wraps(integers: Array, copy: Array) -> bool:
+    return copy.dtype.kind in "iu" and bool((integers != copy).any())
 
 
 def _has_a_mask(call: TorchCall) -> bool:

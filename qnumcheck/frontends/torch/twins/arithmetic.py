@@ -89,5 +89,11 @@ TWINS: dict[str, Twin] = {
     "rsub": lambda x, y, alpha=1: y - scaled(alpha, x),
     "sub": lambda x, y, alpha=1: x - scaled(alpha, y),
 }
+#: These hold for integers alone.
+ON_INTEGERS: dict[str, Twin] = {
+    **dict.fromkeys(("__ilshift__", "__lshift__", "bitwise_left_shift"), jnp.left_shift),
+    **dict.fromkeys(("__irshift__", "__rshift__", "bitwise_right_shift"), jnp.right_shift),
+    "floor_divide": jnp.floor_divide,
+}
 #: These take the shape of the result first.
 RANGES: dict[str, Twin] = {"arange": _arange, "linspace": _linspace}

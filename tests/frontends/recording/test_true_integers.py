@@ -1,0 +1,45 @@
+"""Integers of NumPy and torch do not wrap in a replay. Expected values are worked out by hand."""
+
+import math
+
+import numpy as np
+import pytest
+
+import qnumcheck as qn
+
+BITS = np.uint8([1, 0, 1])
+OVERFLOWS = {
+    "spins": (lambda b: 1 - 2 * b, BITS, [-1, 1, -1]),
+    "their sum": (lambda b: (1 - 2 * b).sum(), BITS, -1),
+    "their sign": (lambda b: (1 - 2 * b) < 0, BITS, [1, 0, 1]),
+    "one of them": (lambda b: (-b)[2], BITS, -1),
+    "a dimension": (lambda n: 2**n, np.int64([70]), [2**70]),
+    "a shift": (lambda n: 1 << n, np.int32([35]), [2**35]),
+    "pairs": (lambda n: n * (n - 1) // 2, np.int32([70_000]), [math.comb(70_000, 2)]),
+    "a product": (lambda n: n.prod(), np.arange(1, 23), math.factorial(22)),
+    "a dot product": (lambda n: n @ n, np.int16([200, 100]), 50_000),
+}
+HARMLESS = {
+    "a sign": (lambda b: (-1) ** b, np.int64([71, 2]), [-1, 1]),
+    "a wrap and its undoing": (lambda b: b - 2 + 2, BITS, [1, 0, 1]),
+    "low bits": (lambda n: n * n * n & 255, np.int32([70_001]), [70_001**3 % 256]),
+    "a long sum": (lambda b: (b * 200).sum(), BITS, 400),
+    "an index": (lambda n: n[2**n - 1], np.int64([1, 0]), [0, 1]),
+}
+
+
+@pytest.mark.parametrize("framework", ["numpy", "torch"])
+@pytest.mark.parametrize("name", [*OVERFLOWS, *HARMLESS])
+def test_a_wrap_counts_only_if_it_reaches_the_result(name, framework):
+    function, integers, true = (OVERFLOWS | HARMLESS)[name]
+    array = pytest.importorskip("torch").tensor if framework == "torch" else np.array
+    found = qn.check(lambda x, n: x * function(n), array(1.5), array(integers), framework=framework)
+    assert found.verdict == ("unstable" if name in OVERFLOWS else "accurate"), str(found)
+    assert found.worst.exact == pytest.approx(1.5 * np.array(true, float), rel=1e-12)
+    assert name in HARMLESS or found.blame[0].hazard == "integer-overflow"
+
+
+def test_a_negative_factor_of_bytes_in_torch():
+    torch = pytest.importorskip("torch")
+    found = qn.check(lambda x, b: x * (-2 * b + (-1) ** b), torch.tensor(1.5), torch.tensor(BITS))
+    assert (found.verdict, found.worst.exact.tolist()) == ("unstable", [-4.5, 1.5, -4.5])
