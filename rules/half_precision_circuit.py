@@ -9,8 +9,11 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_half
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.reading.members import call_methods
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, strip
+
+_CONTAINERS = ("Sequential", "ModuleList", "DataParallel", "DistributedDataParallel", "compile")
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -18,18 +21,40 @@ def check(term: Term) -> Iterator[Hit]:
         asked = asked_dtype(term)
         if asked and is_half(asked.format) and has(term, Tag.ANGLE, Tag.GATE, Tag.STATE):
             yield Hit(term)
-    elif term.callee and _is_autocast(term) and _is_circuit(term.callee):
+    elif _calls_circuit(term):
         yield Hit(term)
 
 
-def _is_autocast(term: Term) -> bool:
+def _calls_circuit(call: Term, in_autocast: bool = False, depth: int = 4) -> bool:
+    """A helper that was read in its place is judged by its own calls."""
+    if not call.callee or call.facts.get("inlined") or not _is_autocast(call, in_autocast):
+        return False
+    return _runs_circuit(call.callee, depth)
+
+
+def _is_autocast(term: Term, otherwise: bool = False) -> bool:
     for context in reversed(term.place.contexts):
         if context.library == "torch" and context.text == "autocast":
             enabled = context.option("enabled")
             asked = asked_dtype(context)
             is_off = enabled and enabled.text == "False"
             return not is_off and (asked is None or is_half(asked.format))
-    return False
+    return otherwise
+
+
+def _runs_circuit(callee: Term, depth: int) -> bool:
+    """Recognise a circuit, and a model or function that calls one without turning autocast off."""
+    callee = strip(callee, ("cast", "copy", "index", "each"))  # As in ``model.to(device)``.
+    if callee.op == "call" and callee.text in _CONTAINERS and "*" in callee.keywords:
+        return _runs_circuit(callee.keywords["*"], depth)
+    if callee.op == "sequence" or (callee.op == "call" and callee.text in _CONTAINERS):
+        return any(_runs_circuit(layer, depth) for layer in callee.args)
+    functions = [callee.function] if callee.function else call_methods(callee)
+    if _is_circuit(callee) and (callee.function or not functions):
+        return True
+    scopes = map(callee.scope.module.read, functions if depth else ())
+    calls = (term for scope in scopes for term in scope.terms if term.op == "call")
+    return any(_calls_circuit(call, True, depth - 1) for call in calls)
 
 
 def _is_circuit(callee: Term) -> bool:

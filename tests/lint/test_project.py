@@ -69,14 +69,14 @@ def test_derivatives_reach_through_the_calls_of_the_project(project, training):
 
 def test_an_attribute_that_only_the_constructor_sets_is_a_constant(project):
     code = "class A:\n    def __init__(self):\n        self.part = 0.29\n"
-    code += "    def f(self, shots):\n        return int(shots * self.part)\n"
+    code += "    def f(self, n):\n        return int(n / self.part)\n"
     project.write("a.py", code)
     project.write("b.py", code + "    def g(self):\n        self.part = 2\n")
     assert project.found() == ["a.py:5 QNC701"]
 
 
 def test_a_module_name_that_is_assigned_again_is_not_a_constant(project):
-    use = "PART = 0.29\ndef f(shots):\n    return int(shots * PART)\n"
+    use = "PART = 0.29\ndef f(n):\n    return int(n / PART)\n"
     project.write("a.py", use)
     project.write("b.py", use + "PART = 2\n")
     project.write("c.py", use + "def g():\n    global PART\n    PART = 2\n")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from qnumcheck.core.formats import FLOAT16, FLOAT32, FLOAT64, Format
 from qnumcheck.lint.analysis.algebra import REARRANGING, squared_modulus
+from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.reading.operations import (
     ARRAY_LIBRARIES,
@@ -59,7 +60,7 @@ def named_dtype(term: Term) -> NumberType | None:
 
 def asked_dtype(term: Term) -> NumberType | None:
     """Return the dtype that a call asks for."""
-    asked = term.option("dtype", "new_dtype") if term.op != "parameter" else None
+    asked = term.option("dtype", "new_dtype")
     return named_dtype(asked) if asked else None
 
 
@@ -70,6 +71,8 @@ def dtype(term: Term) -> NumberType | None:
         return DTYPES["uint8"]
     if term.option("dtype"):
         return asked_dtype(term)
+    if returned := set(map(dtype, results(term))):
+        return returned.pop() if len(returned) == 1 else None
     if term.op in _KEEPING or term.op in ("abs", "neg", "square"):
         return dtype(term.args[0])
     if term.op in ("add", "sub", "mul", "and", "or", "xor", "shift", "mod", "floor_divide"):
@@ -97,9 +100,8 @@ def is_complex(term: Term) -> bool:
     """Tell whether a value is known to be complex."""
     if term.number is not None:
         return isinstance(term.number, complex)
-    if term.op == "parameter":
-        annotation = term.option("annotation")
-        return bool(annotation and annotation.text == "builtins.complex")
+    if (annotation := term.option("annotation")) and annotation.text == "builtins.complex":
+        return True
     if asked := asked_dtype(term):
         return asked.kind == "complex"
     if term.op in _REAL_RESULT:
@@ -127,7 +129,7 @@ def is_real(term: Term) -> bool:
     """Tell whether a value is known to have a real dtype."""
     if term.number is not None:
         return not isinstance(term.number, complex)
-    if term.op != "parameter" and term.option("dtype"):
+    if term.option("dtype"):
         asked = asked_dtype(term)
         return bool(asked and asked.kind != "complex")
     if term.op == "full":
@@ -176,10 +178,11 @@ def library(term: Term) -> str:
     """Return the library whose array a value is, or nothing if that is unknown."""
     if term.op in ("global", "literal"):
         return ""
-    if term.op == "parameter":
-        annotation = term.option("annotation")
-        is_array = annotation and annotation.text.endswith(("Array", "ndarray", "Tensor"))
-        return annotation.library if annotation and is_array else ""
+    if annotation := term.option("annotation"):
+        is_array = annotation.text.endswith(("Array", "ndarray", "Tensor"))
+        return annotation.library if is_array else ""
+    if owners := set(map(library, results(term))):
+        return owners.pop() if len(owners) == 1 else ""
     if term.library == "python":
         return "" if term.op in ("cast", "call", "len") else _foremost(term.args)
     if term.library:
@@ -198,7 +201,7 @@ def _foremost(terms: Iterable[Term]) -> str:
 @fact
 def precision(term: Term) -> Format | None:
     """Return a value's format, or ``None`` if unknown or a plain number."""
-    if term.op != "parameter" and term.option("dtype"):
+    if term.option("dtype"):
         asked = asked_dtype(term)
         if asked is None or asked.kind not in ("float", "complex"):
             return None

@@ -11,6 +11,7 @@ from qnumcheck.lint.analysis.algebra import (
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.terms import Term, fact, same, strip
@@ -44,6 +45,8 @@ def tags(term: Term) -> frozenset[Tag]:
 
 def _produced(term: Term) -> frozenset[Tag]:
     op = term.op
+    if returned := [tags(result) for result in results(term)]:
+        return frozenset.intersection(*returned)
     if op in ("eigvals", "eigvalsh") or _part_of(term, "eig", "eigh") == "values":
         return frozenset({Tag.EIGENVALUES})
     if op in ("svdvals", "svd"):

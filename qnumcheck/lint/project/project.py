@@ -15,6 +15,7 @@ from qnumcheck.lint.findings import Crash, Finding
 from qnumcheck.lint.project.cache import Cache, Record, digests
 from qnumcheck.lint.project.summary import FileSummary, combined, summarise
 from qnumcheck.lint.project.workers import spread
+from qnumcheck.lint.reading.facts import X64
 from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.imports import Importer
 from qnumcheck.lint.reading.parsing import on_deep_stack
@@ -39,6 +40,8 @@ def lint_project(
     """
     by_key = {file.key: file for file in files}
     cache.refresh(files)
+    if not cache.records and any(b"enable_x64" in file.content.lower() for file in files):
+        cache.answers[X64] = 1  # A guess that saves most projects a second round.
     crashes: dict[str, Crash] = {}
 
     def analyse(keys: Sequence[str]) -> None:

@@ -5,8 +5,9 @@ import multiprocessing
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from qnumcheck.core.errors import LimitError
@@ -17,8 +18,6 @@ Result = TypeVar("Result")
 
 # About a third of a second of work, which is what starting a process can cost.
 _BYTES_FOR_A_PROCESS = 500_000
-# About 150 MB of syntax trees. Collecting after each file takes an eighth of the time.
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 # In a worker: what it does, which keeps its state from one job to the next.
 _work: list[Callable[[Any], Any]] = []
 
@@ -27,7 +26,8 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
     """Return the result of each job, in order. ``size`` is their source in bytes."""
     processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
     if processes < 2 or multiprocessing.current_process().daemon:
-        return [work(job) for job in jobs]
+        with _collecting_by_hand():
+            return [_collected(work, job) for job in jobs]
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
     forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
     context = multiprocessing.get_context("fork" if forks else "spawn")
@@ -41,11 +41,29 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
 
 
 def _do(job: object) -> Any:
-    return _work[0](job)
+    return _collected(_work[0], job)
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
     _work.append(work)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
-    gc.freeze()  # Collections would otherwise go through all of libcst again and again.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.freeze()  # A collection would otherwise copy the pages that a fork shares.
+    gc.disable()
+
+
+def _collected(work: Callable[[Job], Result], job: Job) -> Result:
+    """Collect only what the job made. What it keeps for later jobs is then not visited again."""
+    result = work(job)
+    gc.collect(0)
+    return result
+
+
+@contextmanager
+def _collecting_by_hand() -> Iterator[None]:
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()

@@ -1,16 +1,20 @@
 """Following imports between the files of a project, and noting what was read on the way."""
 
+from __future__ import annotations
+
+import gc
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from qnumcheck.core.errors import InputError
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.facts import X64, ProjectFacts
 from qnumcheck.lint.reading.files import File, ModuleIndex
 from qnumcheck.lint.reading.module import Module
 from qnumcheck.lint.reading.operations import library_of, operation
-from qnumcheck.lint.reading.outline import Outline
-from qnumcheck.lint.reading.parsing import outline_of
+from qnumcheck.lint.reading.outline import Outline, Piece
+from qnumcheck.lint.reading.parsing import outline_of, tree_of
 from qnumcheck.lint.reading.sources import Source
 from qnumcheck.lint.terms import Term
 
@@ -33,16 +37,26 @@ class Importer:
         self._index = ModuleIndex(files)
         self._outlines: dict[str, tuple[Source, Outline] | None] = {}
         self._modules: dict[str, tuple[Module | None, set[str]]] = {}
+        self._trees: dict[Piece, cst.Module] = {}
         self._loading: list[str] = []
         self._notes: list[set[str]] = [set()]
 
     def open(self, file: File) -> Module:
         """Start on a file to lint, with nothing noted yet. Raises ``InputError``."""
         if len(self._outlines) > _MOST_KEPT:
-            self._outlines, self._modules = {}, {}
+            self._outlines, self._modules, self._trees = {}, {}, {}
+            gc.collect()
         self._modules = {k: kept for k, kept in self._modules.items() if _CYCLE not in kept[1]}
         self._notes, self.project.asked = [set()], {}
-        return Module(file, *(self._outlines.get(file.key) or _outlined(file)), self)
+        outlined = self._outlines[file.key] = self._outlines.get(file.key) or _outlined(file)
+        return Module(file, *outlined, self)
+
+    def tree(self, piece: Piece, module: Module) -> cst.Module:
+        """Parse a piece, and keep the tree if an import has needed it or is likely to."""
+        tree = self._trees.get(piece) or tree_of(piece.text, module.source)
+        if module.is_imported or piece is module.outline.skeleton:
+            self._trees[piece] = tree
+        return tree
 
     @property
     def reads(self) -> list[str]:

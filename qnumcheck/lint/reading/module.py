@@ -103,11 +103,11 @@ class Module:
             or (function.piece and not function.piece.may_be_helper)
             or {"*", "**"} & call.keywords.keys()
             or not self.can_read(function)
-            or not _PLAIN_DECORATORS.issuperset(self.decorator_names(function))
+            or not self.is_plain(function)
         ):
             return None
         node = function.node
-        if isinstance(node, cst.FunctionDef) and statements_in(node) > LONGEST_HELPER:
+        if not function.piece and statements_in(node) > LONGEST_HELPER:
             return None
         names = [p.name.value for p in (*node.params.posonly_params, *node.params.params)]
         given = dict(call.keywords)
@@ -127,6 +127,10 @@ class Module:
             if argument.uses and call in argument.uses[-64:]:
                 argument.uses.remove(call)
         return scope.returns[0] if len(scope.returns) == 1 else reader.either(scope.returns, node)
+
+    def is_plain(self, function: Function) -> bool:
+        """Tell whether no decorator changes what a function returns."""
+        return _PLAIN_DECORATORS.issuperset(self.decorator_names(function))
 
     def decorator_names(self, function: Function) -> list[str]:
         """Return ``jit`` for each of ``@jit``, ``@jit(...)`` and ``@partial(jit, ...)``."""

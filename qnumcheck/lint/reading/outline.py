@@ -42,7 +42,7 @@ class TooDeepError(Exception):
     """The code is nested so deeply that libcst would crash on it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """Source that libcst can parse alone, with the file's number for each of its lines."""
 

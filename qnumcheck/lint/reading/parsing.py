@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import re
 import sys
@@ -62,10 +61,9 @@ def on_deep_stack(analysis: Callable[[], T]) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    frames, collects = sys.getrecursionlimit(), gc.isenabled()
+    frames = sys.getrecursionlimit()
     stack = threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(max(frames, _FRAMES))
-    gc.disable()  # Syntax trees are many small objects, all alive until the file is done.
     try:
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
@@ -74,8 +72,6 @@ def on_deep_stack(analysis: Callable[[], T]) -> T:
     finally:
         threading.stack_size(stack)
         sys.setrecursionlimit(frames)
-        if collects:
-            gc.enable()
 
 
 def _libcst_can_parse(code: str) -> bool:

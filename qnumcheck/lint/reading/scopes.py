@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.outline import Piece
-from qnumcheck.lint.reading.parsing import tree_of
 from qnumcheck.lint.reading.sources import Position
 from qnumcheck.lint.terms import Condition, Term
 
@@ -29,7 +28,7 @@ class Syntax:
 
     def __init__(self, piece: Piece, module: Module) -> None:
         self.piece = piece
-        self.tree = tree_of(piece.text, module.source)
+        self.tree = module.importer.tree(piece, module)
         self._position = ImportedPosition if module.is_imported else Position
 
     @cached_property

@@ -28,7 +28,9 @@ class Statements(Expressions):
             case cst.SimpleStatementLine():
                 return self.run(node.body)
             case cst.Expr():
-                self.read(node.value)
+                # At the top of an imported module it defines nothing, and may lead far afield.
+                if self.scope.host.function or not self.scope.module.is_imported:
+                    self.read(node.value)
             case cst.Assign():
                 value = self.read(node.value)
                 for target in node.targets:
