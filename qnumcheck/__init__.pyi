@@ -24,6 +24,8 @@ from .emulation import emulate as emulate
 from .exact import Exact as Exact
 from .frontends.jax.meanings import register_primitive as register_primitive
 from .notebook import load_ipython_extension as load_ipython_extension
+from .repairs import Repair as Repair
+from .repairs import repair as repair
 from .simulators.declaration import simulator as simulator
 from .verification import Outcome as Outcome
 from .verification import Verification as Verification

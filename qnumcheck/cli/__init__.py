@@ -22,6 +22,7 @@ from qnumcheck.core.wording import printable
 
 COMMANDS = {
     "verify": "check a simulator against the exact answer",
+    "check": "count the correct digits of a function, and repair the line that loses the rest",
     "lint": "find precision-risky code in Python files and notebooks",
     "explain": "show a lint rule's page, or list the rules",
     "server": "run the linter as a language server, for editors",

@@ -3,7 +3,8 @@
 import linecache
 import os
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +25,20 @@ _OTHER_CAUSES = {
     "anyway": "without emulation too",
     "unexplained": "for no cause that was found",
 }
+
+
+def _patch_report(lines: list[Line]) -> Iterator[str]:
+    if not lines:
+        return
+    from qnumcheck.repairs.source.patch import Patch
+    from qnumcheck.repairs.source.products import products_at, raised
+
+    products = [products_at(Patch(), line.file, line.line) for line in lines]
+    if any(products):
+        yield "This patch writes what the rerun changed. Apply it with git apply, and test again:"
+        yield from raised(Patch(), chain(*products)).diff.split("\n")
+    if left := products.count([]):
+        yield f"No patch for {counted(left, 'line')}: the products are made inside a library."
 
 
 class Triage:
@@ -96,6 +111,8 @@ class Triage:
             place = f"{line.file.removeprefix(f'{here}{os.sep}')}:{line.line}"
             say(printable(f"{counted(len(tests), 'test'):>11}  {place}, {_CHANGES[line.cause]}"))
             say(printable(f"{'':15}{linecache.getline(line.file, line.line).strip()}"))
+        for text in _patch_report([line for line, _ in ranked if line.cause == "products"]):
+            say(text)
         if any(line.cause == "functions" for line, _ in ranked):
             say("The errors of functions are a worst-case model: a real device may do better.")
         counts = Counter(finding.cause for finding in self._found.values())

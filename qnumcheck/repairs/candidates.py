@@ -1,0 +1,92 @@
+"""The patches that may mend a blamed line, the likeliest and smallest first."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+
+from qnumcheck.accuracy import Diagnosis
+from qnumcheck.exact.engine import Array
+from qnumcheck.lint.reading.sources import Edit
+from qnumcheck.repairs.formulas.forms import Assuming, field_forms, guards
+from qnumcheck.repairs.formulas.screening import better_formulas
+from qnumcheck.repairs.formulas.terms import Formula, atoms
+from qnumcheck.repairs.source.patch import Patch
+from qnumcheck.repairs.source.reading import Expression, expressions_at
+from qnumcheck.repairs.source.spelling import Speller
+from qnumcheck.repairs.source.writing import edits_for
+from qnumcheck.repairs.trials import as_array
+
+_MOST_LINES, _MOST_SIGHTINGS, _MOST_EACH = 4, 32, 3
+_WATCHER = "_qnumcheck_watch"
+
+#: Calls the function under a patch, with some more global names.
+Call = Callable[[Patch, dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """``is_screened`` says that its own expression is known to have become accurate."""
+
+    patch: Patch
+    assumption: str = ""
+    is_screened: bool = False
+
+
+class _Sightings:
+    """What an expression's atoms and namespaces were, in a call of the function."""
+
+    def __init__(self, expression: Expression, patch: Patch, call: Call) -> None:
+        self.values: list[dict[Formula, Array]] = []
+        self.namespaces: dict[str, Any] = {}
+        self._atoms, self._written = atoms(expression.formula), expression.namespaces
+        file, node = expression.file, expression.node
+        node = node.value if isinstance(node, ast.AugAssign) else node
+        spaces, values = ", ".join(self._written), ", ".join(text for _, text in self._atoms)
+        text = f"({_WATCHER}([{spaces}], [{values}]) or ({file.text(node)}))"
+        with suppress(Exception):  # Then nothing was seen, and nothing is proposed.
+            call(patch.edited(file, [Edit(*file.span(node), text)], ()), {_WATCHER: self._watch})
+
+    def _watch(self, namespaces: Sequence[Any], values: Sequence[Any]) -> None:
+        self.namespaces = dict(zip(self._written, namespaces, strict=True))
+        if any(isinstance(value, jax.core.Tracer) for value in values):
+            jax.debug.callback(self._keep, *values)
+        else:
+            self._keep(*values)
+
+    def _keep(self, *values: Any) -> None:
+        if len(self.values) < _MOST_SIGHTINGS:
+            arrays = (as_array(value).copy() for value in values)
+            self.values.append(dict(zip(self._atoms, arrays, strict=True)))
+
+
+def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candidate]:
+    """Where no line is at fault, only a form that assumes something can do better."""
+    for entrywise in (True, False)[diagnosis.stable :]:
+        for expression in _blamed(patch, diagnosis, entrywise):
+            seen, old = _Sightings(expression, patch, call), expression.formula
+            if not seen.values:
+                continue
+            found: list[Assuming]
+            if entrywise:
+                found = [(x, "") for x in better_formulas(old, seen.values)[:_MOST_EACH]]
+            else:
+                found = list(field_forms(old, seen.values[0]))
+                found += [(x, "") for x in guards(old) if diagnosis.verdict == "non-finite"]
+            for formula, assumption in found:
+                speller = Speller(expression.file, diagnosis.framework, seen.namespaces)
+                edits = edits_for(expression, formula, speller, assumption)
+                edited = patch.edited(expression.file, edits, speller.imports)
+                yield Candidate(edited, assumption, entrywise)
+
+
+def _blamed(patch: Patch, diagnosis: Diagnosis, entrywise: bool) -> list[Expression]:
+    found: dict[ast.AST, Expression] = {}
+    for blame in diagnosis.blame[:_MOST_LINES]:
+        if file := patch.file(blame.file):
+            for expression in expressions_at(file, blame.line, entrywise=entrywise):
+                found.setdefault(expression.node, expression)
+    return list(found.values())

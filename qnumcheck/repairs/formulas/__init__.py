@@ -1,0 +1,1 @@
+"""Formulas apart from any source: their algebra, and a cheap search for better ones."""

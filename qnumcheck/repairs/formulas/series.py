@@ -1,0 +1,64 @@
+"""Taylor series, for a formula in one small quantity that no identity mends."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from qnumcheck.repairs.formulas.algebra import total
+from qnumcheck.repairs.formulas.terms import ONE, Formula, atoms, number, parts, replaced
+from qnumcheck.repairs.formulas.values import MP, Point
+
+_TERMS = 26
+# Samples this close together, with this many bits, give every coefficient to 60 bits.
+_STEP, _BITS = 2.0**-64, 2400
+_RADIUS = 0.5
+_SMALL: Formula = ("atom", "")
+
+
+def expansions(formula: Formula, point: Point) -> Iterator[Formula]:
+    """Yield a formula with a series near zero, for each small part that is all it depends on."""
+    for small in dict.fromkeys(parts(formula)):
+        outer = replaced(formula, {small: _SMALL})
+        if small == formula or atoms(outer) != [_SMALL] or not atoms(small):
+            continue
+        if point.error(small) > point.tolerance or not (abs(point.rounded(small)) < _RADIUS).any():
+            continue
+        if terms := _coefficients(outer, point.eps):
+            test = ("<", ("abs", small), number(_RADIUS))
+            # Each branch gets a harmless value where it is not taken, or its gradient may be NaN.
+            near = ("where", test, small, number(0 if min(terms) >= 0 else _RADIUS))
+            far = replaced(outer, {_SMALL: ("where", test, number(_RADIUS), small)})
+            yield ("where", test, total(_term(c, near, n) for n, c in terms.items()), far)
+            return
+
+
+def _term(factor: Fraction, x: Formula, power: int) -> tuple[Fraction, Formula]:
+    raised = ONE if not power else x if abs(power) == 1 else ("**", x, number(abs(power)))
+    raised = raised if power >= 0 else ("/", ONE, raised)
+    if max(abs(factor.numerator), factor.denominator) >= 2**31:  # JAX would refuse the integer.
+        return Fraction(1 if factor > 0 else -1), ("*", ("number", abs(float(factor))), raised)
+    return factor, raised
+
+
+def _coefficients(outer: Formula, eps: float) -> dict[int, Fraction]:
+    """Return the coefficient of each power that matters within the radius, by interpolation."""
+    with MP.workprec(_BITS):
+        steps = [MP.mpf(_STEP) * k for k in range(1, _TERMS + 1)]
+        values = [Point.of_number(_SMALL, step).precise(outer).item() for step in steps]
+        if not all(isinstance(x, MP.mpf) and MP.isfinite(x) and x for x in values):
+            return {}
+        slope = MP.log(abs(values[1] / values[0]), 2)
+        if abs(slope - (first := int(MP.nint(slope)))) > 1e-6:
+            return {}
+        found = [value / step**first for value, step in zip(values, steps, strict=True)]
+        for order in range(1, _TERMS):
+            for k in range(_TERMS - 1, order - 1, -1):
+                found[k] = (found[k] - found[k - 1]) / (steps[k] - steps[k - order])
+        shares = [abs(c / found[0]) * _RADIUS**n for n, c in enumerate(found)]
+    if max(shares[-2:]) > eps * 1e3:
+        return {}
+    return {first + n: _fraction(float(c)) for n, c in enumerate(found) if shares[n] > eps / 2}
+
+
+def _fraction(value: float) -> Fraction:
+    simple = Fraction(value).limit_denominator(10**7)
+    return simple if float(simple) == value else Fraction(value)

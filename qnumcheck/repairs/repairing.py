@@ -1,0 +1,92 @@
+"""``repair``: from a diagnosis to a patch of the user's source."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from qnumcheck.accuracy import Diagnosis, check, check_gradient
+from qnumcheck.accuracy.worst_input import has_strategies
+from qnumcheck.core import context, progress
+from qnumcheck.core.frames import is_installed
+from qnumcheck.core.wording import counted
+from qnumcheck.meter import PATIENCE, meter
+from qnumcheck.repairs.result import Repair
+from qnumcheck.repairs.search import RepairSearch, Version
+from qnumcheck.repairs.source.patch import Patch
+from qnumcheck.repairs.source.running import Runner
+from qnumcheck.repairs.trials import OTHER_INPUTS
+
+# How often a strategy may find another bad input after a repair.
+_MOST_INPUTS = 4
+
+
+def repair(
+    fn: Callable[..., Any],
+    /,
+    *args: Any,
+    target: str | None = None,
+    rtol: float | None = None,
+    atol: float = 0.0,
+    examples: int | None = None,
+    seed: int | None = None,
+    framework: str | None = None,
+    gradient: bool = False,
+) -> Repair:
+    """Find a change to the source that makes ``fn(*args)`` accurate, and try it. Writes nothing.
+
+    The options are those of ``check``. With ``gradient``, it is ``check_gradient`` that must pass.
+    """
+    options: dict[str, Any] = {"target": target, "rtol": rtol, "atol": atol, "examples": examples}
+    judge = partial(check_gradient if gradient else check, seed=seed, **options)
+    found: Version | None = None
+    tried = 0
+    with (
+        context.using(listener=None),
+        meter(PATIENCE) as shown,
+        progress.listening(shown),
+        np.errstate(all="ignore"),
+    ):
+        before = judge(fn, *args, framework=framework)
+        judge = partial(judge, framework=before.framework)
+        start, runner = Version(Patch(), fn, before), Runner(fn)
+        for _ in range(_MOST_INPUTS if before.blame and not before.ok else 0):
+            search = RepairSearch(start, judge, target, runner)
+            with warnings.catch_warnings(action="ignore"):
+                found = search.run()
+            tried += search.tried
+            if not found or not has_strategies(args):
+                break
+            after = judge(found.function, *args, seed=before.seed)
+            start = found = replace(found, diagnosis=after)
+            if after.stable:
+                break
+    if found and found.diagnosis.ok:
+        note = (
+            f"With the patch it is accurate, and no worse on {OTHER_INPUTS} other inputs."
+            + " NumPy code has no gradient to compare." * (before.framework == "numpy")
+        )
+        patch, after = found.patch, found.diagnosis
+        made = Repair(found.function, before, after, patch.diff, found.assumptions, (note,), patch)
+    else:
+        made = Repair(fn, before, before, notes=tuple(_reasons(before, tried)))
+    last = made.after
+    made.announce("repair", last.function, last.verdict, last.dtype, last.target, last.emulated)
+    return made
+
+
+def _reasons(before: Diagnosis, tried: int) -> Iterator[str]:
+    if before.ok:
+        yield "There is nothing to repair."
+        return
+    yield f"No repair was found: {counted(tried, 'candidate')} reached a trial."
+    for blame in before.blame[:1]:
+        cure = f" {blame.cure}" if blame.cure else ""
+        if blame.inside or is_installed(blame.file):
+            place = blame.inside or f"{blame.file}:{blame.line}"
+            yield f"A library is never patched. What to change in {place}:{cure}"
+        elif not Patch().file(blame.file):
+            yield f"There is no source file to patch for {blame.file}.{cure}"

@@ -1,0 +1,115 @@
+"""The bounded search: one line after another, until ``check`` passes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from qnumcheck.accuracy import Diagnosis
+from qnumcheck.core import progress
+from qnumcheck.core.errors import Error
+from qnumcheck.repairs.candidates import Candidate, candidates
+from qnumcheck.repairs.source.patch import Patch
+from qnumcheck.repairs.source.products import Product, products_at, raised
+from qnumcheck.repairs.source.running import Runner
+from qnumcheck.repairs.trials import Function, Trials
+
+#: The most patches that are compiled and checked in one repair.
+MOST_CANDIDATES = 40
+_PRODUCT_HAZARDS = (
+    "matmul-precision-default",
+    "matmul-precision-pinned",
+    "matmul-precision-lowered",
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    """The user's function under a patch, and its diagnosis."""
+
+    patch: Patch
+    function: Function
+    diagnosis: Diagnosis
+    assumptions: tuple[str, ...] = ()
+
+
+class RepairSearch:
+    """``check`` diagnoses a function at some arguments."""
+
+    def __init__(
+        self, start: Version, check: Callable[..., Diagnosis], target: str | None, runner: Runner
+    ) -> None:
+        self._start, self._runner = start, runner
+        self._check = lambda function: check(function, *start.diagnosis.arguments)
+        self._trials = Trials(start.function, start.diagnosis, target)
+        self.tried = 0
+
+    def run(self) -> Version | None:
+        version: Version | None = self._start
+        while version and not version.diagnosis.ok:
+            version = self._with_products_raised(version) or self._with_a_formula(version)
+        return version
+
+    def _with_products_raised(self, base: Version) -> Version | None:
+        """Raise the products of the blamed lines, and then lower each that need not be raised."""
+        chosen: list[Product] = []
+        version: Version | None = base
+        while version and (more := [x for x in _products(base, version) if x not in chosen]):
+            chosen += more
+            version = self._checked(base, Candidate(raised(base.patch, chosen)))
+        if not version or not chosen or _products(base, version):
+            return None
+        for product in list(chosen) if version.diagnosis.ok else ():
+            rest = [x for x in chosen if x != product]
+            fewer = self._checked(base, Candidate(raised(base.patch, rest))) if rest else None
+            if fewer and fewer.diagnosis.ok:
+                chosen, version = rest, fewer
+        return version if self._passes_trials(version) else None
+
+    def _with_a_formula(self, base: Version) -> Version | None:
+        """Return the first candidate that passes, or else the first that mends its own line."""
+        partly = []
+        for candidate in candidates(base.patch, base.diagnosis, self._call):
+            if self.tried >= MOST_CANDIDATES:
+                break
+            if not (version := self._checked(base, candidate)):
+                continue
+            if version.diagnosis.ok and self._passes_trials(version):
+                return version
+            if not version.diagnosis.stable and (
+                candidate.is_screened or _faults(version) < _faults(base)
+            ):
+                partly.append(version)
+        return next(filter(self._passes_trials, partly), None)
+
+    def _call(self, patch: Patch, names: dict[str, Any]) -> None:
+        self._trials.call(self._runner.patched(patch, names))
+
+    def _checked(self, base: Version, candidate: Candidate) -> Version | None:
+        if self.tried >= MOST_CANDIDATES:
+            return None
+        self.tried += 1
+        progress.report(f"repair: candidate {self.tried} of at most {MOST_CANDIDATES}")
+        try:
+            function = self._runner.patched(candidate.patch)
+            diagnosis = self._check(function)
+        except Error:
+            return None
+        assumptions = (*base.assumptions, *filter(None, [candidate.assumption]))
+        diagnosis = replace(diagnosis, function=base.diagnosis.function)
+        return Version(candidate.patch, function, diagnosis, assumptions)
+
+    def _passes_trials(self, version: Version) -> bool:
+        progress.report(f"repair: trying candidate {self.tried} on other inputs")
+        function, assumes = version.function, bool(version.assumptions)
+        if version.diagnosis.ok and not self._trials.is_same_here(function, assumes):
+            return False
+        return self._trials.is_no_worse(function, assumes)
+
+
+def _products(base: Version, version: Version) -> list[Product]:
+    blamed = (x for x in version.diagnosis.blame if x.hazard in _PRODUCT_HAZARDS)
+    return [product for x in blamed for product in products_at(base.patch, x.file, x.line)]
+
+
+def _faults(version: Version) -> int:
+    return len(version.diagnosis.blame)

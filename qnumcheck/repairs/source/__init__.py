@@ -1,0 +1,1 @@
+"""The user's source: reading formulas from it, patching it, and running it as patched."""

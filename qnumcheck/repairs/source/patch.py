@@ -1,0 +1,134 @@
+"""Changes to the user's files, held in memory. The linter's editor makes and writes them."""
+
+import ast
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from qnumcheck.core.errors import InputError
+from qnumcheck.core.frames import is_user_file
+from qnumcheck.lint.fixes import applying
+from qnumcheck.lint.reading.sources import Edit, Position, Source
+
+
+class SourceFile:
+    """One version of a Python file, parsed."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        self.name, self.content = name, content
+        self._source = Source(content, name)
+        self.lines = self._source.code.split("\n")
+        self.tree = ast.parse(self._source.code, name)
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    def ancestors(self, node: ast.AST) -> list[ast.AST]:
+        """Return a node and those around it, the innermost first."""
+        return [node, *(self.ancestors(self.parents[node]) if node in self.parents else ())]
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[Position, Position]:
+        def position(line: int, offset: int) -> Position:
+            return line, len(self.lines[line - 1].encode()[:offset].decode())
+
+        return position(node.lineno, node.col_offset), position(
+            node.end_lineno or 0, node.end_col_offset or 0
+        )
+
+    def between(self, start: Position, end: Position) -> str:
+        lines = self.lines[start[0] - 1 : end[0]]
+        lines[-1] = lines[-1][: end[1]]
+        return "\n".join(lines)[start[1] :]
+
+    def text(self, node: ast.expr | ast.stmt) -> str:
+        return self.between(*self.span(node))
+
+    def edited(self, edits: Iterable[Edit]) -> "SourceFile":
+        return SourceFile(self.name, self._source.patched(edits))
+
+    def importing(self, statements: Iterable[str]) -> "SourceFile":
+        """Add statements after the imports that the file begins with, or after its docstring."""
+        line = 0
+        for node in self.tree.body:
+            is_docstring = node is self.tree.body[0] and ast.get_docstring(self.tree) is not None
+            if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
+                line = node.end_lineno or 0
+            else:
+                starts = [node, *getattr(node, "decorator_list", ())]
+                line = line or min(start.lineno for start in starts) - 1
+                break
+        text = "".join(f"{statement}\n" for statement in sorted(statements))
+        return self.edited([Edit((line + 1, 0), (line + 1, 0), text)]) if text else self
+
+
+_parsed = lru_cache(maxsize=16)(SourceFile)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Files as they were read and as they are now. New imports wait, so that lines keep count."""
+
+    originals: Mapping[str, SourceFile] = field(default_factory=dict)
+    files: Mapping[str, SourceFile] = field(default_factory=dict)
+    imports: frozenset[tuple[str, str]] = frozenset()
+
+    def file(self, name: str) -> SourceFile | None:
+        """Return a file's present version, if it is the user's and can be read."""
+        if name in self.files:
+            return self.files[name]
+        try:
+            return _parsed(name, Path(name).read_bytes()) if is_user_file(name) else None
+        except (OSError, ValueError, SyntaxError):
+            return None
+
+    def edited(self, file: SourceFile, edits: Iterable[Edit], imports: Iterable[str]) -> "Patch":
+        return replace(
+            self,
+            originals={file.name: file, **self.originals},
+            files={**self.files, file.name: file.edited(edits)},
+            imports=self.imports | {(file.name, statement) for statement in imports},
+        )
+
+    def imports_of(self, name: str) -> list[str]:
+        return [statement for file, statement in self.imports if file == name]
+
+    @cached_property
+    def changes(self) -> list[applying.Change]:
+        return [
+            applying.Change(
+                Path(os.path.realpath(name)),
+                self.originals[name].content,
+                file.importing(self.imports_of(name)).content,
+                1,
+            )
+            for name, file in sorted(self.files.items())
+        ]
+
+    @property
+    def diff(self) -> str:
+        """A unified diff for ``git apply``."""
+        lines = []
+        for change in self.changes:
+            name = _relative(change.path)
+            end = "\t" * (" " in name)
+            lines += [f"--- a/{name}{end}\n", f"+++ b/{name}{end}\n"]
+            lines += list(applying.diff(change))[2:]
+        return "".join(lines)
+
+    def write(self) -> None:
+        """Write every file, or none if any has changed since it was read."""
+        for change in self.changes:
+            if not change.path.is_file() or change.path.read_bytes() != change.before:
+                raise InputError("has changed since it was read; repair it anew", str(change.path))
+        for change in self.changes:
+            if error := applying.write(change):
+                raise error
+
+
+def _relative(path: Path) -> str:
+    """Name a file from the working folder, or else from its repository or its own folder."""
+    roots = (Path.cwd(), *(x for x in path.parents if (x / ".git").exists()), path.parent)
+    return path.relative_to(next(filter(path.is_relative_to, roots))).as_posix()

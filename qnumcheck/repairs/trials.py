@@ -1,0 +1,204 @@
+"""Tries a candidate beside the original: the same function, and no worse in value or gradient."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from qnumcheck import tensors
+from qnumcheck.accuracy import Diagnosis, evaluate
+from qnumcheck.core.formats import format_of
+from qnumcheck.emulation import arithmetic
+from qnumcheck.exact.engine import Array
+from qnumcheck.program.types import is_float
+from qnumcheck.repairs.inputs import FLOOR, SLACK, nudged, other_inputs
+
+OTHER_INPUTS = 24
+#: With fewer inputs on which the original gives numbers, the trial shows too little.
+_FEWEST = 3
+# A limit is taken this far from a zero, and must then agree to so much.
+_NEAR_ZERO, _LIMIT_TOLERANCE = 1e-12, 1e-4
+
+Function = Callable[..., Any]
+
+
+class Trials:
+    def __init__(self, original: Function, before: Diagnosis, target: str | None) -> None:
+        self._framework, self._target = before.framework, target
+        self._leaves, self._structure = jax.tree.flatten(before.arguments)
+        self._places = [k for k, leaf in enumerate(self._leaves) if _is_input(leaf)]
+        convert = jnp.asarray if self._framework == "jax" else as_array
+        self._given = [np.asarray(convert(self._leaves[k])) for k in self._places]
+        self._original = original
+        self._old = self._versions(original)
+        self._others = cache(lambda alike: [*other_inputs(self._given, OTHER_INPUTS, alike=alike)])
+        self._known: dict[tuple[Any, ...], list[Array] | None] = {}
+
+    def call(self, function: Function) -> None:
+        """Call a function on the given input, with its numbers as the framework holds them."""
+        self._flat(function)(*self._natives(self._given))
+        jax.effects_barrier()
+
+    def is_same_here(self, function: Function, assumes: bool) -> bool:
+        """Tell whether the exact value is the original's, or its limit, at the given input."""
+        old, new = (self._exact(x, self._given) for x in (self._old[0], self._flat(function)))
+        if old is None or new is None or [x.shape for x in old] != [x.shape for x in new]:
+            return False
+        values = self._native(self._old[0], self._given) or old
+        for k, (a, b) in enumerate(zip(old, new, strict=True)):
+            # An assumption such as a unit norm holds only to the rounding of the input.
+            scale = max(_largest(a), assumes)
+            slack = format_of(values[k].dtype).tolerance if is_float(values[k]) else 0
+            if not (np.isfinite(a).all() and _largest(a - b, np.inf) <= slack * scale):
+                if np.isfinite(a).all() or not self._is_limit(k, b):
+                    return False
+        return True
+
+    def _is_limit(self, place: int, value: Array) -> bool:
+        """At a kink, any value between those on its two sides will do."""
+        near = (self._exact(self._old[0], nudged(self._given, x, _NEAR_ZERO)) for x in (1, -1))
+        sides = np.array([x[place] for x in near if x and np.isfinite(x[place]).all()])
+        if not len(sides):
+            return False
+        slack = _LIMIT_TOLERANCE * (_largest(value) or 0.1)
+        return bool((abs(value - sides.mean(0)) <= abs(sides[0] - sides[-1]) / 2 + slack).all())
+
+    def is_no_worse(self, function: Function, assumes: bool) -> bool:
+        compared = 0
+        for order, (old, new) in enumerate(zip(self._old, self._versions(function), strict=False)):
+            for arrays in [self._given] * order + self._others(assumes):
+                if (before := self._native(old, arrays)) is None:
+                    continue
+                after = self._native(new, arrays)
+                if after is None or [(x.shape, x.dtype) for x in after] != [
+                    (x.shape, x.dtype) for x in before
+                ]:
+                    return False
+                compared += not order and all(np.isfinite(x).all() for x in before + after)
+                # Off the assumption the forms differ, and so may their gradients.
+                if order and assumes:
+                    if any(map(_is_spoilt, before, after)):
+                        return False
+                elif any(self._worse(old, arrays, before, after, assumes)):
+                    return False
+        return compared >= _FEWEST or not self._given
+
+    def _worse(
+        self,
+        old: Function,
+        arrays: list[Array],
+        before: list[Array],
+        after: list[Array],
+        assumes: bool,
+    ) -> Iterator[bool]:
+        """The exact value is computed only where the two versions disagree."""
+        for k, (a, b) in enumerate(zip(before, after, strict=True)):
+            if not is_float(a):
+                yield not np.array_equal(a, b)
+                continue
+            kind = format_of(a.dtype)
+            floor = FLOOR * kind.eps * max(_largest(a), assumes) + kind.tiny / kind.eps
+            if _largest(np.where(np.isfinite(a), a - b, 0), np.inf) <= floor:
+                continue
+            exact = self._exact(old, arrays)
+            if exact is None or not np.isfinite(exact[k]).all():
+                # Without a true value, a difference can be excused only in a gradient.
+                yield _is_spoilt(a, b) or (old is self._old[0] and exact is None)
+                continue
+            error = _largest(b - exact[k], np.inf)
+            allowed = SLACK * _largest(a - exact[k], np.inf)
+            if error > max(allowed, floor, FLOOR * kind.eps * _largest(exact[k])):
+                near = self._exact(old, nudged(arrays))
+                yield near is None or error > _largest(near[k] - exact[k])
+
+    def _versions(self, function: Function) -> list[Function]:
+        """Return a function of the floating-point inputs alone, and its gradient if it has one."""
+        flat = self._flat(function)
+        if self._framework == "jax":
+            return [jax.jit(flat), jax.jit(partial(_jax_gradient, flat))]
+        return [flat, partial(_torch_gradient, flat)] if self._framework == "torch" else [flat]
+
+    def _flat(self, function: Function) -> Function:
+        def flat(*inputs: Any) -> Any:
+            leaves = dict(enumerate(self._leaves)) | dict(zip(self._places, inputs, strict=True))
+            return function(*self._structure.unflatten(leaves.values()))
+
+        return flat
+
+    def _natives(self, arrays: Sequence[Array]) -> list[Any]:
+        def native(leaf: Any, array: Array) -> Any:
+            if self._framework == "jax":
+                return jnp.asarray(array)
+            if tensors.is_tensor(leaf):
+                return leaf.new_tensor(array, requires_grad=leaf.requires_grad)
+            if isinstance(leaf, np.ndarray):
+                return array.copy()
+            return array[()] if isinstance(leaf, np.generic) else array.item()
+
+        return [native(self._leaves[k], x) for k, x in zip(self._places, arrays, strict=True)]
+
+    def _native(self, function: Function, arrays: list[Array]) -> list[Array] | None:
+        def run(*inputs: Any) -> Any:
+            with arithmetic(None, self._target):
+                return function(*inputs)
+
+        return self._result(run, arrays, (function, "native"))
+
+    def _exact(self, function: Function, arrays: list[Array]) -> list[Array] | None:
+        run = partial(evaluate, function, framework=self._framework)
+        return self._result(run, arrays, (function, "exact"))
+
+    def _result(
+        self, run: Function, arrays: list[Array], label: tuple[Any, ...]
+    ) -> list[Array] | None:
+        """Return the arrays of a result, or ``None`` if the user's code refuses the input."""
+        key = (*label, *(x.tobytes() for x in arrays))
+        if key not in self._known:
+            self._known[key] = None
+            with suppress(Exception):
+                leaves = jax.tree.leaves(run(*self._natives(arrays)))
+                self._known[key] = [as_array(x) for x in leaves if not isinstance(x, str)]
+        return self._known[key]
+
+
+def as_array(value: Any) -> Array:
+    return np.asarray(tensors.without_tensors(value))
+
+
+def _is_input(leaf: Any) -> bool:
+    is_array = isinstance(leaf, np.ndarray | np.generic | jax.Array) or tensors.is_tensor(leaf)
+    return isinstance(leaf, float | complex) or (is_array and is_float(as_array(leaf)))
+
+
+def _largest(x: Array, if_not_finite: float = 0.0) -> float:
+    return float(np.where(np.isfinite(x), abs(x), if_not_finite).max(initial=0))
+
+
+def _is_spoilt(old: Array, new: Array) -> bool:
+    return bool((np.isfinite(old) & ~np.isfinite(new)).any())
+
+
+def _weights(shape: tuple[int, ...]) -> Array:
+    """Unequal weights, since a plain sum of probabilities has no gradient."""
+    return np.random.default_rng(0).integers(1, 9, shape)
+
+
+def _jax_gradient(function: Function, *inputs: Any) -> Any:
+    def total(inputs: Any) -> Any:
+        results = map(jnp.asarray, jax.tree.leaves(function(*inputs)))
+        return sum(((x.real + x.imag) * _weights(x.shape)).sum() for x in results if is_float(x))
+
+    return jax.grad(total)(inputs)
+
+
+def _torch_gradient(function: Function, *inputs: Any) -> Any:
+    import torch
+
+    inputs = tuple(x.detach().requires_grad_() if torch.is_tensor(x) else x for x in inputs)
+    results = (x.real + x.imag if x.is_complex() else x for x in jax.tree.leaves(function(*inputs)))
+    total = sum((x * torch.tensor(_weights(tuple(x.shape)))).sum() for x in results)
+    return torch.autograd.grad(total, [*filter(torch.is_tensor, inputs)], materialize_grads=True)
