@@ -1,10 +1,9 @@
 """How many faulty formulas ``repair`` mends, and what it costs.
 
 Hamming's formulas are read from the ``.fpcore`` files of Herbie's ``bench/hamming`` (MIT licence),
-in the folder that ``HAMMING`` names. Without it, that part is left out.
+in ``../shared/data/hamming``.
 """
 
-import os
 import re
 import statistics
 import sys
@@ -26,6 +25,7 @@ from ratios import Ratio
 import qnumcheck as qn
 from qnumcheck.core.loading import load_function
 
+HAMMING = Path(__file__).resolve().parents[2] / "shared" / "data" / "hamming"
 _BAD_INPUTS = {
     "quadp quad2p": (1.0, 1e4, 1.0),
     "quadm quad2m": (1.0, -1e4, 1.0),
@@ -48,8 +48,10 @@ _MPMATH = SimpleNamespace(
 
 
 def measure() -> Iterator[Ratio]:
-    if folder := os.environ.get("HAMMING"):
-        yield from _hamming(Path(folder))
+    if HAMMING.is_dir():
+        yield from _hamming(HAMMING)
+    else:
+        print("  Hamming is skipped: the reference data is not in ../shared")
     yield from _corpus()
 
 

@@ -53,9 +53,9 @@ class Trials:
             # An assumption such as a unit norm holds only to the rounding of the input.
             scale = max(_largest(a), assumes)
             slack = format_of(values[k].dtype).tolerance if is_float(values[k]) else 0
-            if not (np.isfinite(a).all() and _largest(a - b, np.inf) <= slack * scale):
-                if np.isfinite(a).all() or not self._is_limit(k, b):
-                    return False
+            is_close = _largest(a - b, np.inf) <= slack * scale
+            if not (is_close if np.isfinite(a).all() else self._is_limit(k, b)):
+                return False
         return True
 
     def _is_limit(self, place: int, value: Array) -> bool:
@@ -101,7 +101,13 @@ class Trials:
                 yield not np.array_equal(a, b)
                 continue
             kind = format_of(a.dtype)
-            floor = FLOOR * kind.eps * max(_largest(a), assumes) + kind.tiny / kind.eps
+            scale = max(_largest(a), assumes)
+            if old is not self._old[0]:
+                # Far out on a flat tail, a slope counts only beside the value itself.
+                values = self._native(self._old[0], arrays) or []
+                reach = max(1, *map(_largest, arrays))
+                scale = max([scale, *(_largest(x) / reach for x in values)])
+            floor = FLOOR * kind.eps * scale + kind.tiny / kind.eps
             if _largest(np.where(np.isfinite(a), a - b, 0), np.inf) <= floor:
                 continue
             exact = self._exact(old, arrays)

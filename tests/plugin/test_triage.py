@@ -86,6 +86,7 @@ def test_each_failure_gets_its_cause_and_its_lines_under_xdist(pytester):
     result.stdout.fnmatch_lines(
         ["5 tests passed in a rerun with 4 lines changed:", "*2 tests  library.py:6, its products*"]
     )
+    result.stdout.fnmatch_lines(["--- a/library.py", '+*jnp.matmul(a, b, precision="highest")'])
 
 
 def test_a_suite_that_passes_is_not_rerun(pytester):

@@ -148,6 +148,14 @@ def filled(template: str, names: Mapping[Formula, Formula]) -> Formula:
                 return ("options", options and tuple({**dict(options), "keepdims": True}.items()))
             case ("**", x, ("number", 1)):
                 return tuple(x)
+            case ("exp" | "cos" | "cosh", ("number", 0)):
+                return ONE
+            case ("abs" | "cos" | "cosh" as even, x) if coefficient(x)[0] < 0:
+                return (even, scaled(Fraction(-1), x))
+            case (">", x, ("number", 0)) if coefficient(x)[0] < 0:
+                return ("<", scaled(Fraction(-1), x), ZERO)
+            case ("+" | "-" as sign, a, b) if coefficient(b)[0] < 0:
+                return ("-" if sign == "+" else "+", a, scaled(Fraction(-1), b))
             case ("neg", x):
                 return scaled(Fraction(-1), x)
             case ("*" | "/", a, b) if "number" in (a[0], b[0]):

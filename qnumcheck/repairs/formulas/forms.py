@@ -1,4 +1,4 @@
-"""The field's own forms, and guards for gradients. Only a trial of the whole function tests them."""
+"""The field's own forms, and guards for gradients. Only a whole trial can test them."""
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction

@@ -4,7 +4,7 @@ import ast
 import io
 import tokenize
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from fractions import Fraction
 from itertools import chain, count
 
@@ -27,8 +27,9 @@ _NAMES = {
     "exp": "weights", "expm": "weights", "vdot": "overlap", "max": "largest",
 }  # fmt: skip
 _SUBSCRIPTS = {"first": "[0]", "second": "[1]", "others": "[1:]"}
-# A part that is written twice gets a name if it has this many characters.
-_LONG = 12
+_BRANCHES = ("stable", "direct")
+# With so many characters, a part that is written twice gets a name; and a branch does.
+_LONG, _VERY_LONG = 12, 45
 
 
 def edits_for(
@@ -98,13 +99,16 @@ class _Printer:
                     visit(operand)
 
         visit(formula)
+        tests = (part for part in uses if part[0] == "where")
+        branches = {x: name for w in tests for x, name in zip(w[2:], _BRANCHES, strict=True)}
+        branches = {x: name for x, name in branches.items() if uses[x] == 1}
         taken, lines = bound_names(self._expression.file.tree), []
         for part in sorted(dict.fromkeys(parts(formula)), key=size):
-            if uses[part] < 2 or part[0] in ("number", "options"):
+            if (uses[part] < 2 and part not in branches) or part[0] in ("number", "options"):
                 continue
             text = self.text(part)
-            if len(text) >= _LONG and not text.isidentifier():
-                stem = _NAMES.get(part[0], "matrix" if ("eye", part) in uses else "term")
+            if len(text) >= (_LONG if uses[part] > 1 else _VERY_LONG) and not text.isidentifier():
+                stem = branches.get(part) or _name_for(part, uses)
                 names = chain([stem], (f"{stem}_{k}" for k in count(2)))
                 self._written[part] = name = next(x for x in names if x not in taken)
                 taken.add(name)
@@ -161,6 +165,15 @@ class _Printer:
         callee = self._expression.callees.get(name)
         callee = callee or ("abs" if name == "abs" else self._speller.function(name))
         return f"{callee}({', '.join(arguments)})"
+
+
+def _name_for(part: Formula, others: Container[Formula]) -> str:
+    match part:
+        case ("<", _, ("number", 0)):
+            return "negative"
+        case ("where", ("<", ("abs", _), _), first, _):
+            return "far" if first[0] == "number" else "near"
+    return _NAMES.get(part[0], "matrix" if ("eye", part) in others else "term")
 
 
 def _binding(text: str) -> int:
