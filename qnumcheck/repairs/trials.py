@@ -54,16 +54,16 @@ class Trials:
             scale = max(_largest(a), assumes)
             slack = format_of(values[k].dtype).tolerance if is_float(values[k]) else 0
             is_close = _largest(a - b, np.inf) <= slack * scale
-            if not (is_close if np.isfinite(a).all() else self._is_limit(k, b)):
+            if not (is_close if np.isfinite(a).all() else self._is_limit(k, b, assumes)):
                 return False
         return True
 
-    def _is_limit(self, place: int, value: Array) -> bool:
+    def _is_limit(self, place: int, value: Array, assumes: bool) -> bool:
         """At a kink, any value between those on its two sides will do."""
         near = (self._exact(self._old[0], nudged(self._given, x, _NEAR_ZERO)) for x in (1, -1))
         sides = np.array([x[place] for x in near if x and np.isfinite(x[place]).all()])
         if not len(sides):
-            return False
+            return not assumes  # As in a discarded branch, it is NaN all around.
         slack = _LIMIT_TOLERANCE * (_largest(value) or 0.1)
         return bool((abs(value - sides.mean(0)) <= abs(sides[0] - sides[-1]) / 2 + slack).all())
 
@@ -71,14 +71,15 @@ class Trials:
         compared = 0
         for order, (old, new) in enumerate(zip(self._old, self._versions(function), strict=False)):
             for arrays in [self._given] * order + self._others(assumes):
-                if (before := self._native(old, arrays)) is None:
+                before, values = (self._native(x, arrays) for x in (old, self._old[0]))
+                if before is None or (order and not all(map(_is_finite, values or []))):
                     continue
                 after = self._native(new, arrays)
                 if after is None or [(x.shape, x.dtype) for x in after] != [
                     (x.shape, x.dtype) for x in before
                 ]:
                     return False
-                compared += not order and all(np.isfinite(x).all() for x in before + after)
+                compared += not order and all(map(_is_finite, before + after))
                 # Off the assumption the forms differ, and so may their gradients.
                 if order and assumes:
                     if any(map(_is_spoilt, before, after)):
@@ -101,13 +102,14 @@ class Trials:
                 yield not np.array_equal(a, b)
                 continue
             kind = format_of(a.dtype)
-            scale = max(_largest(a), assumes)
+            scale, share = max(_largest(a), assumes), FLOOR * kind.eps
             if old is not self._old[0]:
                 # Far out on a flat tail, a slope counts only beside the value itself.
                 values = self._native(self._old[0], arrays) or []
                 reach = max(1, *map(_largest, arrays))
                 scale = max([scale, *(_largest(x) / reach for x in values)])
-            floor = FLOOR * kind.eps * scale + kind.tiny / kind.eps
+                share = kind.tolerance
+            floor = share * scale + kind.tiny / kind.eps
             if _largest(np.where(np.isfinite(a), a - b, 0), np.inf) <= floor:
                 continue
             exact = self._exact(old, arrays)
@@ -117,7 +119,7 @@ class Trials:
                 continue
             error = _largest(b - exact[k], np.inf)
             allowed = SLACK * _largest(a - exact[k], np.inf)
-            if error > max(allowed, floor, FLOOR * kind.eps * _largest(exact[k])):
+            if error > max(allowed, floor, share * _largest(exact[k])):
                 near = self._exact(old, nudged(arrays))
                 yield near is None or error > _largest(near[k] - exact[k])
 
@@ -182,6 +184,10 @@ def _is_input(leaf: Any) -> bool:
 
 def _largest(x: Array, if_not_finite: float = 0.0) -> float:
     return float(np.where(np.isfinite(x), abs(x), if_not_finite).max(initial=0))
+
+
+def _is_finite(x: Array) -> bool:
+    return bool(np.isfinite(x).all())
 
 
 def _is_spoilt(old: Array, new: Array) -> bool:

@@ -56,6 +56,8 @@ def edits_for(
         text = printer.text(formula, _TIGHTEST * (is_operand and is_bracketed != ("(", ")")))
     edits = [Edit(*file.span(node), text)]
     if above:
+        if not expression.is_direct and not file.lines[node.lineno - 2].endswith("\\"):
+            line, indent = node.lineno, file.lines[node.lineno - 1]
         margin = indent[: len(indent) - len(indent.lstrip())]
         edits.append(Edit((line, 0), (line, 0), "".join(f"{margin}{x}\n" for x in above)))
     return edits + list(_removals(expression, "\n".join([*above, text])))
