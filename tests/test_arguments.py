@@ -23,6 +23,8 @@ CALLS = {
     qn.assert_chains_match: {"vectors": [STATE], "chains": [[0]], "gates": [np.eye(2)], "v": STATE},
     qn.check: {},
     qn.assert_accurate: {},
+    qn.assert_stable: {},
+    qn.check_gradient: {},
     qn.evaluate: {},
     qn.advise: {"circuit": ONE},
     qn.Circuit: {"qubits": 1},

@@ -28,7 +28,7 @@ _TYPICAL_QUBITS = 3
 
 
 @dataclass(frozen=True)
-class Probe:
+class AimedGate:
     gate: Gate
     is_repeated: bool = False
 
@@ -39,7 +39,7 @@ class Sweep:
 
     group: str
     topic: str
-    packs: list[list[Probe]]
+    packs: list[list[AimedGate]]
     circuits: int
 
 
@@ -63,17 +63,19 @@ class Director:
         def share(percent: int) -> int:
             return round(examples * percent / 100) if examples >= _FEWEST_EXAMPLES else 0
 
-        def sweep(group: str, topic: str, circuits: int, most: int, probes: list[Probe]) -> Sweep:
+        def sweep(
+            group: str, topic: str, circuits: int, most: int, probes: list[AimedGate]
+        ) -> Sweep:
             size = min(math.ceil(len(probes) / max(circuits, 1)), most) or 1
             probes = sorted(probes, key=lambda _: self._seeded.fraction())
             packs = [probes[start : start + size] for start in range(0, len(probes), size)]
             return Sweep(group, topic, packs, circuits)
 
-        once = [Probe(self._gate(name)) for name in self._names]
+        once = [AimedGate(self._gate(name)) for name in self._names]
         once += self._with_angles([-1.0, 4.0], spread=0.2)
         yield sweep("every gate", "gates", share(3) or min(share(8), 1), len(once), once)
         # The errors of many probes hide one another's, so the fainter the fault, the fewer share.
-        fixed = [Probe(self._gate(name), True) for name in self._names if not angle_count(name)]
+        fixed = [AimedGate(self._gate(name), True) for name in self._names if not angle_count(name)]
         yield sweep("every gate", "long runs", share(8), 4, fixed)
 
         u, quarter = self._family.format.roundoff, math.pi / 2
@@ -93,7 +95,7 @@ class Director:
             yield sweep("angle sweep", topic, share(percent), most, probes)
         yield Sweep("distant wires", "distant wires", self._distant(), share(4))
 
-    def circuit(self, probes: Sequence[Probe], repeats: int, *, sharp: bool = False) -> Circuit:
+    def circuit(self, probes: Sequence[AimedGate], repeats: int, *, sharp: bool = False) -> Circuit:
         """Put probes in a circuit. ``sharp`` sets the first one's controls to 1."""
         wires = {wire for probe in probes for wire in probe.gate.wires}
         if self._quantity.name != "state":
@@ -128,7 +130,7 @@ class Director:
 
     def _with_angles(
         self, angles: Sequence[float], spread: float = 0.0, repeated: bool = False
-    ) -> list[Probe]:
+    ) -> list[AimedGate]:
         """Give each angle of each gate each of these values, or up to ``spread`` more."""
         probes = []
         for name in self._names:
@@ -141,10 +143,10 @@ class Director:
                     others = math.pi if name == "u2" else 0.0
                     params = [others if repeated else param for param in gate.params]
                     params[index] = angle * (1 + spread * self._seeded.fraction())
-                    probes.append(Probe(Gate(name, gate.wires, params), repeated))
+                    probes.append(AimedGate(Gate(name, gate.wires, params), repeated))
         return probes
 
-    def _distant(self) -> list[list[Probe]]:
+    def _distant(self) -> list[list[AimedGate]]:
         """Put each gate on the high wires of the widest circuit twice, and a few on others."""
         wide = sorted({n for n in self._widths if _NEAR < n <= _DISTANT})
         narrow = [name for name in self._names if width(name) <= 2]
@@ -159,7 +161,7 @@ class Director:
             for index, name in enumerate(names * math.ceil(qubits / max(len(names), 1))):
                 high = qubits - 1 - index % (qubits - _NEAR)
                 rest = self._some([wire for wire in range(qubits) if wire != high], width(name) - 1)
-                pack.append(Probe(self._gate(name, self._some([high, *rest], width(name)))))
+                pack.append(AimedGate(self._gate(name, self._some([high, *rest], width(name)))))
             packs += [pack] * bool(pack)
         return packs
 

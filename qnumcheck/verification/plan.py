@@ -13,7 +13,7 @@ from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.formats import DTYPES
 from qnumcheck.core.measurement import ratio
 from qnumcheck.verification.comparison import Outcome
-from qnumcheck.verification.directed import REPEATS, Director, Probe, Sweep
+from qnumcheck.verification.directed import REPEATS, AimedGate, Director, Sweep
 from qnumcheck.verification.domain import Domain
 from qnumcheck.verification.harness import Harness
 from qnumcheck.verification.likely_error import likely_error
@@ -113,11 +113,11 @@ class StrategyRun:
                 self._coverage.leave_out(_ENDED if has_failed else reason, sweep.topic, names)
 
     def _allowed(
-        self, director: Director, probes: Sequence[Probe], *, screened: bool = False
-    ) -> Iterator[tuple[Sequence[Probe], Circuit]]:
+        self, director: Director, probes: Sequence[AimedGate], *, screened: bool = False
+    ) -> Iterator[tuple[Sequence[AimedGate], Circuit]]:
         """Yield circuits that the strategy allows, for as many of the probes as may be."""
 
-        def offered(some: Sequence[Probe], counts: Iterable[int]) -> Circuit | None:
+        def offered(some: Sequence[AimedGate], counts: Iterable[int]) -> Circuit | None:
             circuits = dict.fromkeys(director.circuit(some, repeats) for repeats in counts)
             return next(filter(None, map(self._domain.offer, circuits)), None)
 
@@ -131,7 +131,7 @@ class StrategyRun:
             yield from self._allowed(director, probes[half:], screened=True)
 
     def _looked_at_closely(
-        self, outcome: Outcome, director: Director, probes: Sequence[Probe]
+        self, outcome: Outcome, director: Director, probes: Sequence[AimedGate]
     ) -> Outcome:
         """Run the probes one by one if the error is above the likely: they share one budget."""
         harness = self._harness
@@ -153,7 +153,7 @@ class StrategyRun:
         if not alone:
             return outcome
         suspect, first = max(alone, key=lambda pair: excess(pair[1]))
-        again = [Probe(suspect.gate, is_repeated=True)]
+        again = [AimedGate(suspect.gate, is_repeated=True)]
         counts = (1, REPEATS[0], 5 * REPEATS[0] - 2)
         sharper = [e for n in counts for e in ran(director.circuit(again, n, sharp=True))]
         return worst_of([outcome, first, *sharper, *(each for _, each in alone)])

@@ -96,6 +96,21 @@ def test_a_suite_that_passes_is_not_rerun(pytester):
     assert json.loads((pytester.path / "r").read_text())["failures"] == []
 
 
+@pytest.mark.slow
+def test_a_test_that_leaves_x64_on_is_named(pytester):
+    pytester.makepyfile(
+        """
+        import jax
+        def test_first():
+            jax.config.update("jax_enable_x64", True)
+        def test_second():
+            jax.numpy.ones(2).sum()
+        """
+    )
+    result = pytester.runpytest_subprocess("--qnum-target=tpu", "--qnum-triage")
+    result.stdout.fnmatch_lines(["1 test failed for want of float64:", "*test_first left x64 on*"])
+
+
 def test_triage_needs_a_target(pytester):
     result = pytester.runpytest("--qnum-triage")
     assert result.ret == pytest.ExitCode.USAGE_ERROR

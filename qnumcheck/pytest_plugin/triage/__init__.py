@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import sys
 from collections import Counter
 from collections.abc import Generator, Iterator
 from itertools import chain
@@ -49,15 +50,24 @@ class Triage:
         self._failures: dict[str, Failure] = {}
         self._found: dict[str, Finding] = {}
         self._runs = 0
+        self._had_x64 = False
+        self._leaks: list[str] = []
+
+    def pytest_runtest_logstart(self) -> None:
+        self._had_x64 = _has_x64()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         if report.failed:
             note(report)["key"] = key_of(item)
+        if report.when == "teardown" and _has_x64() and not self._had_x64:
+            note(report)["left_x64_on"] = True
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if note(report).get("left_x64_on"):
+            self._leaks.append(report.nodeid)
         if report.failed and (key := note(report).get("key")):
             self._names[key] = report.nodeid
             self._failures.setdefault(key, failure_of(report))
@@ -122,5 +132,11 @@ class Triage:
                 say(f"  {printable(test)}")
             if counts[cause] > _SHOWN:
                 say(f"  and {counts[cause] - _SHOWN} more")
+        for test in self._leaks[:1] if counts["float64"] else ():
+            say(f"{printable(test)} left x64 on, so the tests after it computed in float64 too.")
         if self._failures:
             say(f"Each failing test was rerun {self._runs / len(self._failures):.1f} times.")
+
+
+def _has_x64() -> bool:
+    return "jax" in sys.modules and sys.modules["jax"].config.jax_enable_x64
