@@ -34,6 +34,8 @@ def check(term: Term) -> Iterator[Hit]:
     asked, value = asked_dtype(term), term.args[0]
     if not asked or asked.kind != "float" or is_real(value) or value.text == "real_if_close":
         return
+    if term.text == "cast":  # A backend's cast is how its users take the real part.
+        return
     sources = parts(value, enter=_passes_dtype)
     if is_complex(value) or any(map(_has_complex_dtype, sources)):
         yield Hit(term)

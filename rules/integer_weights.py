@@ -27,8 +27,10 @@ def check(term: Term) -> Iterator[Hit]:
     places = strip_views(exponent)
     if not (is_power or shifts_digits) or places.op != "arange":
         return
-    held = dtype(exponent)
-    is_machine = held.kind in ("int", "uint") if held else not places.option("dtype")
+    held = dtype(exponent)  # Whoever asks for 64 bits has thought about the width.
+    is_machine = (
+        held.kind in ("int", "uint") and held.bits < 64 if held else not places.option("dtype")
+    )
     if is_machine and bounds(places, term).high > _NARROWEST and _weighs_digits(term):
         yield Hit(term)
 
@@ -45,6 +47,8 @@ def _weighs_digits(powers: Term) -> bool:
             or (use.op == "mul" and any(later.op == "sum" for later in use.uses))
         ]
     )
+    if any(later.op == "index" and later.args[1].origin in sums for s in sums for later in s.uses):
+        return False  # An index into an array is far below the limit.
     # The wires of one gate are few. Samples and a caller's arrays may be wide.
     names = (name for use in sums for digits in use.args for name in strip_views(digits).names)
     is_sized = contains(powers, lambda part: part.op == "len" or part.text in ("shape", "size"))

@@ -36,7 +36,8 @@ def _may_be_real_and_negative(matrix: Term) -> bool:
     """A cast to a dtype that is chosen elsewhere, as a backend's is, is taken to be complex."""
     is_cast = matrix.text == "cast" or (matrix.op == "cast" and matrix.option("dtype"))
     is_open = is_cast and not asked_dtype(matrix)
-    return not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
+    is_gate = matrix.op not in ("add", "sub")
+    return is_gate and not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
 
 
 RULE = Rule(
