@@ -6,9 +6,9 @@ dropping whatever is below `n * eps * max` leaves nothing.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import contains, fractional_power
+from qnumcheck.lint.analysis.algebra import REARRANGING, contains, factors, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
-from qnumcheck.lint.analysis.guards import bounds, is_positive
+from qnumcheck.lint.analysis.guards import bounds, is_offset, is_positive
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
@@ -26,6 +26,8 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return
+    if _is_inverted(term) or not _may_hold_a_zero(values):
+        return
     if bounds(values, term).low < 0 and not is_positive(values, term):
         can_clamp = term.op not in LOGS and _is_negative_only_by_rounding(values)
         fix = clamp(values, 0, None, like=term) if can_clamp else None
@@ -37,6 +39,30 @@ def _is_negative_only_by_rounding(values: Term) -> bool:
     """Elsewhere a clamp would hide that a matrix is not positive."""
     solver = strip(values, ("index", "attribute"))
     return solver.op in ("eigh", "eigvalsh") and must_be_semidefinite(solver.args[0])
+
+
+def _is_inverted(root: Term) -> bool:
+    """Whoever divides by the roots knows that the matrix is not singular."""
+    if root.op == "pow" and (root.args[1].real or 0) < 0:
+        return True
+    return root.op not in LOGS and any(
+        use.op == "div" and use.args[1].origin is root.origin for use in root.uses
+    )
+
+
+def _may_hold_a_zero(values: Term) -> bool:
+    """Rule out one chosen eigenvalue, a shifted spectrum, and that of a general matrix."""
+    is_end = values.op == "index" and values.args[1].number in (0, -1)
+    if is_end and values.args[0].op not in ("eig", "eigh"):
+        return False
+    spectrum = strip(values, (*REARRANGING, "cast", "real", "div"))
+    if spectrum.op in ("eig", "eigvals"):
+        return has(spectrum.args[0], Tag.DENSITY, Tag.HERMITIAN, Tag.COVARIANCE)
+    return spectrum.op not in ("add", "either") or not contains(spectrum, _is_shift)
+
+
+def _is_shift(term: Term) -> bool:
+    return term.op == "add" and any(is_offset(f) for arg in term.args for f in factors(arg).above)
 
 
 def _decomposes_a_unitary(term: Term) -> bool:

@@ -46,7 +46,8 @@ def _should_be_whole(value: Term) -> bool:
     if any(has(f, Tag.EPSILON) or _is_named(f, "^max|max$") for f in below):
         return False  # A limit, which nothing is a multiple of.
     divides = is_steps or any(map(_is_inexact_decimal, below))
-    return divides or _is_share(product) or _counts_digits(value)
+    is_exact = "Fraction" in value.scope.module.top.variables  # Its shares are likely rational.
+    return divides or (_is_share(product) and not is_exact) or _counts_digits(value)
 
 
 def _is_share(product: Factors) -> bool:
@@ -66,7 +67,7 @@ def _is_share(product: Factors) -> bool:
 
 
 def _is_named(term: Term, pattern: str) -> bool:
-    return any(re.search(pattern, name) for name in strip_casts(term).names)
+    return any(re.search(pattern, name) for name in (*term.names, *strip_casts(term).names))
 
 
 def _counts_digits(value: Term) -> bool:

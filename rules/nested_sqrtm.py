@@ -8,7 +8,7 @@ digits: cut only its negative ones.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import contains, strip_views
+from qnumcheck.lint.analysis.algebra import contains, factors, strip_views
 from qnumcheck.lint.analysis.guards import unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
@@ -26,7 +26,8 @@ def check(term: Term) -> Iterator[Hit]:
         if values.op not in ("eigvals", "eigvalsh", "eigh", "eig"):
             return
         inner = strip_views(values.args[0])
-    if inner.op not in PRODUCTS:
+    # The operators of QuTiP and its like multiply with `*`.
+    if inner.op not in PRODUCTS and len(factors(inner).variable) < 3:
         return
     are_states = all(has(factor, Tag.DENSITY) or "sigma" in factor.names for factor in inner.args)
     if are_states or contains(inner, _is_matrix_root):

@@ -13,7 +13,7 @@ from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same, strip
+from qnumcheck.lint.terms import Term, consumers, same, strip
 
 
 @outside_tests
@@ -24,7 +24,9 @@ def check(term: Term) -> Iterator[Hit]:
     # ``det(m).real`` is not looked through: it is how a positive definite complex m is treated.
     found = (strip(factor, (*REARRANGING, "cast")) for factor in factors(base).all)
     determinants = [factor for factor in found if factor.op == "det"]
-    if any(_may_be_real_and_negative(det.args[0]) for det in determinants):
+    if any(
+        _may_be_real_and_negative(det.args[0]) for det in determinants if _is_of_gate(det, term)
+    ):
         # Only a root that rescales its own matrix is a phase. Any other may be meant to be real.
         scaled = (arg for use in term.uses if use.op in ("mul", "div") for arg in use.args)
         is_phase = any(same(arg, det.args[0]) for arg in scaled for det in determinants)
@@ -32,12 +34,19 @@ def check(term: Term) -> Iterator[Hit]:
         yield Hit(term, rewrite(base, "{x} + 0j", x=base) if can_fix else None)
 
 
+def _is_of_gate(det: Term, root: Term) -> bool:
+    """A gate is known by its name, or by being scaled with the root, as no covariance is."""
+    [matrix] = det.args
+    uses = consumers(root, through=lambda use: use.op in ("cast", "copy"))
+    scaled = (arg for use in uses if use.op in ("mul", "div") for arg in use.args)
+    return has(matrix, Tag.GATE) or any(same(arg, matrix) for arg in scaled)
+
+
 def _may_be_real_and_negative(matrix: Term) -> bool:
     """A cast to a dtype that is chosen elsewhere, as a backend's is, is taken to be complex."""
     is_cast = matrix.text == "cast" or (matrix.op == "cast" and matrix.option("dtype"))
     is_open = is_cast and not asked_dtype(matrix)
-    is_gate = matrix.op not in ("add", "sub")
-    return is_gate and not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
+    return not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
 
 
 RULE = Rule(

@@ -38,7 +38,11 @@ def _is_log_of(log: Term, p: Term) -> bool:
     """Recognise ``log(p)``, and also ``log(p / q)``."""
     if log.op not in LOGS:
         return False
-    return any(same(p, factor) for factor in (log.args[0], *factors(log.args[0]).all))
+    ratio = factors(log.args[0]).all
+    arrays = [factor.args[0] for factor in ratio if factor.op == "index"]
+    if len(arrays) == 2 and same(*arrays):
+        return False  # Two points of one grid, not two distributions.
+    return any(same(p, factor) for factor in (log.args[0], *ratio))
 
 
 def _is_safe(p: Term, log: Term, product: Term) -> bool:
