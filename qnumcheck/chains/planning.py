@@ -1,4 +1,9 @@
-"""``plan``: the work that a fixed set of chains needs, whatever matrices come later."""
+"""``plan``: the work that a fixed set of chains needs, whatever matrices come later.
+
+A matrix product costs d³ and a matrix·vector product d². So ``apply`` goes along the chains with
+vectors where it estimates that to be cheaper. For small gates or vast repeats ``jacobian`` uses
+forward mode.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

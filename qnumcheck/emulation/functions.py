@@ -2,6 +2,11 @@
 
 The devices' algorithms are not public, so this is a worst-case model. The error is added to the
 float64 result, because the CPU's own float32 functions err by more than some devices' bounds.
+
+It is spread evenly within the bound and depends on the input alone. Results stay in the function's
+range, odd and even functions stay so, and a result that is exactly a float32 is left exact. Complex
+``exp``, ``sin`` and ``cos`` take the errors of the real functions that they are made of. ``1 / x``
+and the power -1 are ``reciprocal``.
 """
 
 import math

@@ -1,6 +1,16 @@
 """The products of a TPU's and a GPU's matrix units, written with float32 operations.
 
 Rounding is done by ``reduce_precision`` or on the bits: XLA drops a round trip through a dtype.
+
+On a TPU, one pass rounds both operands to bfloat16, to nearest even. For more, each operand is
+split into two or three bfloat16 pieces by its own precision, the first truncated and the others
+rounded, and the largest cross products are added. A bfloat16 operand is one piece, and a float16
+one is treated as float32. A complex product is three real ones: with k = (Ar + Ai)·Br, Re = k -
+Ai·(Br + Bi) and Im = k + Ar·(Bi - Br).
+
+On a GPU, TF32 keeps 10 fraction bits. Ties round away from zero in float32 and to even in
+complex64. Of two operands' precisions the finer holds. bfloat16 and float16 operands are taken as
+they are.
 """
 
 from collections.abc import Callable

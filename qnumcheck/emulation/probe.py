@@ -1,4 +1,8 @@
-"""Measure the arithmetic that JAX computes with, and find the target nearest to it."""
+"""Measure the arithmetic that JAX computes with, and find the target nearest to it.
+
+The closest target is the one that fits most products, and among equals the one that treats
+subnormals alike and whose function bounds are nearest.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -3,6 +3,9 @@
 A state's budget says nothing of an amplitude of 2⁻⁵⁰: it would let zero pass. So the error of some
 amplitudes is judged relative to their own norm. But an amplitude may be small because large terms
 cancel, and those leave a rounding error that is relative to the state's larger amplitudes.
+
+The *usual* size is that of the largest of 16 amplitudes drawn as a measurement would draw them. It
+alone counts for gates on at most 20 wires, and for amplitudes that are all exactly zero.
 """
 
 import math

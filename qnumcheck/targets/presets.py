@@ -2,6 +2,9 @@
 
 A GPU's are those of XLA's ``IsSupportedDotAlgorithmOnGpu``, a TPU's those that JAX's tests run on
 one, and the CPU's those that JAX accepts there.
+
+JAX ignores a preset in a convolution, and drops the imaginary parts of complex operands for it; so
+does the model. ``F16_F16_F16`` and ``BF16_BF16_BF16`` run on no accelerator.
 """
 
 from dataclasses import replace

@@ -1,8 +1,24 @@
 """The error that honest arithmetic is likely to make on a circuit, where the budget is the worst.
 
 Roundings that differ are independent, and add as squares. A stored number that is used many times
-brings the same error each time, so its uses add up in full. docs/budgets.md derives each term.
+brings the same error each time, so its uses add up in full.
 Errors are standard deviations, in units of the unit roundoff u.
+
+A rounding of at most u, spread evenly, has the variance u²/3. With t as in ``budgets``, the error L
+is
+
+    (L/u)² = 8² + Σ over gates of wires·(1 + t)/3 + Σ over stored numbers of (Σ of its uses' sd)²
+
+The 8 allows for preparing, normalising and returning the state. The stored numbers are:
+
+- A gate's constants, shared by the gates of one name: sd = wires·√(t/2)/√6, as each of an entry's
+  two parts errs by up to u/2. Even ``cx`` or ``rx`` has this, since it may be built from ``h``.
+- An angle, shared by angles of one size: sd = s·|θ|/√3.
+- A cosine and sine, shared where the larger of the two is stored as the same number: sd = ulps/√6.
+
+A TPU's L is doubled. Another quantity's likely error is its budget with L in place of the state's;
+for a density matrix with noise, √(2ᵏ)·L. A limit of 4·L covers any one stored number at its worst:
+two roundings of an angle, or a cosine and sine that are each a whole ULP off, are 3.5 sd.
 """
 
 import math

@@ -2,6 +2,13 @@
 
 The step is far smaller than any number that the function meets, and the replay has the bits to
 afford that. Step and bits are refined until the quotients on each side stop changing.
+
+A step is 2⁻⁴⁸ times the smallest number, or the inverse of the largest, that the function meets.
+The replay has the bits to leave a quotient as accurate as that. One-sided quotients are taken to
+the right and to the left, and for a second derivative also across the point. The step then shrinks,
+at most four times and by up to 2⁻⁹⁶⁰, until each quotient holds 12 digits or tends to zero. Sides
+that differ by more than ``rtol`` are a kink, and so is a quotient that never settles. A direction
+is first tried in float64, which is enough if it agrees.
 """
 
 from collections.abc import Iterator, Sequence

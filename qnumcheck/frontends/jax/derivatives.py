@@ -1,4 +1,8 @@
-"""JAX's own derivative of a function, laid out as ``FrontEnd.derivative`` says."""
+"""JAX's own derivative of a function, laid out as ``FrontEnd.derivative`` says.
+
+In JAX the first derivative is taken backward, as by ``jax.grad``, and the second forward, as by
+``jax.hessian``. Where a function allows only the other direction, that is used.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,16 @@
-"""The exact vectors of a set of chains, and the error that honest arithmetic can make on each."""
+"""The exact vectors of a set of chains, and the error that honest arithmetic can make on each.
+
+Let u be the unit roundoff, and P(i, j) the part of a chain of L gates between two cuts. One product
+costs c·u times the norms of its factors, with c = (√5 + d)·√d as for a dense gate in ``budgets``.
+That is a worst case for matrix·vector. Matrix·matrix could reach √d times more, but only if the
+errors of all columns lined up.
+
+Whatever the order of the products, each cut j is closed by exactly one of them, P(j, k)·P(i, j). To
+first order, that one moves the result by at most c·u·‖P(k, L)‖·‖P(j, k)‖·‖P(i, j)‖·‖P(0, i)·v‖. The
+budget is c·u·(L + 1)·G + floor, where G is the least of the bounds in ``growth`` on the mean of
+those norms. The floor allows for underflow: the smallest normal number ÷ u, times ‖v‖ if that is
+above 1. The oracle adds bits until its own error is 4,096 times below each budget.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,16 @@
-"""Vectors against the chains' oracle: their errors, and the verdict on them."""
+"""Vectors against the chains' oracle: their errors, and the verdict on them.
+
+With c, u and L as in ``budget``: A budget shows something if it is at most a tenth of the exact
+result's norm, or of ‖v‖ where a projector makes the result exactly zero. The bound covers the worst
+order of products, so for non-normal gates it can be wider than that while the actual error is
+small. Such a chain passes if its relative error is at most 8·c·u·(L + 1), and at most a tenth; that
+is then reported as its budget.
+
+The check is inconclusive if some chain meets neither condition, and always if c·u·(L + 1) is itself
+above a tenth. A result below the floor passes where the code's result is that small too, but a set
+in which every result is so small is inconclusive. Where the bound by cuts is wide, terms of higher
+order may exceed it, so only an error past the other two bounds is called a failure.
+"""
 
 import math
 from dataclasses import dataclass, field

@@ -1,6 +1,17 @@
 """How much the other gates of a chain can magnify one rounding error, in any order of products.
 
-There are three bounds, derived in docs/chains.md. Each is returned as a logarithm to base 2.
+There are three bounds. Each is returned as a logarithm to base 2.
+
+- The product of the gates' norms and ‖v‖ is sharp for unitary gates and their multiples.
+- The norm of the chain of absolute values is sharp where no sum cancels, as for stochastic
+  matrices.
+- The bound by cuts takes the largest growth around each cut, from the actual partial products. It
+  is for damped and non-normal gates, where the other two are exponentially too large.
+
+The bound by cuts carries an ellipsoid through the chain in each direction. At each gate it is
+widened to hold a ball as large as the state, so its longest axis bounds the maximum over i, or k.
+It is used where the other two exceed 8 times the result, shortest chains first, up to 100,000 gates
+in a chain and 10 million gates × d² in all.
 """
 
 import math
