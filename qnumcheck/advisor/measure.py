@@ -1,4 +1,10 @@
-"""Circuits run in each arithmetic, and measured against the oracle."""
+"""Circuits run in each arithmetic, and measured against the oracle.
+
+An error within the margin is only lucky if one rounding in the format, or complex64's own error, or
+for an expectation the error that the state's error makes likely, would use the margin up. A
+trainable circuit's angles are moved by up to ±π, and the gradient of each expectation is judged by
+its largest entry.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""The noise of a number of shots, as a tolerance."""
+"""The noise of a number of shots, as a tolerance.
+
+For an observable it is √(Σw²(1 - ⟨P⟩²)/N). Of several measurements, the least noise counts.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""One real run of a model, forward and backward, that leaves nothing changed."""
+"""One real run of a model, forward and backward, that leaves nothing changed.
+
+The gradient is that of a mean of each output, with seeded weights: for a loss, the loss's own
+gradient.
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,10 @@
-"""A model in float64, float32 and autocast, and the fewest modules to keep out of autocast."""
+"""A model in float64, float32 and autocast, and the fewest modules to keep out of autocast.
+
+The reference is not exact, so float64's own error is taken as at least 2⁻²⁹ of float32's. A kept
+module takes all those inside it along, and they count. The search keeps all, lets go of each that
+it can, and then tries up to 64 smaller choices. A choice that leaves autocast nothing to do is not
+offered.
+"""
 
 import math
 import warnings
