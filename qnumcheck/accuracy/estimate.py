@@ -3,6 +3,13 @@
 There are two witnesses: the other rounding modes, and a wider dtype. Either can be blind, as the
 first is to most of libm and the second to a fixed dtype. So an estimate may accuse, and never
 acquits.
+
+The rounding modes are also blind to other threads, and to all that JAX compiles or calls back. An
+error past the tolerance stays ``unchecked``, with a note, where the code may not be to blame:
+
+- the result changes as much when the arguments move by eps, or they cannot be moved;
+- it is a zero, and stays so when they move far;
+- the program's roundings and 2,000 unseen ones could add up to it, and it is under 1%.
 """
 
 import math

@@ -1,4 +1,23 @@
-"""Whether an error is the fault of a line, or is no more than the problem and the dtype allow."""
+"""Whether an error is the fault of a line, or is no more than the problem and the dtype allow.
+
+- An entry is lost alone if it has fewer than two correct digits, and its error is over 30 times
+  what moving the inputs by eps does to it. So a batch cannot hide a bad member. Products, long
+  sums, FFTs, factorisations and ``expm`` promise accuracy only in norm, so an entry lost inside one
+  does not count. Nor does an error below ``atol``, or below the dtype's smallest normal number.
+- A true zero is judged against the largest term summed into it. It must stay zero when the
+  arguments move far (by up to 6%, and to at least 1/8; an argument of 0 stays). ⟨Z⟩ on the equator
+  does, and the variance of equal samples does not. What rounded constants leave of a zero counts as
+  zero.
+- The bound on accumulation is n · eps times the larger of the result and its sensitivity, where n
+  is the longest chain of roundings; a sum of k terms counts k.
+- Neither that bound nor the constants excuse a known hazard: a line such as ``1 - fidelity``, a
+  running sum that drops its small terms, or a bfloat16 product is at fault once it takes two
+  digits.
+- An integer or boolean output must be equal to the exact one. A result that underflows is not
+  accurate.
+- Conditioning is the largest change over up to eight draws of signs. A constant counts as rounded
+  if it needs more than 16 bits, so 1, 0.5 and 1000 stay as they are.
+"""
 
 import math
 from dataclasses import replace

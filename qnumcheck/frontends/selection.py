@@ -1,4 +1,7 @@
-"""Chooses the front end: that of the framework which the user's own call computes in."""
+"""Chooses the front end: that of the framework which the user's own call computes in.
+
+It makes that call inside a JAX trace, where JAX computes nothing, and looks at what comes back.
+"""
 
 import sys
 from collections.abc import Callable, Sequence

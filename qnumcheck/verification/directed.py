@@ -2,6 +2,14 @@
 
 A *probe* is one gate with chosen angles, and how often it is repeated. Several share a circuit,
 behind a layer that puts their wires in a superposition.
+
+Each gate gets ordinary angles of both signs, and each fixed gate 21 uses in a row. Each angle is
+swept through four tiny sizes from 14 unit roundoffs up, eight multiples of π/2, points just beside
+three, and four large sizes. Each gate goes on the high wires of 10 qubits, and a few on 6 and 7:
+only 7 with noise or for a density matrix, and only the user's widths if there are any.
+
+If a shared circuit's error is above the likely one, each probe is run again alone. Those runs, at
+most twice ``examples``, are not counted, nor are those of shrinking.
 """
 
 import math

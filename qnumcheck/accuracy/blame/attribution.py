@@ -3,6 +3,8 @@
 A large error can drop out later, as one in a global phase does, and it can hide a smaller one.
 So the lockstep is run again with the chief suspect's results taken as right. What then leaves the
 output's error was that line's doing, and what remains has another cause.
+
+The second run is left out for a non-finite result, and past 2e8 units of work.
 """
 
 from collections.abc import Callable, Iterator, Mapping

@@ -3,7 +3,14 @@
 An entry has a *level* of relative error: one for each decimal digit, and two more for infinity and
 NaN. Each level has an *owner*, the site that last pushed the error past it, and the lowest holds
 the site where the error arose. A step that brings the error down drops the upper levels, so a loss
-that does not last is forgotten. docs/architecture.md has a worked example.
+that does not last is forgotten.
+
+Take ``c = cos(t)`` on one line and ``1 - c`` on the next, in float32 at t = 0.001. To tell a step's
+own error from what it inherits, the lockstep also computes it exactly on the framework's operands.
+``cos`` errs by 2e-8 by itself, and owns levels 0 to 10. The subtraction is exact, but its result is
+small, so the error climbs to 5e-2, and it owns levels 11 to 16. ``causes`` sees a sum of 1 and a
+cosine, which the catalogue gives to ``one-minus-cos``. Each level above the dtype's own rounding is
+a digit lost, so ``lines`` puts the second line first.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,14 @@
-"""Raises the precision of a replay until its answer stops changing."""
+"""Raises the precision of a replay until its answer stops changing.
+
+The replay starts with 32 bits to spare and at least doubles them until the answer stops changing.
+Two replays could agree by losing the same small term, so the last must also hold the square of the
+smallest number met on the way; and an output counts as zero only once it is below the range of its
+dtype.
+
+For a result in single precision or less, ``check`` first tries three replays in float64: one plain,
+and two in which every result is moved by opposite random amounts of about 2⁻⁴⁰. If they agree,
+mpmath is not needed.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""The floating-point arguments and constants of a call, and what rounding has done to them."""
+"""The floating-point arguments and constants of a call, and what rounding has done to them.
+
+A Python float among the arguments means the float that JAX makes of it. The true value of a
+single-precision constant in double code is not known, so its error is what its rounding can have
+done.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

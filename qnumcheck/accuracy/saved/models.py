@@ -1,4 +1,12 @@
-"""The arithmetics that may have made a saved result, and how well each explains its error."""
+"""The arithmetics that may have made a saved result, and how well each explains its error.
+
+A model explains the error by its values if it gives every bit, or has TF32 or bfloat16 products and
+leaves at most half of the error. It does so by size if its error is as large, within a factor of 3.
+With products of rounded operands, size counts only in a long chain, where a change in the
+arguments' last bit scatters the values. A model of functions or of split operands may err 30 times
+more than the device. For fewer than 16 numbers, those limits are a tenth and a factor of 10. Values
+count for more than size, and this CPU comes first among the models that fit by size.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

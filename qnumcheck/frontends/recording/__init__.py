@@ -2,4 +2,7 @@
 
 Such a front end subclasses ``front_end.RecordingFrontEnd`` and tells a ``recorder.Recorder`` of
 each operation. ``memory.Memory`` follows views and writes in place for it.
+
+In the lockstep, the last step of an operation gives the framework's own result. Steps before it
+cannot be seen, and are taken to round correctly.
 """
