@@ -1,17 +1,15 @@
 """The largest error that honest arithmetic can make on a circuit.
 
-The constants here are in units of the unit roundoff u.
-
-Let u be the unit roundoff: 2⁻²⁴ for complex64, 2⁻⁵³ for complex128. A gate is unitary, so it
-carries an earlier error along unchanged and adds its own. To first order the errors add up:
+The constants here are in units of the unit roundoff u. A gate is unitary, so it carries an earlier
+error along unchanged and adds its own. To first order the errors add up:
 
     B = u · (1 + Σ over gates of [ wires · P + Σ over its angles of (2·ulps + 2·s·|θ|) ])
 
 The sum is linear in the depth, and not a square root, because a repeated gate repeats its rounding
 error. The leading 1 is the rounding of the result.
 
-P is one product. Take a unitary G with t entries in each row; every named gate has t ≤ 2. Then ‖
-|G| ‖₂ ≤ √t, so an error of at most c·u·|G|·|ψ| in each entry has a norm of at most c·u·√t. Storing
+P is one product. Take a unitary G with t entries in each row; every named gate has t ≤ 2. Then
+‖|G|‖₂ ≤ √t, so an error of at most c·u·|G|·|ψ| in each entry has a norm of at most c·u·√t. Storing
 G adds 1 to c, a complex product √5 (Brent, Percival and Zimmermann), and adding t products t - 1.
 So P = (√5 + t)·√t, which is 6.0 for t = 2. A gate on k wires is allowed k such products, since
 frameworks build wide gates from parts. A ``unitary`` is one product with t = 2ᵏ, and a channel one
@@ -31,8 +29,8 @@ drop their smallest cross terms, and a bound in which those line up could not te
 three.
 
 Half precision adds to each gate's term. With h the half's unit roundoff, and η what it can lose by
-underflow: (√t + 1)·h + (2t + √(2·amplitudes))·η for storage, Σ s·(h·|θ| + η) for angles, and 2·Σ
-(s·(h·|θ| + η) + h) for autocast.
+underflow: (√t + 1)·h + (2t + √(2·amplitudes))·η for storage, Σ s·(h·|θ| + η) for angles, and
+2·Σ (s·(h·|θ| + η) + h) for autocast.
 
 For the other quantities, let S(m) = m + √(2ᵐ) for a sum over m qubits: the worst case of a pairwise
 sum, and the likely error of a plain loop. Under the root, m stops at 24 in complex64 and 36 in
@@ -47,8 +45,8 @@ complex128, since no code adds more in a plain loop.
   weights' sizes, and each of the x letters X or Y in a string may be turned to Z first.
 - A gradient: 2·max(uses·s) times the expectation's budget at 2B. Each use of an angle adds
   2·Re⟨λ|∂G|ψ⟩, ‖∂G‖ = s, and ψ and λ each pass through the circuit at most twice.
-- An entropy of k wires: ε·log₂(2ᵏ/ε) + k·(2·ulps + 2 + S(k))·u, by Fannes's inequality. Here ε =
-  Q(B) + 4·2ᵏ·u includes the eigensolver, of at most 14 qubits, and ``ulps`` is the logarithm's.
+- An entropy of k wires: ε·log₂(2ᵏ/ε) + k·(2·ulps + 2 + S(k))·u, by Fannes's inequality. Here
+  ε = Q(B) + 4·2ᵏ·u includes the eigensolver, of at most 14 qubits, and ``ulps`` is the logarithm's.
 """
 
 import math

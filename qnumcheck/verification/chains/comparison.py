@@ -1,6 +1,6 @@
 """Vectors against the chains' oracle: their errors, and the verdict on them.
 
-With c, u and L as in ``budget``: A budget shows something if it is at most a tenth of the exact
+With c, u and L as in ``budget``, a budget shows something if it is at most a tenth of the exact
 result's norm, or of ‖v‖ where a projector makes the result exactly zero. The bound covers the worst
 order of products, so for non-normal gates it can be wider than that while the actual error is
 small. Such a chain passes if its relative error is at most 8·c·u·(L + 1), and at most a tenth; that
