@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from inspect import ismodule
 from typing import Any
 
 import jax
@@ -76,11 +77,15 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
             else:
                 found = list(field_forms(old, seen.values[0]))
                 found += [(x, "") for x in guards(old) if diagnosis.verdict == "non-finite"]
+            made = []
             for formula, assumption in found:
                 speller = Speller(expression.file, diagnosis.framework, seen.namespaces)
                 edits = edits_for(expression, formula, speller, assumption)
                 edited = patch.edited(expression.file, edits, speller.imports)
-                yield Candidate(edited, assumption, entrywise)
+                made.append(Candidate(edited, assumption, entrywise))
+            # Code that is handed its library should not be tied to one by an import.
+            is_generic = "xp" in seen.namespaces or not all(map(ismodule, seen.namespaces.values()))
+            yield from sorted(made, key=lambda x: is_generic * len(x.patch.imports))
 
 
 def _blamed(patch: Patch, diagnosis: Diagnosis, entrywise: bool) -> list[Expression]:

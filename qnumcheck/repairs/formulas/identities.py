@@ -59,6 +59,7 @@ a * b - 1              = tidy(a - 1) * b + tidy(b - 1)
 a * b - c * d          = tidy(a - c) * b + c * tidy(b - d)
 a / c - b / c          = tidy(a - b) / c
 a / b - c / d          = tidy(a * d - c * b) / (b * d)
+a / b - c / d          = tidy(a * d - c * b) / b / d
 a / b - c              = tidy(a - c * b) / b
 mean(a**2, o) - mean(a, o)**2      = mean((a - mean(a, kept(o)))**2, o)
 sum(p * a**2, o) - sum(p * a, o)**2 = sum(p * (a - sum(p * a, kept(o)))**2, o)

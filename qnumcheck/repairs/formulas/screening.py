@@ -28,6 +28,7 @@ from qnumcheck.repairs.inputs import FLOOR, SLACK, nudged, other_inputs
 #: The formulas that are rewritten for one expression, and how many more once one is found.
 MOST_FORMULAS, _SECOND_THOUGHTS = 150, 8
 _MOST_SIZE, _MOST_ENTRIES, _OTHER_POINTS = 120, 128, 120
+_NEAR_ZERO = ("log1p", "expm1", "sinh", "sin", "tan")
 # What NumPy and mpmath raise for operands of the wrong shape or kind.
 _UNFIT = (TypeError, ValueError, ArithmeticError)
 
@@ -130,7 +131,7 @@ class _Screen:
             if len(differing) != 1:
                 break
             old, new = differing[0]
-        small = [coefficient(x[1])[1] for x in parts(new) if x[0] in ("log1p", "expm1", "sinh")]
+        small = [coefficient(x[1])[1] for x in parts(new) if x[0] in _NEAR_ZERO]
         tests = [(x, ("<", ("abs", x), number(0.5)), ZERO) for x in dict.fromkeys(small)]
         for x in atoms(new):
             tests += [(x, (">", x, ZERO), ONE), (x, (">", ("abs", x), ONE), number(2))]

@@ -52,7 +52,8 @@ class Expression:
         self.written: dict[Formula, str] = {}
         #: How the user names each function, and the namespaces that those come from.
         self.callees: dict[str, str] = {}
-        self.namespaces: list[str] = []
+        self.methods: set[str] = set()
+        self.namespaces = [x.arg for x in self.scope.args.args if x.arg == "xp"]
         #: The assignments that were seen through, and the nodes that became atoms.
         self.temporaries: list[ast.Assign] = []
         self.opaque: list[ast.expr] = []
@@ -148,7 +149,9 @@ class Expression:
                 hash(last[0])
             except (KeyError, TypeError, ValueError):
                 return None
-        if not is_method:
+        if is_method:
+            self.methods.add(name)
+        else:
             self.callees.setdefault(name, ast.unparse(callee))
             if isinstance(callee, ast.Attribute):
                 self.namespaces.append(ast.unparse(callee.value).removesuffix(".linalg"))

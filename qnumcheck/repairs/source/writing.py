@@ -69,12 +69,21 @@ def _removals(expression: Expression, new: str) -> Iterator[Edit]:
         return Counter(x.id for x in names if isinstance(x.ctx, ast.Load))
 
     file = expression.file
-    left = uses(expression.scope) - uses(expression.node) + uses(ast.parse(new))
+    statement, added = expression.statement, uses(ast.parse(new))
+    left = uses(expression.scope) - uses(expression.node) + added
     for assignment in sorted(set(expression.temporaries), key=lambda x: -x.lineno):
         (first, start), (last, end) = file.span(assignment)
         indent, rest = file.lines[first - 1][:start], file.lines[last - 1][end:].strip()
         is_alone = not indent.strip() and rest[:1] in ("", "#")
-        if is_alone and not left[ast.unparse(assignment.targets[0])]:
+        name = ast.unparse(assignment.targets[0])
+        targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+        is_overwritten = (
+            statement.lineno == last + 1
+            and statement.col_offset == assignment.col_offset
+            and any(getattr(x, "id", "") == name for x in targets)
+            and not (uses(statement) - uses(expression.node) + added)[name]
+        )
+        if is_alone and (is_overwritten or not left[name]):
             left -= uses(assignment)
             comments = _comments(f"{file.text(assignment)} {rest}")
             yield Edit((first, 0), (last + 1, 0), "".join(f"{indent}{x}\n" for x in comments))
@@ -164,6 +173,8 @@ class _Printer:
             arguments += [f"{keys.get(key, key)}={value}" for key, value in options.items()]
             if name == "max" and is_torch:
                 return f"{self._speller.function('amax')}({', '.join(arguments)})"
+            if name in self._expression.methods and name not in self._expression.callees:
+                return f"{self.text(inner[0], _TIGHTEST)}.{name}({', '.join(arguments[1:])})"
         callee = self._expression.callees.get(name)
         callee = callee or ("abs" if name == "abs" else self._speller.function(name))
         return f"{callee}({', '.join(arguments)})"
