@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             diagnosis = (check_gradient if arguments.gradient else check)(
                 function, *values, **options
             )
+    report = str(diagnosis if repaired is None else repaired)  # It quotes the file as it is now.
     written = repaired.apply() if arguments.fix and repaired else []
     if arguments.format == "json":
         print(as_json(diagnosis, repaired, written))
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(repaired.summary, file=sys.stderr)
         print(repaired.diff, end="")
     else:
-        print(diagnosis if repaired is None else repaired)
+        print(report)
         for path in written:
             print(f"Fixed {printable(str(path))}")
     return 0 if diagnosis.ok or written else 1

@@ -37,7 +37,7 @@ def other_inputs(
             turned = basis @ x @ basis.conj().T
             return np.asarray((turned + turned.conj().T) / 2 * (1 if alike else sign * scale))
         if alike and x.size > 1 and np.isclose(np.linalg.norm(x), 1):
-            return (vector := noise(x)) / np.linalg.norm(vector)
+            return np.asarray((vector := noise(x)) / np.linalg.norm(vector))
         if alike and x.size > 1 and np.isclose(x.sum(), 1):
             return np.asarray((weights := abs(noise(x))) / weights.sum())
         if turn in _EDGES and is_first:

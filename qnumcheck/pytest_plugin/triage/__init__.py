@@ -34,7 +34,7 @@ def _patch_report(lines: list[Line]) -> Iterator[str]:
     from qnumcheck.repairs.source.patch import Patch
     from qnumcheck.repairs.source.products import products_at, raised
 
-    products = [products_at(Patch(), line.file, line.line) for line in lines]
+    products = [products_at(Patch(), line.file, line.line) for line in sorted(lines)]
     if any(products):
         yield "This patch writes what the rerun changed. Apply it with git apply, and test again:"
         yield from raised(Patch(), chain(*products)).diff.split("\n")

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def _is_finite(point: Point, formula: Formula) -> Array:
     steps = [np.isfinite(point.rounded(x)) for x in parts(formula) if operands(x)]
     if any(part[0] in REDUCTIONS for part in parts(formula)):
         return np.asarray(all(step.all() for step in steps))
-    return np.asarray(reduce(np.logical_and, steps, np.True_))
+    return np.asarray(np.all(np.broadcast_arrays(*steps), axis=0))
 
 
 class _Screen:

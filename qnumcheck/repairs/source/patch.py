@@ -9,6 +9,7 @@ from pathlib import Path
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.frames import is_user_file
+from qnumcheck.core.wording import printable
 from qnumcheck.lint.fixes import applying
 from qnumcheck.lint.reading.sources import Edit, Position, Source
 
@@ -79,8 +80,10 @@ class Patch:
         """Return a file's present version, if it is the user's and can be read."""
         if name in self.files:
             return self.files[name]
+        if not (is_user_file(name) and is_user_file(os.path.realpath(name))):
+            return None
         try:
-            return _parsed(name, Path(name).read_bytes()) if is_user_file(name) else None
+            return _parsed(name, Path(name).read_bytes())
         except (OSError, ValueError, SyntaxError):
             return None
 
@@ -112,7 +115,7 @@ class Patch:
         """A unified diff for ``git apply``."""
         lines = []
         for change in self.changes:
-            name = _relative(change.path)
+            name = printable(_relative(change.path))
             end = "\t" * (" " in name)
             lines += [f"--- a/{name}{end}\n", f"+++ b/{name}{end}\n"]
             lines += list(applying.diff(change))[2:]

@@ -72,13 +72,13 @@ def _text(file: SourceFile, node: ast.expr, nodes: Collection[ast.expr], speller
     ]
     if node in nodes and isinstance(node, ast.Call):
         given = [x.value for x in node.keywords if x.arg == "precision"]
-        last = max(file.span(x)[1] for x in (*node.args, *node.keywords))
+        last = max(end for _, end in (*map(file.span, node.args), *map(file.span, node.keywords)))
         closed = file.between(last, end).split("\n")[0][:-1]
         last = (last[0], last[1] + len(closed) - len(closed.lstrip(")")))
         changes.append(
             (*file.span(given[0]), '"highest"') if given else (last, last, f", {_HIGHEST}")
         )
-    pieces = []
+    pieces: list[str] = []
     for low, high, text in sorted(changes):
         pieces += file.between(start, low), text
         start = high

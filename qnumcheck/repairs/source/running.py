@@ -35,9 +35,9 @@ class Runner:
         for name, file in patch.files.items():
             added = dict(names or {})
             exec("\n".join(patch.imports_of(name)), {}, added)
-            for function, code in self._swaps(patch.originals[name], file):
-                swaps.append((function, code))
-                scopes[id(function.__globals__)] = function.__globals__, added
+            for each, code in self._swaps(patch.originals[name], file):
+                swaps.append((each, code))
+                scopes[id(each.__globals__)] = each.__globals__, added
         function, version = self._function, object()
 
         def mended(*args: Any, **kwargs: Any) -> Any:

@@ -118,7 +118,8 @@ class _Printer:
             if (uses[part] < 2 and part not in branches) or part[0] in ("number", "options"):
                 continue
             text = self.text(part)
-            if len(text) >= (_LONG if uses[part] > 1 else _VERY_LONG) and not text.isidentifier():
+            is_long = len(text) >= (_LONG if uses[part] > 1 else _VERY_LONG)
+            if (is_long or ("eye", part) in uses) and not text.isidentifier():
                 stem = branches.get(part) or _name_for(part, uses)
                 names = chain([stem], (f"{stem}_{k}" for k in count(2)))
                 self._written[part] = name = next(x for x in names if x not in taken)
