@@ -6,6 +6,7 @@
   # pre-commit hands these to pip: the linter's own needs, without JAX and the rest.
   additional_dependencies:
     - --no-deps
+    - --no-compile
     - lazy-loader>=0.4
     - libcst>=1.8.6
     - pathspec>=0.12.1

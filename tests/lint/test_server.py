@@ -117,6 +117,15 @@ async def edit_a_file_never_saved(editor, project):
     assert await editor.shown("untitled:Untitled-1") == [("QNC605", 1, 4, 17)]
 
 
+async def edit_two_files(editor, project):
+    """A switch in one file counts for the other before either is saved."""
+    start, model = ((project.folder / name).as_uri() for name in ("start.py", "model.py"))
+    editor.open(model, "import jax.numpy as jnp\nx = jnp.zeros(2, 'float64')")
+    assert [code for code, *_ in await editor.shown(model)] == ["QNC101"]
+    editor.open(start, "import jax\njax.config.update('jax_enable_x64', True)")
+    assert await editor.shown(model) == []
+
+
 def test_an_editor_gets_diagnostics_and_fixes(project):
     async def run():
         editor = Editor()
@@ -126,7 +135,7 @@ def test_an_editor_gets_diagnostics_and_fixes(project):
             start = lsp.InitializeParams(lsp.ClientCapabilities(), root_uri=project.folder.as_uri())
             assert (await client.initialize_async(start)).server_info.name == "qnumcheck"
             client.initialized(lsp.InitializedParams())
-            for work in (edit_a_file, edit_a_file_never_saved, edit_a_notebook):
+            for work in (edit_a_file, edit_a_file_never_saved, edit_a_notebook, edit_two_files):
                 await work(editor, project)
         finally:
             await client.shutdown_async(None)

@@ -12,6 +12,7 @@ from qnumcheck import __version__
 from qnumcheck.core.errors import Error, InputError
 from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.fixes.applying import fix
+from qnumcheck.lint.project.discovery import display_path
 from qnumcheck.lint.reading.sources import CellError
 from qnumcheck.lint.rule import Rule
 from qnumcheck.lint.runner import Linter
@@ -33,6 +34,7 @@ _EVENTS = (
     types.NOTEBOOK_DOCUMENT_DID_CLOSE,
     types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
 )
+_Placed = tuple[TextDocument, types.Diagnostic]
 
 
 class LintServer(LanguageServer):
@@ -57,34 +59,40 @@ class LintServer(LanguageServer):
         self._waiting = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
 
     def _publish(self) -> None:
-        found: dict[str, list[types.Diagnostic]] = {uri: [] for uri in self._shown}
-        versions: dict[str, int | None] = {}
-        for buffer in open_buffers(self.workspace):
-            versions |= {document.uri: document.version for document in buffer.documents}
-            found |= {document.uri: [] for document in buffer.documents}
-            for document, diagnostic in self._diagnostics(buffer):
-                found[document.uri].append(diagnostic)
+        buffers = list(open_buffers(self.workspace))
+        versions = {each.uri: each.version for buffer in buffers for each in buffer.documents}
+        found: dict[str, list[types.Diagnostic]] = {uri: [] for uri in (*self._shown, *versions)}
+        for document, diagnostic in self._diagnostics(buffers):
+            found[document.uri].append(diagnostic)
         self._shown = set(versions)
         for uri, diagnostics in found.items():
             news = types.PublishDiagnosticsParams(uri, diagnostics, versions.get(uri))
             self.text_document_publish_diagnostics(news)
 
-    def _linter(self, buffer: Buffer) -> Linter:
+    def _linter(self, *buffers: Buffer) -> Linter:
         """Return a new linter, so that the settings and the baseline are read as they are now."""
         contents = {each.path: each.content for each in open_buffers(self.workspace)}
-        return Linter([buffer.path], self._rules, contents=contents, force_exclude=True)
+        paths = [buffer.path for buffer in buffers]
+        return Linter(paths, self._rules, contents=contents, force_exclude=True)
 
-    def _diagnostics(self, buffer: Buffer) -> Iterator[tuple[TextDocument, types.Diagnostic]]:
+    def _diagnostics(self, buffers: Sequence[Buffer]) -> Iterator[_Placed]:
         try:
-            report = self._linter(buffer).run()
+            report = self._linter(*buffers).run()
         except Exception as error:
+            if len(buffers) != 1:  # One project's bad settings must not hide another's findings.
+                yield from (found for buffer in buffers for found in self._diagnostics([buffer]))
+                return
             # No diagnostics would read as a clean file.
             cause = str(error) if isinstance(error, Error) else f"a bug in {_NAME}: {error!r}"
-            yield _unread(buffer, InputError(cause, ""))
+            yield _unread(buffers[0], InputError(cause, ""))
             return
-        yield from (_unread(buffer, error) for error in report.unreadable)
-        for finding in report.findings:
-            yield buffer.document(finding.cell), _diagnostic(buffer, finding)
+        for buffer in buffers:
+            name = display_path(buffer.path)
+            errors = (e for e in report.unreadable if e.source.partition(":cell ")[0] == name)
+            yield from (_unread(buffer, error) for error in errors)
+            for finding in report.findings:
+                if finding.path == name:
+                    yield buffer.document(finding.cell), _diagnostic(buffer, finding)
 
     def _actions(self, asked: types.CodeActionParams) -> list[types.CodeAction]:
         uri = self.workspace.get_text_document(asked.text_document.uri).uri
@@ -128,7 +136,7 @@ def _diagnostic(buffer: Buffer, finding: Finding) -> types.Diagnostic:
     return types.Diagnostic(span, finding.message, severity, finding.code, source=_NAME)
 
 
-def _unread(buffer: Buffer, error: InputError) -> tuple[TextDocument, types.Diagnostic]:
+def _unread(buffer: Buffer, error: InputError) -> _Placed:
     cell = int(error.source.rpartition(" ")[2]) if isinstance(error, CellError) else None
     document = buffer.document(cell)
     place = position(document, error.line or 1, error.column or 1)
