@@ -24,7 +24,7 @@ def check(term: Term) -> Iterator[Hit]:
     is_harmless = is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term)
     if not is_harmless and not seems_complex(gap.value):
         template = HAZARD.rewrites["1 - exp(x)" if gap.one_first else "exp(x) - 1"]
-        # JAX, torch and autograd take the slope of expm1 as expm1(x) + 1, which is 0 at x = -20.
+        # JAX 0.10, torch and autograd take the slope of expm1 as expm1(x) + 1: 0 far below 0.
         fix = None if derivative_order(term) else restate(term, template, gap.value, x)
         yield Hit(term, fix, is_safe=gap.value.library in ("numpy", "math"))
 

@@ -167,7 +167,9 @@ def test_a_fix_that_differs_somewhere_is_not_safe(formula, lint, fixed):
     [finding] = lint(as_module(f"return {formula}"))
     assert finding.fix
     assert not finding.fix_is_safe
-    assert not agree(formula, fixed)
+    # Later versions of JAX than 0.10 keep the slope of expm1.
+    is_mended = "jnp" in formula and jax.grad(jax.numpy.expm1)(-40.0) != 0
+    assert agree(formula, fixed) == bool(is_mended)
 
 
 @pytest.mark.parametrize("rule", UNSAFE)
