@@ -27,11 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
     if any(
         _may_be_real_and_negative(det.args[0]) for det in determinants if _is_of_gate(det, term)
     ):
-        # Only a root that rescales its own matrix is a phase. Any other may be meant to be real.
-        scaled = (arg for use in term.uses if use.op in ("mul", "div") for arg in use.args)
-        is_phase = any(same(arg, det.args[0]) for arg in scaled for det in determinants)
-        can_fix = is_phase and term.library != "math"
-        yield Hit(term, rewrite(base, "{x} + 0j", x=base) if can_fix else None)
+        yield Hit(term, None if term.library == "math" else rewrite(base, "{x} + 0j", x=base))
 
 
 def _is_of_gate(det: Term, root: Term) -> bool:

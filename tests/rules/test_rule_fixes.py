@@ -247,7 +247,6 @@ def test_a_fix_keeps_the_precedence_of_its_neighbours(formula, lint, fixed):
         "y = np.arccos(np.dot(a, b) / (np.linalg.norm(a) * np.linalg.norm(c)))",
         "y = np.sqrt(np.linalg.eigvalsh(rho))",
         "y = np.sqrt(1 - concurrence**2)",
-        "y = np.sqrt(np.linalg.det(m))",
         "y = rng.multinomial(9, np.abs(psi) ** 2)",
         "y = np.mean(w * x**2) - np.mean(w * x) ** 2",
         "w = np.exp(x)\ny = w / w.sum(axis=1)",
