@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set up a private environment, then show qnumcheck at work or run its tests.
 
-    python3 run.py demo              a pass, a failure on an emulated TPU, and its cure
+    python3 run.py demo              a function mended; a failure on an emulated TPU, and its cure
     python3 run.py test [OPTION...]  the tests; options go to pytest
     python3 run.py bench [NAME...]   the benchmarks, each ratio beside its goal
     python3 run.py COMMAND [...]     any qnumcheck command, such as: verify --target gpu
@@ -19,7 +19,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 # Each command with the exit status that it should have.
 DEMO = [
-    ("verify", 0),
     ("verify --target tpu-v5e", 1),
     ("verify --target tpu-v5e --precision highest", 0),
 ]
@@ -42,6 +41,9 @@ def environment(extras: str) -> str:
 
 def demo() -> int:
     python = environment("")
+    print("$ python examples/first_look.py", flush=True)
+    if status := subprocess.call([python, "examples/first_look.py"], cwd=ROOT):
+        return status
     for command, expected in DEMO:
         print(f"\n$ qnumcheck {command}", flush=True)
         status = subprocess.call([python, "-m", "qnumcheck", *command.split()])

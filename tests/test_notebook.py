@@ -20,6 +20,9 @@ def is_rounded():
     "later check": "qn.check(jnp.sin, 0.5).target",
     "failing": "%%emulate gpu\n1 / 0",
     "off": "%emulate off\nis_rounded()",
+    "import": "import numpy as np\ndef grown(x):\n    return np.exp(x) - 1",
+    "repair": "qn.repair(infidelity, 1e-4)",
+    "repair beside an import": "qn.repair(grown, np.float32(1e-6)).diff",
     "unknown": "%%emulate tpu-v9\nprint('ran')",
 }
 
@@ -41,6 +44,13 @@ def test_a_diagnosis_names_the_cell_and_escapes_its_source(outputs):
     assert "cell In[2], line 2" in page
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+
+
+def test_a_function_in_a_cell_is_repaired(outputs):
+    [page] = texts(outputs["repair"], "text/html")
+    assert "--- a/cell In[2]" in page
+    assert "+    return 2 * jnp.sin(t / 2) ** 2  # &lt;script&gt;" in page
+    assert "+    return np.expm1(x)" in texts(outputs["repair beside an import"])[0]
 
 
 def test_the_cell_magic_holds_for_its_cell_and_shows_the_log(outputs):

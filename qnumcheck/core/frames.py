@@ -35,9 +35,14 @@ class Frame:
 
 def place(file: str, line: int | None) -> str:
     """Return ``file:line``, or for a notebook the cell and the line."""
+    return f"{cell}, line {line}" if (cell := cell_of(file)) else f"{file}:{line}"
+
+
+def cell_of(file: str) -> str | None:
+    """Return the name of the cell that IPython compiled under a file's name, if it did."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     cell = shell and shell.compile.format_code_name(file)
-    return f"cell {cell[1]}, line {line}" if cell else f"{file}:{line}"
+    return f"cell {cell[1]}" if cell else None
 
 
 def frame_at(code: CodeType, offset: int) -> Frame:

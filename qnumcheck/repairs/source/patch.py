@@ -1,14 +1,15 @@
 """Changes to the user's files, held in memory. The linter's editor makes and writes them."""
 
 import ast
+import linecache
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from qnumcheck.core.errors import InputError
-from qnumcheck.core.frames import is_user_file
+from qnumcheck.core.errors import InputError, UsageError
+from qnumcheck.core.frames import cell_of, is_user_file
 from qnumcheck.core.wording import printable
 from qnumcheck.lint.fixes import applying
 from qnumcheck.lint.reading.sources import Edit, Position, Source
@@ -83,6 +84,8 @@ class Patch:
         if not (is_user_file(name) and is_user_file(os.path.realpath(name))):
             return None
         try:
+            if cell_of(name):
+                return _parsed(name, "".join(linecache.getlines(name)).encode())
             return _parsed(name, Path(name).read_bytes())
         except (OSError, ValueError, SyntaxError):
             return None
@@ -114,8 +117,8 @@ class Patch:
     def diff(self) -> str:
         """A unified diff for ``git apply``."""
         lines = []
-        for change in self.changes:
-            name = printable(_relative(change.path))
+        for file, change in zip(sorted(self.files), self.changes, strict=True):
+            name = printable(cell_of(file) or _relative(change.path))
             end = "\t" * (" " in name)
             lines += [f"--- a/{name}{end}\n", f"+++ b/{name}{end}\n"]
             lines += list(applying.diff(change))[2:]
@@ -123,6 +126,8 @@ class Patch:
 
     def write(self) -> None:
         """Write every file, or none if any has changed since it was read."""
+        if cell := next(filter(None, map(cell_of, self.files)), None):
+            raise UsageError(f"{cell} is no file: make the change of the diff there by hand")
         for change in self.changes:
             if not change.path.is_file() or change.path.read_bytes() != change.before:
                 raise InputError("has changed since it was read; repair it anew", str(change.path))

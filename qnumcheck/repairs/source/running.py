@@ -4,6 +4,7 @@ For the length of a call, each function of a patched file gets the code that is 
 new source. So the change is seen through helpers, closures, methods and transformations.
 """
 
+import ast
 import gc
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from typing import Any
 import jax
 
 from qnumcheck.core.errors import InputError
+from qnumcheck.core.frames import cell_of
 from qnumcheck.repairs.source.patch import Patch, SourceFile
 
 # It is part of the key of JAX's caches, so no trace passes between the versions.
@@ -79,7 +81,10 @@ def _codes(file: SourceFile) -> dict[tuple[tuple[str, int], ...], CodeType]:
             rank = sum(other.co_name == each.co_name for other in inner[:k])
             walk(each, (*place, (each.co_name, rank)))
 
-    walk(compile(file.tree, file.name, "exec", dont_inherit=True), ())
+    # IPython compiles each statement alone, which changes how a module's functions are called.
+    parts = [ast.Module([x], []) for x in file.tree.body] if cell_of(file.name) else [file.tree]
+    codes = [compile(part, file.name, "exec", dont_inherit=True) for part in parts]
+    walk(codes[0].replace(co_consts=sum((code.co_consts for code in codes), ())), ())
     return found
 
 
