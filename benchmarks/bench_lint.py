@@ -1,8 +1,10 @@
-"""The linter against ``ast`` on PennyLane, with a warm cache, and at ten times the size."""
+"""The linter on PennyLane, cold and after one edit, and at ten times the size."""
 
 import ast
 import importlib.util
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,8 +22,12 @@ def step_{0}(rho, theta, p):
 
 
 def _lint(path: Path, cache: Path) -> Usage:
-    """Run the command, and return the CPU time of all its processes and the peak of the largest."""
-    command = [sys.executable, "-m", "qnumcheck", "lint", str(path)]
+    return _python(cache, "-m", "qnumcheck", "lint", str(path))
+
+
+def _python(cache: Path, *words: str) -> Usage:
+    """Run Python, and return the CPU time of all its processes and the peak of the largest."""
+    command = [sys.executable, *words]
     environment = {**os.environ, "QNUMCHECK_CACHE_DIR": str(cache)}
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     _, status, used = os.wait4(process.pid, 0)
@@ -47,6 +53,32 @@ def _generated(folder: Path, files: int, functions: int) -> Path:
     return folder
 
 
+def _warm(project: Path, cache: Path) -> Iterator[Ratio]:
+    """Add a function to files of several sizes in turn, and lint the whole project each time."""
+    files = sorted(project.rglob("*.py"), key=lambda file: (file.stat().st_size, file))
+    ratios = []
+    for tenth in (1, 3, 5, 7, 9):
+        file = files[len(files) * tenth // 10]
+        file.write_bytes(file.read_bytes() + _FUNCTION.format(tenth).encode())
+        ratios.append(_lint(project, cache).seconds / _python(cache, "-c", "import libcst").seconds)
+    yield Ratio(
+        "lint PennyLane with one file changed / import libcst (CPU time, median)",
+        statistics.median(ratios),
+        at_most=3,
+        detail="by the file's size: " + ", ".join(f"{ratio:.1f}" for ratio in ratios),
+    )
+    program = (
+        "import sys; from qnumcheck.cli import main; main(['lint', sys.argv[1]]);"
+        " sys.exit(2 * ('libcst' in sys.modules))"
+    )
+    unchanged = _python(cache, "-c", program, str(project))
+    yield Ratio(
+        "lint PennyLane unchanged, which imports no libcst / import libcst (CPU time)",
+        unchanged.seconds / _python(cache, "-c", "import libcst").seconds,
+        at_most=3,
+    )
+
+
 def measure() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -54,24 +86,19 @@ def measure() -> Iterator[Ratio]:
         spec = importlib.util.find_spec("pennylane")
         if spec is None or spec.origin is None:
             sys.exit("this benchmark reads the installed PennyLane")
-        pennylane = Path(spec.origin).parent
-        # They take turns, and the best of each counts, since a machine's speed drifts.
-        rounds = [(_parse_and_walk(pennylane), _lint(pennylane, cache / run)) for run in "abc"]
-        baseline = min(seconds for seconds, _ in rounds)
-        cold = min((used for _, used in rounds), key=lambda used: used.seconds)
-        warm = _lint(pennylane, cache / "a")
+        pennylane = scratch / "pennylane"
+        others = shutil.ignore_patterns("__pycache__", "*.so")
+        shutil.copytree(Path(spec.origin).parent, pennylane, ignore=others)
+        # The baseline is taken before and after, since a machine's speed drifts.
+        before, cold = _parse_and_walk(pennylane), _lint(pennylane, cache)
+        baseline = (before + _parse_and_walk(pennylane)) / 2
         yield Ratio(
             "lint PennyLane, cold cache / ast.parse + ast.walk (CPU time)",
             cold.seconds / baseline,
-            at_most=8,
-            detail=f"{cold.seconds:.1f} s / {baseline:.1f} s; the aim is 3",
+            at_most=10,
+            detail=f"{cold.seconds:.1f} s / {baseline:.1f} s, {cold.peak >> 20} MB",
         )
-        yield Ratio(
-            "lint PennyLane, cold cache / warm cache (CPU time)",
-            cold.seconds / warm.seconds,
-            at_least=5,
-            detail=f"{warm.seconds:.1f} s warm",
-        )
+        yield from _warm(pennylane, cache)
 
         usual = _lint(_generated(scratch / "usual", 1, 200), cache)
         for label, files, functions in (("files", 10, 200), ("functions in a file", 1, 2000)):

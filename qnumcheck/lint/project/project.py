@@ -43,6 +43,7 @@ def lint_project(
     if not cache.records and any(b"enable_x64" in file.content.lower() for file in files):
         cache.answers[X64] = 1  # A guess that saves most projects a second round.
     crashes: dict[str, Crash] = {}
+    analyst = _Analyst(by_key, cache.answers)
 
     def analyse(keys: Sequence[str]) -> None:
         jobs = [(key, targets.get(key, ())) for key in keys if key not in crashes]
@@ -50,7 +51,7 @@ def lint_project(
         if jobs:
             import_module("libcst")  # Once, before the workers fork.
         size = sum(len(by_key[key].content) for key, _ in jobs)
-        results = spread(_Analyst(by_key, cache.answers), jobs, size)
+        results = spread(analyst, jobs, size)
         for (key, _), result in zip(jobs, results, strict=True):
             if isinstance(result, Crash):
                 crashes[key] = result
@@ -65,6 +66,7 @@ def lint_project(
         if answers == cache.answers:
             break
         cache.answers = answers
+        analyst.learn(answers)
     cache.save()
     done = (key for key in targets if key not in crashes)
     return {**{key: cache.records[key].outcome(by_key[key].name) for key in done}, **crashes}
@@ -89,6 +91,13 @@ class _Analyst:
     @cached_property
     def _importer(self) -> Importer:
         return Importer(self._files.values(), self._answers)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self._files, self._answers)
+
+    def learn(self, answers: Mapping[str, int]) -> None:
+        self._answers = answers
+        self._importer.learn(answers)
 
     def __call__(self, job: tuple[str, Sequence[Rule]]) -> Record | Crash:
         file, rules = self._files[job[0]], job[1]

@@ -42,8 +42,10 @@ def _facts(scope: Scope) -> Iterator[str]:
         if term.op in PRODUCTS:
             if takes_default_precision(term) and (library := quantum_product_library(term)):
                 yield PRODUCTS_IN + library
-        elif (setting := switch(term)) and setting.is_on and setting.library == "jax":
-            yield setting.name
+        elif term.op in ("call", "stored", "assign"):
+            setting = switch(term)
+            if setting and setting.is_on and setting.library == "jax":
+                yield setting.name
 
 
 def combined(summaries: Iterable[FileSummary]) -> dict[str, int]:

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 # About a third of a second of work, which is what starting a process can cost.
 _BYTES_FOR_A_PROCESS = 500_000
+_SAMPLE = 40
 # In a worker: what it does, which keeps its state from one job to the next.
 _work: list[Callable[[Any], Any]] = []
 
@@ -25,15 +26,25 @@ _work: list[Callable[[Any], Any]] = []
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
     """Return the result of each job, in order. ``size`` is their source in bytes."""
     processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
-    if processes < 2 or multiprocessing.current_process().daemon:
-        with _collecting_by_hand():
+    with _collecting_by_hand():
+        if processes < 2 or multiprocessing.current_process().daemon:
             return [_collected(work, job) for job in jobs]
+        # A few are done first, so that forked workers start with what most jobs need.
+        first = {
+            index: _collected(work, jobs[index]) for index in range(_SAMPLE, len(jobs), _SAMPLE)
+        }
+        rest = [job for index, job in enumerate(jobs) if index not in first]
+        results = iter(_in_workers(work, rest, processes))
+        return [first[index] if index in first else next(results) for index in range(len(jobs))]
+
+
+def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job], processes: int) -> list[Result]:
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
     forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
     context = multiprocessing.get_context("fork" if forks else "spawn")
     pool = ProcessPoolExecutor(processes, context, _start_worker, (work,))
     try:
-        return list(pool.map(_do, jobs, chunksize=min(8, 1 + len(jobs) // (8 * processes))))
+        return list(pool.map(_do, jobs, chunksize=min(32, 1 + len(jobs) // (8 * processes))))
     except BrokenExecutor:
         raise LimitError("a worker process was killed, perhaps for lack of memory") from None
     finally:

@@ -41,6 +41,10 @@ class Importer:
         self._loading: list[str] = []
         self._notes: list[set[str]] = [set()]
 
+    def learn(self, answers: Mapping[str, int]) -> None:
+        """Go on with other facts. What was parsed is kept, and what was worked out is not."""
+        self.project, self._modules = ProjectFacts(answers), {}
+
     def open(self, file: File) -> Module:
         """Start on a file to lint, with nothing noted yet. Raises ``InputError``."""
         if len(self._outlines) > _MOST_KEPT:

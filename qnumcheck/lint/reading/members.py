@@ -27,6 +27,8 @@ def class_of(value: Term) -> Scope | None:
 
 def lineage(body: Scope) -> list[Scope]:
     """Return a class and its known bases, each before its own bases."""
+    if not body.bases:
+        return [body]
     order: dict[Scope, None] = {}
 
     def visit(current: Scope, path: set[Scope]) -> None:
