@@ -96,7 +96,7 @@ def measure() -> Iterator[Ratio]:
             "lint PennyLane, cold cache / ast.parse + ast.walk (CPU time)",
             cold.seconds / baseline,
             at_most=10,
-            detail=f"{cold.seconds:.1f} s / {baseline:.1f} s, {cold.peak >> 20} MB",
+            detail=f"{cold.seconds:.1f} s / {baseline:.1f} s, {cold.memory >> 20} MB",
         )
         yield from _warm(pennylane, cache)
 
