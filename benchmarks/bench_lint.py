@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from ratios import Ratio, Usage, growth
 
+_RETURN = re.compile(rb"(?m)^ +return (?!not |lambda)(?=\w)")
 _FUNCTION = """
 def step_{0}(rho, theta, p):
     values = np.linalg.eigvalsh(rho)
@@ -54,12 +56,15 @@ def _generated(folder: Path, files: int, functions: int) -> Path:
 
 
 def _warm(project: Path, cache: Path) -> Iterator[Ratio]:
-    """Add a function to files of several sizes in turn, and lint the whole project each time."""
-    files = sorted(project.rglob("*.py"), key=lambda file: (file.stat().st_size, file))
+    """Edit the last function of five files in turn, and lint the whole project each time."""
+    having = (file for file in project.rglob("*.py") if _RETURN.search(file.read_bytes()))
+    files = sorted(having, key=lambda file: (file.stat().st_size, file))
     ratios = []
     for tenth in (1, 3, 5, 7, 9):
         file = files[len(files) * tenth // 10]
-        file.write_bytes(file.read_bytes() + _FUNCTION.format(tenth).encode())
+        code = file.read_bytes()
+        *_, last = _RETURN.finditer(code)
+        file.write_bytes(code[: last.end()] + b"1 * " + code[last.end() :])
         ratios.append(_lint(project, cache).seconds / _python(cache, "-c", "import libcst").seconds)
     yield Ratio(
         "lint PennyLane with one file changed / import libcst (CPU time, median)",

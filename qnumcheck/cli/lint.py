@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -42,6 +44,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Going through syntax trees that are still alive would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from qnumcheck.lint.findings import escape_ci
     from qnumcheck.lint.formats import FORMATS
     from qnumcheck.lint.project.baseline import is_first_run, read_baseline

@@ -56,6 +56,7 @@ class Folders:
         self._rules = rules
         self._settings: dict[Path, Settings] = {}
         self._roots: dict[Path, Path | None] = {}
+        self._homes: dict[tuple[Path, Path], Path | None] = {}
         self._packages: dict[Path, str] = {}
         self.unreadable: list[InputError] = []
 
@@ -79,14 +80,9 @@ class Folders:
 
     def root(self, file: Path, named: Path) -> Path:
         """Return the folder of a file's project, or the file itself if it stands alone."""
-        if marked := self._marked_root(file.parent):
-            return marked
-        candidates = [named, *takewhile(self.package, file.parents)]
-        here = Path.cwd()
-        is_open_ground = here in (here.parent, Path.home(), Path(tempfile.gettempdir()))
-        if not is_open_ground and not set(_INSTALLED).intersection(file.parts):
-            candidates.append(here)
-        return min((path for path in candidates if file.is_relative_to(path)), key=_depth)
+        if (file.parent, named) not in self._homes:
+            self._homes[file.parent, named] = self._home(file.parent, named)
+        return self._homes[file.parent, named] or file
 
     def files(self, folder: Path, *, excluding: bool) -> Iterator[Path]:
         """Yield the Python files and notebooks under a folder, but none that git ignores."""
@@ -114,6 +110,16 @@ class Folders:
                     pending.append((path, ignores))
                 else:
                     yield path
+
+    def _home(self, folder: Path, named: Path) -> Path | None:
+        if marked := self._marked_root(folder):
+            return marked
+        candidates = [named, *takewhile(self.package, (folder, *folder.parents))]
+        here = Path.cwd()
+        is_open_ground = here in (here.parent, Path.home(), Path(tempfile.gettempdir()))
+        if not is_open_ground and not set(_INSTALLED).intersection(folder.parts):
+            candidates.append(here)
+        return min(filter(folder.is_relative_to, candidates), key=_depth, default=None)
 
     def _entries(self, folder: Path, report: bool) -> Iterator[tuple[Path, bool]]:
         try:

@@ -30,9 +30,8 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
         if processes < 2 or multiprocessing.current_process().daemon:
             return [_collected(work, job) for job in jobs]
         # A few are done first, so that forked workers start with what most jobs need.
-        first = {
-            index: _collected(work, jobs[index]) for index in range(_SAMPLE, len(jobs), _SAMPLE)
-        }
+        sample = range(_SAMPLE, len(jobs), _SAMPLE)
+        first = {index: _collected(work, jobs[index]) for index in sample}
         rest = [job for index, job in enumerate(jobs) if index not in first]
         results = iter(_in_workers(work, rest, processes))
         return [first[index] if index in first else next(results) for index in range(len(jobs))]
