@@ -1,6 +1,7 @@
 """What is known about a project's files, kept between runs in the user's cache folder."""
 
 import hashlib
+import inspect
 import json
 import os
 import sys
@@ -127,7 +128,8 @@ class Cache:
                     other.unlink()
 
     def _seal(self, body: bytes) -> bytes:
-        version = _version(frozenset(rule.check.__code__.co_filename for rule in self._rules))
+        checks = (inspect.unwrap(rule.check) for rule in self._rules)
+        version = _version(frozenset(check.__code__.co_filename for check in checks))
         return digest(version + body).encode()
 
 

@@ -79,7 +79,9 @@ class Outline:
         overall = (
             self.skeleton.text,
             [piece.may_be_helper for piece in self.functions],
-            *map(sorted, (self.shared_names, self.assignments.items(), self.namespaces)),
+            sorted(self.shared_names),
+            sorted(self.assignments.items()),
+            sorted(self.namespaces),
             "set_default_dtype" in self._code,
         )
         return [repr(overall), *(piece.text for piece in self.functions)]

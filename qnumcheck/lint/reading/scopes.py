@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,12 +29,15 @@ class Syntax:
     def __init__(self, piece: Piece, module: Module) -> None:
         self.piece = piece
         self.tree = module.importer.tree(piece, module)
-        self._position = ImportedPosition if module.is_imported else Position
+        self._position: Callable[[Position], Any] = (
+            ImportedPosition if module.is_imported else tuple
+        )
 
     @cached_property
     def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
-        wrapper = cst.MetadataWrapper(self.tree, unsafe_skip_copy=True)
-        return wrapper.resolve(cst.metadata.PositionProvider)
+        from libcst.metadata import MetadataWrapper, PositionProvider
+
+        return MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
 
     def span(self, node: cst.CSTNode) -> tuple[Position, Position]:
         """Return where a node starts and ends in the file, without its own parentheses."""
