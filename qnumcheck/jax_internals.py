@@ -74,6 +74,12 @@ def called(source_info: Any) -> str | None:
     return str(inside[-1].co_name) if inside else None
 
 
+def held_dtype(array: Any) -> Any:
+    """Return the dtype in which a trace would get a NumPy array, which JAX may have cached."""
+    with private_names():
+        return import_module("jax._src.dtypes").canonicalize_value(array).dtype
+
+
 def written_in(source_info: Any) -> str:
     """Return ``file:function`` for the innermost frame outside the core of JAX."""
     with private_names():

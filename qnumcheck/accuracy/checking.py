@@ -185,7 +185,9 @@ def _run(
         progress.listening(shown),
         np.errstate(all="ignore"),
     ):
-        diagnosis = despite_stale_constants(lambda: _checked(judge, choose, asked, blank, examples))
+        diagnosis = despite_stale_constants(
+            fn, lambda: _checked(judge, choose, asked, blank, examples)
+        )
     diagnosis.notes.extend(log.caveats)
     dtype = str(diagnosis.worst.value.dtype) if diagnosis.worst else ""
     diagnosis.announce(
@@ -204,7 +206,7 @@ def _checked(
     """Fill in a blank diagnosis, by a search if it has a seed."""
     chosen: list[FrontEnd] = []
 
-    def examine(arguments: Arguments) -> Any:
+    def front_end(arguments: Arguments) -> FrontEnd:
         nonlocal asked, blank
         if not chosen:
             chosen.append(choose(arguments))
@@ -212,13 +214,18 @@ def _checked(
             if blank.framework != "jax":
                 asked = replace(asked, target=_CPU)
                 blank = replace(blank, target=_CPU.name, emulated=False)
-        return judge(chosen[0], arguments, asked)
+        return chosen[0]
+
+    def examine(arguments: Arguments) -> Any:
+        return judge(front_end(arguments), arguments, asked)
 
     if blank.seed is None:
         judgement = examine(blank.arguments)
         found = _diagnosed(judgement, blank)
     else:
-        worst = worst_input(examine, blank.arguments, examples, blank.seed)
+        worst = worst_input(
+            examine, lambda x: front_end(x).framework, blank.arguments, examples, blank.seed
+        )
         found = _summarised(worst, blank)
     is_rerunnable = getattr(judge, "func", None) is not SavedJudgement
     if is_rerunnable and any(each.hazard == "matmul-precision-default" for each in found.blame):

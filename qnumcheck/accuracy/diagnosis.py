@@ -203,6 +203,7 @@ class Diagnosis(Result):
 
     def _lines(self) -> Iterator[str]:
         where = device_label(self.target, self.emulated) + f" in {self.dtype}" * bool(self.dtype)
+        where += f" ({self.framework}{', estimated' * self.estimated})"
         yield f"{printable(self.function)} is {self.verdict} on {where}: {MEANINGS[self.verdict]}"
         if self.seed is not None and self.arguments:
             yield f"  the worst input of {self.examples} tried (seed={self.seed}):"

@@ -40,7 +40,7 @@ def evaluate(
         raise UsageError("evaluate takes values; it is check that searches a strategy")
     with meter(PATIENCE) as shown, progress.listening(shown), np.errstate(all="ignore"):
         return despite_stale_constants(
-            lambda: _evaluated(*front_end_for(fn, args, framework)(args), digits)
+            fn, lambda: _evaluated(*front_end_for(fn, args, framework)(args), digits)
         )
 
 

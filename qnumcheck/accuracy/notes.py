@@ -47,12 +47,17 @@ def on_failing(
 
 
 def on_coverage(comparison: OutputComparison) -> Iterator[str]:
-    """Name what is taken as it is: custom rules, and work that was done before tracing."""
+    """Name what is taken as it is: custom rules, early stops, and work that was out of sight."""
     call = comparison.call
     if rules := call.capture.trusted_rules:
         yield (
             f"A custom derivative rule is trusted at {listed(map(str, rules[:_MOST_NAMED]))}: only "
             "its rounding is checked. check_gradient tests the rule itself."
+        )
+    for step in call.unfinished_solves:
+        yield (
+            f"The solver{step.place} stopped before its end time: it gave up, or met an event. "
+            "Only the steps that it took are checked, so look at its result."
         )
     unmoved = [
         call.capture.names[p] for p in comparison.formats if not comparison.sources[p].arguments
@@ -68,7 +73,7 @@ def on_coverage(comparison: OutputComparison) -> Iterator[str]:
     ]
     if places:
         named = listed(list(dict.fromkeys(places))[:_MOST_NAMED])
-        yield f"Taken as given, since it was computed before tracing: the array used at {named}."
+        yield f"Taken as given, since its computation was not seen: the array used at {named}."
 
 
 def _way_out(held_in: Format, outputs: list[Output]) -> str:

@@ -162,6 +162,6 @@ class Judgement:
             is_given = all(primitives.move_of(s) or s.name == "convert_element_type" for s in steps)
         if is_given and self._asked.needs_arguments:
             raise Unsettled(
-                "the result does not depend on the arguments, so it was computed before tracing. "
+                "the result does not depend on the arguments, so its computation was not seen. "
                 "Pass its inputs as arguments"
             )

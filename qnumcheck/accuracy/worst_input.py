@@ -55,7 +55,11 @@ def has_strategies(arguments: Arguments) -> bool:
 
 
 def worst_input(
-    examine: Callable[[Arguments], Judgement], arguments: Arguments, examples: int, seed: int
+    examine: Callable[[Arguments], Judgement],
+    framework_of: Callable[[Arguments], str],
+    arguments: Arguments,
+    examples: int,
+    seed: int,
 ) -> WorstInput:
     """Draw from the strategies among the arguments, wherever in a pytree they are."""
     leaves, structure = jax.tree.flatten(arguments)
@@ -67,8 +71,14 @@ def worst_input(
         progress.heading(
             f"example {number} of {examples}: " if number <= examples else "shrinking: "
         )
-        if all(map(_is_ordinary, jax.tree.leaves(drawn))):
-            given = jax.tree.unflatten(structure, map(drawn.get, range(len(leaves)), leaves))
+        given = jax.tree.unflatten(structure, map(drawn.get, range(len(leaves)), leaves))
+        floats = [
+            x for x in jax.tree.leaves(drawn) if isinstance(x, float | complex) or is_float(x)
+        ]
+        # JAX may narrow a double, which the other frameworks take as it is.
+        if all(map(_is_ordinary, floats)) and (
+            framework_of(given) != "jax" or all(_is_ordinary(jnp.asarray(x)) for x in floats)
+        ):
             example = Trial(given, examine(given))
             if not example.judgement.only_underflows:
                 found.keep(example)
@@ -88,10 +98,8 @@ def worst_input(
 
 
 def _is_ordinary(leaf: Any) -> bool:
-    """Tell whether a value, as JAX holds it, is free of NaN, infinities and subnormal numbers."""
-    if not (isinstance(leaf, float | complex) or is_float(leaf)):
-        return True
-    array = np.asarray(jnp.asarray(leaf))
+    """Tell whether a value is free of NaN, infinities and subnormal numbers."""
+    array = np.asarray(leaf)
     sizes = np.abs([array.real, array.imag])
     is_normal = np.isfinite(sizes) & (sizes >= format_of(array.dtype).tiny)
     return bool((is_normal | (sizes == 0)).all())

@@ -290,3 +290,11 @@ def test_a_constant_that_jax_has_cached_in_another_width_is_no_obstacle():
 def test_checking_from_inside_a_transformation_is_refused():
     with pytest.raises(qn.UsageError, match="inside jax"):
         jax.jit(lambda x: qn.check(jnp.sin, x))(1.0)
+
+
+def test_a_numpy_constant_has_all_its_digits_after_x64_is_switched_on():
+    gate = np.array([[0.6, -0.8], [0.8, 0.6]])
+    turned = jax.jit(lambda psi: gate @ psi)
+    assert qn.check(turned, jnp.array([1.0, 0]))
+    with jax.enable_x64():
+        assert qn.assert_accurate(turned, jnp.array([1.0, 0])).worst.value.tolist() == [0.6, 0.8]

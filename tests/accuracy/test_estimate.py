@@ -139,3 +139,8 @@ def test_a_loop_that_ends_only_when_rounding_to_nearest_is_stopped():
     with pytest.raises(TimeoutError):
         rounding_modes.rounding(rounding_modes.DIRECTED[0], wait, 0.05)
     assert rounds_to_nearest()
+
+
+def test_the_first_line_names_the_framework_and_owns_to_an_estimate():
+    report = str(qn.check(lambda x: np.array([float(repr(float(x[0])))]) * 2, np.array([0.3])))
+    assert "(numpy, estimated):" in report.splitlines()[0]

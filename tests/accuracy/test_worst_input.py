@@ -53,3 +53,9 @@ def test_the_context_sets_the_number_of_examples():
 def test_a_search_that_runs_no_example_does_not_pass():
     for strategy in (st.nothing(), st.just(np.nan)):
         assert qn.check(jnp.sin, strategy).verdict == "unchecked"
+
+
+def test_numpy_is_searched_in_the_range_of_its_own_dtype():
+    large = arrays(np.float64, 1, elements=st.floats(1e200, 1e300))
+    diagnosis = qn.check(lambda x: np.sqrt(x * x), large, examples=3, seed=0)
+    assert (diagnosis.framework, diagnosis.verdict) == ("numpy", "non-finite")

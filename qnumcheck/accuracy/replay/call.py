@@ -15,6 +15,7 @@ from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
+from qnumcheck.frontends.jax import solvers
 from qnumcheck.primitives import integers
 from qnumcheck.primitives.degeneracy import Splitting
 from qnumcheck.program.steps import Step
@@ -73,6 +74,15 @@ class CheckedCall:
     @cached_property
     def roundings(self) -> int:
         return roundings.longest_chain(self.capture.program, self._native.runs)
+
+    @cached_property
+    def unfinished_solves(self) -> list[Step]:
+        """The tests of the solvers that had not reached their end time when they last ran."""
+        ends: dict[str, Step] = {}
+        # A line's first is that of the forward pass. A backward pass repeats only parts of it.
+        for step in filter(solvers.tests_the_end, self._native.choices):
+            ends.setdefault(step.place, step)
+        return [step for step in ends.values() if self._native.choices[step][-1][0].any()]
 
     def changed_decision(
         self, engine: Engine, moved: Mapping[Input, Array] | None = None

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from qnumcheck import jax_internals
+from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
 _IN_DIFFRAX = r"/diffrax/_.*:(?!.*_outer_cond_fn)"  # Whether an event occurs is up to the state.
@@ -31,6 +32,13 @@ def steers(equation: Any) -> bool:
     """Tell whether an equation chooses a step's size, or tests a time or an error estimate."""
     place = _STEERING.get(equation.primitive.name)
     return bool(place and is_float(equation.invars[0].aval) and place.search(_origin(equation)))
+
+
+def tests_the_end(step: Step) -> bool:
+    """Tell whether this is the test, in diffrax's loop, that the end time is still ahead."""
+    is_test = step.steers_solver and step.name == "lt"
+    in_loop = is_test and any(caller.name in ("scan", "while") for caller in step.callers())
+    return in_loop and any("loop.<locals>.cond_fun" in x.function for x in step.frames[:1])
 
 
 def is_display(equation: Any) -> bool:

@@ -27,9 +27,26 @@ def admit_tracked_values(undo: ExitStack) -> None:
         for kind in filter(None, (np.ndarray, tensor)):
             table[tracked_class(kind)] = table[kind]
             undo.callback(table.pop, tracked_class(kind), None)
+    for node in (extend.JVPNode, extend.VJPNode):
+        undo.callback(setattr, node, "__init__", node.__init__)
+        node.__init__ = _noting_rules(node.__init__)
     if tensor:
         undo.callback(setattr, tensor, "__array_ufunc__", tensor.__array_ufunc__)
         tensor.__array_ufunc__ = _yielding(tensor.__array_ufunc__)
+
+
+def _noting_rules(own: Callable[..., None]) -> Callable[..., None]:
+    """autograd makes a node for each primitive that it meets, whose rule it takes on trust."""
+
+    @wraps(own)
+    def method(self: Any, value: Any, primitive: Any, *others: Any) -> None:
+        function = getattr(primitive, "fun", None)
+        module = getattr(function, "__module__", None) or ""
+        if thread.observer and module.partition(".")[0] != "autograd":
+            thread.observer.recorder.trust(function)
+        own(self, value, primitive, *others)
+
+    return method
 
 
 def _yielding(own: Callable[..., Any]) -> Callable[..., Any]:

@@ -44,7 +44,7 @@ class Observer:
     """Each public method from ``call`` on is a *way* to treat a function, its first argument."""
 
     def __init__(self, recorder: Recorder, routes: Mapping[Any, Route]) -> None:
-        self._recorder, self._routes = recorder, routes
+        self.recorder, self._routes = recorder, routes
         self.values = Values(recorder)
 
     def way_of(self, function: Function) -> str | None:
@@ -69,7 +69,7 @@ class Observer:
             self.values.of(x) for x in leaves([args, [*kwargs.values()]]) if self.values.sees(x)
         ]
         for value in filter(self.values.depends, values):
-            self._recorder.left(value)
+            self.recorder.left(value)
         result = self.call(function, *args, **kwargs)
         is_number = function in (float, complex) and is_float(values[0].array)
         return self.values.let_go(result, values[0]) if is_number else result
@@ -79,15 +79,13 @@ class Observer:
         value, result = self.values.of(x), self.call(function, x, *args, **kwargs)
         if is_float(value.array):
             if function not in _DECISIONS:
-                [value] = self._recorder.apply(
-                    "!=", operator.ne, [value, 0], {}, [value.array != 0]
-                )
+                [value] = self.recorder.apply("!=", operator.ne, [value, 0], {}, [value.array != 0])
             elif abs(result) < _LARGEST_DECISION:
                 whole, twin = _DECISIONS[function]
                 made = np.asarray(whole(value.array)).astype(np.int64)
-                [value] = self._recorder.apply(function.__name__, twin, [value], {}, [made])
+                [value] = self.recorder.apply(function.__name__, twin, [value], {}, [made])
         if self.values.depends(value):
-            self._recorder.left(value)
+            self.recorder.left(value)
         return result
 
     def compute(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -200,7 +198,7 @@ class Observer:
             np.asarray(positions(old.array)[index]),
             self.values.cast(terms, array.dtype),
         )
-        new = self._recorder.add_at(old, places, terms, np.array(array))
+        new = self.recorder.add_at(old, places, terms, np.array(array))
         self.values.memory.write(np.asarray(array), new)
 
     def _recorded(
@@ -212,7 +210,7 @@ class Observer:
         options: dict[str, Any],
         results: list[Array],
     ) -> list[Value]:
-        recorder, values = self._recorder, list(values_in([operands, *options.values()]))
+        recorder, values = self.recorder, list(values_in([operands, *options.values()]))
         arrays = [*results, *(x.array for x in values)]
         is_whole = not any(map(is_float, arrays)) and not any(map(_is_inexact, operands))
         if is_whole and not any(values_in(options.values())):

@@ -140,6 +140,7 @@ class _Assembly:
             self.redo,
             self.narrowed,
             decisions=decisions,
+            trusted_rules=list(self.recorder.trusted_rules),
         )
 
     def decisions(self) -> RecordedCapture | None:

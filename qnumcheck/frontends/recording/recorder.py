@@ -1,5 +1,6 @@
 """The record of one run: its operations, its constants, and the values that Python read."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -100,6 +101,8 @@ class Recorder:
         self.inputs: list[Value] = []
         self.operations: list[Operation] = []
         self.marks: list[Mark] = []
+        #: The first line of each function that has a derivative rule of its own, or is one.
+        self.trusted_rules: dict[Frame, None] = {}
         #: Where a float was last read out of the record.
         self.leak: Place | None = None
         #: Stands for the call stack while it is set, as in a backward pass.
@@ -228,6 +231,14 @@ class Recorder:
             self.leak = self.place()
         elif value.computed:
             self.marks.append(Mark(self.place(), value, self.leak, is_decision=True))
+
+    def trust(self, function: Any) -> None:
+        """Note that a derivative rests on a custom rule, unless that is the framework's own."""
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        if code and not code.co_filename.startswith(self._hidden):
+            self.trusted_rules[Frame(code.co_filename, code.co_firstlineno, code.co_qualname)] = (
+                None
+            )
 
     def _described(self, operation: Operation, given: list[Any], x: Any) -> Any:
         """Return one of the ``given`` arguments in hashable form, and collect its operands."""

@@ -1,6 +1,6 @@
 """Watches torch's Python functions for what never reaches its dispatcher."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from qnumcheck.frontends.recording.recorder import Value
 from qnumcheck.frontends.torch.numbers import RecordedFloat
 from qnumcheck.frontends.torch.operations import OperationMode
-from qnumcheck.frontends.torch.tensors import array_of, is_inexact
+from qnumcheck.frontends.torch.tensors import array_of, is_inexact, tensors_in
 from qnumcheck.frontends.torch.twins.arithmetic import assembled
 
 _TENSOR: Any = torch.Tensor
@@ -18,6 +18,7 @@ _EXITS = {_TENSOR.__array__, _TENSOR.__dlpack__, _TENSOR.numpy, _TENSOR.tolist}
 #: The functions that make a tensor of other things, and the place of those.
 _MAKERS = {torch.as_tensor: 0, torch.asarray: 0, torch.tensor: 0, _TENSOR.new_tensor: 1}
 _DETACHERS = {_TENSOR.detach, torch.detach}
+_BACKWARD_PASSES = {_TENSOR.backward, torch.autograd.backward, torch.autograd.grad}
 _WATCHED = {*_EXITS, *_MAKERS, *_DETACHERS, _TENSOR.__deepcopy__}
 
 
@@ -36,6 +37,9 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
             for x in (*args, *kwargs.values())
             if isinstance(x, float)
         }
+        if func in _BACKWARD_PASSES:
+            for rule in _custom_rules(tensors_in(args[:1])):
+                self._recorder.trust(rule)
         result = func(*args, **kwargs)
         if func not in _WATCHED or any(map(_is_wrapped, args[:1])):
             return result
@@ -76,6 +80,17 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
         if isinstance(item, RecordedFloat):
             return item.value
         return self._memory.read(item) if torch.is_tensor(item) else None
+
+
+def _custom_rules(outputs: Iterable[Any]) -> Iterator[Any]:
+    """Search the graph, since a ``backward`` that returns its argument dispatches nothing."""
+    waiting, seen = [x.grad_fn for x in outputs], set()
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+            if kind := getattr(node, "_forward_cls", None):
+                yield from (kind.backward, kind.vjp)
 
 
 def _is_wrapped(value: Any) -> bool:

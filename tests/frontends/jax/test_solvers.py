@@ -166,3 +166,11 @@ assert abs(value.exact - np.cos(0.25) - np.sin(0.25) / 2) < 1e-9
 assert abs(slope.exact + np.sin(0.25) - np.cos(0.25) / 2) < 1e-9
 """
     run_apart(setup, test)
+
+
+@pytest.mark.parametrize("most", [2, pytest.param(500, marks=pytest.mark.slow)])
+def test_a_solve_that_gives_up_quietly_is_named(most):
+    found = qn.check(
+        lambda k: solved(lambda y: -k * y, 1.0, "Heun", max_steps=most, throw=False), 5.0
+    )
+    assert ("stopped before its end time" in str(found)) == (most == 2)

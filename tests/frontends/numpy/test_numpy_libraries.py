@@ -99,3 +99,18 @@ def test_lightning_is_estimated():
     assert (sound.verdict, sound.estimated, sound.error < 1e-14) == ("unchecked", True, True)
     assert (lossy.verdict, lossy.estimated) == ("unstable", True)
     assert qn.check_gradient(z, qml.numpy.array(0.3)).estimated
+
+
+def test_check_says_that_it_trusts_a_rule_given_to_autograd():
+    autograd = pytest.importorskip("autograd")
+    anp = autograd.numpy
+
+    @autograd.extend.primitive
+    def sine(x):
+        return np.sin(x)
+
+    autograd.extend.defvjp(sine, lambda _, x: lambda g: g * anp.sin(x))
+    for function in (sine, anp.sin):
+        slope = autograd.grad(lambda x, f=function: anp.sum(anp.stack([f(x[0]), x @ x])))
+        found = qn.assert_accurate(slope, np.array([0.3, 0.4]))
+        assert ("rule is trusted" in str(found)) == (function is sine)

@@ -313,3 +313,25 @@ def test_a_module_is_differentiated_by_its_parameters(make):
     assert found.stable, str(found)
     assert state_of(model) == before
     assert "0.weight" in " ".join(output.name for output in found.outputs)
+
+
+class StraightThrough(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        return x.round()
+
+    @staticmethod
+    def backward(context, gradient):
+        return gradient
+
+
+@pytest.mark.parametrize("custom", [WrongSlope, StraightThrough, None])
+def test_check_says_that_it_trusts_a_custom_backward(custom):
+    def slope(x):
+        y = (custom.apply if custom else torch.sin)(x)
+        return torch.autograd.grad(x * y * y, x)
+
+    report = str(qn.check(slope, torch.tensor(0.7, requires_grad=True)))
+    assert "(torch):" in report.splitlines()[0]
+    assert ("rule is trusted" in report) == bool(custom)
+    assert not custom or f"trusted at {__file__}:{line_of(custom.backward, 0)}:" in report
