@@ -1,6 +1,13 @@
 """What is seen through imports, backend objects, classes and annotations."""
 
+from dataclasses import replace
+
 import pytest
+
+from qnumcheck.lint import lint_paths
+from qnumcheck.lint.reading.sources import Edit
+from qnumcheck.lint.rule import Hit
+from qnumcheck.rules import RULES
 
 NP = "import numpy as np\n"
 JAX = "import jax\nimport jax.numpy as jnp\n"
@@ -124,9 +131,11 @@ def test_a_long_chain_of_imports_stops_nothing(project):
 
 
 def test_a_fix_never_uses_a_position_from_another_file(project):
-    helper = project.write("b.py", f"{NP}def size(a, b):\n    return np.abs(np.vdot(a, b))")
-    before = helper.read_text()
-    file = project.write("a.py", f"{NP}from b import size\ny = np.arccos(size(u, v))\n")
-    project.lint("--fix", "--unsafe-fixes")
-    assert "np.arccos(np.clip(size(u, v), -1, 1))" in file.read_text()
-    assert helper.read_text() == before
+    def edits_the_operand(term):
+        operand = term.args[0].origin
+        yield Hit(term, (Edit(*operand.scope.syntax.span(operand.node), "0"),))
+
+    rule = replace(RULES[0], check=edits_the_operand, on=("arccos",), default=True)
+    project.write("b.py", "def twice(a):\n    return 2 * a")
+    file = project.write("a.py", f"{NP}from b import twice\nnp.arccos(twice(x))\nnp.arccos(2 * x)")
+    assert [bool(finding.fix) for finding in lint_paths([file], [rule]).findings] == [False, True]

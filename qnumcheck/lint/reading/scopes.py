@@ -43,8 +43,8 @@ class Syntax:
         """Return where a node starts and ends in the file, without its own parentheses."""
         start, end, lines = self._ranges[node].start, self._ranges[node].end, self.piece.lines
         last = lines[min(end.line, len(lines)) - 1]
-        first = lines[start.line - 1]
-        return self._position((first, start.column)), self._position((last, end.column))
+        low, high = (lines[start.line - 1], start.column), (last, end.column)
+        return (ImportedPosition(low), ImportedPosition(high)) if self._is_imported else (low, high)
 
 
 @dataclass(eq=False)
