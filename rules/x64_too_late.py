@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import is_integer, library
-from qnumcheck.lint.analysis.switches import X64, switch
+from qnumcheck.lint.analysis.switches import switch
 from qnumcheck.lint.fixes.edits import move_first
+from qnumcheck.lint.reading.facts import X64
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term

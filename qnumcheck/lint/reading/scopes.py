@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,9 +29,7 @@ class Syntax:
     def __init__(self, piece: Piece, module: Module) -> None:
         self.piece = piece
         self.tree = module.importer.tree(piece, module)
-        self._position: Callable[[Position], Any] = (
-            ImportedPosition if module.is_imported else tuple
-        )
+        self._is_imported = module.is_imported
 
     @cached_property
     def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
