@@ -36,6 +36,9 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if term.text == "cast":  # A backend's cast is how its users take the real part.
         return
+    tested = (part.text for test, _ in term.place.conditions for part in parts(test))
+    if any("complex" in text or "isreal" in text for text in tested):
+        return
     sources = parts(value, enter=_passes_dtype)
     if is_complex(value) or any(map(_has_complex_dtype, sources)):
         yield Hit(term)

@@ -82,10 +82,10 @@ def _counts_digits(value: Term) -> bool:
 
 
 def _is_inexact_root(value: Term) -> bool:
-    """``64 ** (1 / 3)`` is just below 4."""
+    """``64 ** (1 / 3)`` is just below 4. The root of a constant is a budget, and may be cut."""
     exponent = value.args[1] if value.op == "pow" else value
     is_root = value.op == "pow" and exponent.op == "div" and exponent.args[0].number == 1
-    return is_root and exponent.args[1].number not in (2, 4, 8)
+    return is_root and value.args[0].number is None and exponent.args[1].number not in (2, 4, 8)
 
 
 def _is_meant_as_floor(cast: Term, value: Term) -> bool:

@@ -59,7 +59,8 @@ def fidelity(rho: jax.Array, sigma: jax.Array) -> jax.Array:
     """Compute the textbook formula, (tr √(√ρ σ √ρ))²."""
     values, vectors = jnp.linalg.eigh(rho)
     root = vectors * jnp.sqrt(jnp.maximum(values, 0)) @ vectors.conj().T
-    return jnp.sqrt(jnp.maximum(jnp.linalg.eigvalsh(root @ sigma @ root), 0)).sum() ** 2
+    levels = jnp.linalg.eigvalsh(root @ sigma @ root)
+    return jnp.sqrt(jnp.maximum(levels, 0)).sum() ** 2  # noqa: QNC802
 
 
 def _final(

@@ -39,7 +39,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "erf": (special.erf, MP.erf),
     "erfc": (special.erfc, MP.erfc),
     "sigmoid": (special.expit, MP.sigmoid),
-    "logaddexp": (np.logaddexp, lambda a, b: MP.log(MP.exp(a) + MP.exp(b))),
+    "logaddexp": (np.logaddexp, lambda a, b: MP.log(MP.exp(a) + MP.exp(b))),  # noqa: QNC306
     "xlogy": (special.xlogy, lambda p, q: p * MP.log(q) if p else p),
     "where": (np.where, lambda test, a, b: a if test else b),
 }
