@@ -6,6 +6,7 @@ import inspect
 import re
 import sys
 from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -93,12 +94,13 @@ def _array(path: str) -> Any:
 
 def _converted(values: list[Any], function: Any, framework: str | None) -> list[Any]:
     """Make arrays of lists of numbers, in the library that the function's file uses."""
-    import jax.numpy as jnp
     import numpy as np
 
     scope = getattr(inspect.getmodule(function), "__dict__", {})
     imported = {x.__name__.partition(".")[0] for x in scope.values() if inspect.ismodule(x)}
     used = {framework} if framework else imported
+
+    library = "jax.numpy" if "jax" in used else "torch" if "torch" in used else "numpy"
 
     def converted(value: Any) -> Any:
         if isinstance(value, list):
@@ -109,12 +111,7 @@ def _converted(values: list[Any], function: Any, framework: str | None) -> list[
                 return value
         elif not isinstance(value, np.ndarray | float | complex):
             return value
-        if "torch" in used and "jax" not in used:
-            import torch
-
-            return torch.tensor(value)
-        if isinstance(value, list):
-            return jnp.asarray(value) if "jax" in used else np.asarray(value)
-        return value
+        is_wanted = library == "torch" or isinstance(value, list)
+        return import_module(library).asarray(value) if is_wanted else value
 
     return list(map(converted, values))

@@ -15,9 +15,9 @@ from qnumcheck.core.frames import is_installed
 from qnumcheck.core.wording import counted
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.repairs.result import Repair
-from qnumcheck.repairs.search import RepairSearch, Version
+from qnumcheck.repairs.search import Attempt, RepairSearch
 from qnumcheck.repairs.source.patch import Patch
-from qnumcheck.repairs.source.running import Runner
+from qnumcheck.repairs.source.running import CodeSwapper
 from qnumcheck.repairs.trials import OTHER_INPUTS
 
 # How often a strategy may find another bad input after a repair.
@@ -42,7 +42,7 @@ def repair(
     """
     options: dict[str, Any] = {"target": target, "rtol": rtol, "atol": atol, "examples": examples}
     judge = partial(check_gradient if gradient else check, seed=seed, **options)
-    found: Version | None = None
+    found: Attempt | None = None
     tried = 0
     with (
         context.using(listener=None),
@@ -52,7 +52,7 @@ def repair(
     ):
         before = judge(fn, *args, framework=framework)
         judge = partial(judge, framework=before.framework)
-        start, runner = Version(Patch(), fn, before), Runner(fn)
+        start, runner = Attempt(Patch(), fn, before), CodeSwapper(fn)
         for _ in range(_MOST_INPUTS if before.blame and not before.ok else 0):
             search = RepairSearch(start, judge, target, runner)
             with warnings.catch_warnings(action="ignore"):

@@ -10,7 +10,7 @@ from qnumcheck.core.errors import Error
 from qnumcheck.repairs.candidates import Candidate, candidates
 from qnumcheck.repairs.source.patch import Patch
 from qnumcheck.repairs.source.products import Product, products_at, raised
-from qnumcheck.repairs.source.running import Runner
+from qnumcheck.repairs.source.running import CodeSwapper
 from qnumcheck.repairs.trials import Function, Trials
 
 #: The most patches that are compiled and checked in one repair.
@@ -23,7 +23,7 @@ _PRODUCT_HAZARDS = (
 
 
 @dataclass(frozen=True)
-class Version:
+class Attempt:
     """The user's function under a patch, and its diagnosis."""
 
     patch: Patch
@@ -36,23 +36,27 @@ class RepairSearch:
     """``check`` diagnoses a function at some arguments."""
 
     def __init__(
-        self, start: Version, check: Callable[..., Diagnosis], target: str | None, runner: Runner
+        self,
+        start: Attempt,
+        check: Callable[..., Diagnosis],
+        target: str | None,
+        runner: CodeSwapper,
     ) -> None:
         self._start, self._runner = start, runner
-        self._check = lambda function: check(function, *start.diagnosis.arguments)
+        self._check = check
         self._trials = Trials(start.function, start.diagnosis, target)
         self.tried = 0
 
-    def run(self) -> Version | None:
-        version: Version | None = self._start
+    def run(self) -> Attempt | None:
+        version: Attempt | None = self._start
         while version and not version.diagnosis.ok:
             version = self._with_products_raised(version) or self._with_a_formula(version)
         return version
 
-    def _with_products_raised(self, base: Version) -> Version | None:
+    def _with_products_raised(self, base: Attempt) -> Attempt | None:
         """Raise the products of the blamed lines, and then lower each that need not be raised."""
         chosen: list[Product] = []
-        version: Version | None = base
+        version: Attempt | None = base
         while version and (more := [x for x in _products(base, version) if x not in chosen]):
             chosen += more
             version = self._checked(base, Candidate(raised(base.patch, chosen)))
@@ -65,7 +69,7 @@ class RepairSearch:
                 chosen, version = rest, fewer
         return version if self._passes_trials(version) else None
 
-    def _with_a_formula(self, base: Version) -> Version | None:
+    def _with_a_formula(self, base: Attempt) -> Attempt | None:
         """Return the first candidate that passes, or else the first that mends its own line."""
         partly = []
         for candidate in candidates(base.patch, base.diagnosis, self._call):
@@ -84,21 +88,21 @@ class RepairSearch:
     def _call(self, patch: Patch, names: dict[str, Any]) -> None:
         self._trials.call(self._runner.patched(patch, names))
 
-    def _checked(self, base: Version, candidate: Candidate) -> Version | None:
+    def _checked(self, base: Attempt, candidate: Candidate) -> Attempt | None:
         if self.tried >= MOST_CANDIDATES:
             return None
         self.tried += 1
         progress.report(f"repair: candidate {self.tried} of at most {MOST_CANDIDATES}")
         try:
             function = self._runner.patched(candidate.patch)
-            diagnosis = self._check(function)
+            diagnosis = self._check(function, *self._start.diagnosis.arguments)
         except Error:
             return None
         assumptions = (*base.assumptions, *filter(None, [candidate.assumption]))
         diagnosis = replace(diagnosis, function=base.diagnosis.function)
-        return Version(candidate.patch, function, diagnosis, assumptions)
+        return Attempt(candidate.patch, function, diagnosis, assumptions)
 
-    def _passes_trials(self, version: Version) -> bool:
+    def _passes_trials(self, version: Attempt) -> bool:
         progress.report(f"repair: trying candidate {self.tried} on other inputs")
         function, assumes = version.function, bool(version.assumptions)
         if version.diagnosis.ok and not self._trials.is_same_here(function, assumes):
@@ -106,10 +110,10 @@ class RepairSearch:
         return self._trials.is_no_worse(function, assumes)
 
 
-def _products(base: Version, version: Version) -> list[Product]:
+def _products(base: Attempt, version: Attempt) -> list[Product]:
     blamed = (x for x in version.diagnosis.blame if x.hazard in _PRODUCT_HAZARDS)
     return [product for x in blamed for product in products_at(base.patch, x.file, x.line)]
 
 
-def _faults(version: Version) -> int:
+def _faults(version: Attempt) -> int:
     return len(version.diagnosis.blame)

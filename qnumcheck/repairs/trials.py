@@ -29,6 +29,7 @@ Function = Callable[..., Any]
 class Trials:
     def __init__(self, original: Function, before: Diagnosis, target: str | None) -> None:
         self._framework, self._target = before.framework, target
+        self._structure: Any
         self._leaves, self._structure = jax.tree.flatten(before.arguments)
         self._places = [k for k, leaf in enumerate(self._leaves) if _is_input(leaf)]
         convert = jnp.asarray if self._framework == "jax" else as_array
@@ -41,7 +42,7 @@ class Trials:
     def call(self, function: Function) -> None:
         """Call a function on the given input, with its numbers as the framework holds them."""
         self._flat(function)(*self._natives(self._given))
-        jax.effects_barrier()
+        jax.effects_barrier()  # type: ignore[no-untyped-call]
 
     def is_same_here(self, function: Function, assumes: bool) -> bool:
         """Tell whether the exact value is the original's, or its limit, at the given input."""

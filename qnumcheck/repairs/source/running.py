@@ -24,7 +24,7 @@ _VERSION = jax.make_user_context(None)  # type: ignore[no-untyped-call]
 _SWAPPING = threading.RLock()
 
 
-class Runner:
+class CodeSwapper:
     """Makes versions of one function."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
