@@ -71,7 +71,7 @@ def run(
         return np.array([_amplitude(result[0], result[1], index) for index in indices])
     if quantity != "entropy":
         return np.asarray(result)
-    # Qiskit's own entropy() refuses a single-precision state, whose trace is not 1 within 1e-8.
+    # Qiskit's own entropy() refuses a state whose trace has drifted from 1, as in single precision.
     return entr(np.maximum(np.linalg.eigvalsh(result), 0)).sum() / np.log(2)
 
 
