@@ -172,3 +172,8 @@ def global_precision() -> Any:
     """Return the ``precision`` parameter that a product gets when its call gives none."""
     with private_names():
         return private_module("lax.lax").canonicalize_precision(None)
+
+
+def new_cpu_client() -> Any:
+    with private_names():
+        return private_module("xla_bridge").make_cpu_client()

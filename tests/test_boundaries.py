@@ -68,10 +68,11 @@ def test_the_core_imports_only_the_standard_library(root):
     assert {".".join(name.split(".")[:2]) for name in outside} == {"qnumcheck.core"}
 
 
-def test_only_the_front_end_for_torch_loads_torch_as_it_is_imported(root):
+def test_only_the_packages_for_torch_load_torch_as_they_are_imported(root):
     files = [f for top in ("qnumcheck", "rules", "strategies") for f in (root / top).rglob("*.py")]
     for file in files:
         top = [node for node in ast.parse(file.read_bytes()).body if hasattr(node, "names")]
         names = imported(ast.Module(top, []))
         if any(name.startswith(("torch", "qnumcheck.frontends.torch")) for name in names):
-            assert file.is_relative_to(root / "qnumcheck/frontends/torch")
+            folder = file.relative_to(root / "qnumcheck").parts[:2]
+            assert folder in {("frontends", "torch"), ("advisor", "model")}

@@ -17,7 +17,7 @@ from qnumcheck.atlas.columns import REFERENCE, Column
 from qnumcheck.atlas.result import Atlas, Cell, Sample
 from qnumcheck.atlas.rows import Row
 from qnumcheck.atlas.runner import Runner
-from qnumcheck.atlas.worker import NoResult, Task, Values
+from qnumcheck.atlas.worker import CellValues, NoResult, Task
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core import progress
 from qnumcheck.exact import Exact
@@ -44,7 +44,7 @@ def measure(rows: Sequence[Row], columns: Sequence[Column], quick: bool) -> Atla
     return Atlas(tuple(rows), tuple(shown), cells, zero_below, quick, _versions(columns))
 
 
-def judged(row: Row, column: Column, values: Values, exact: Sequence[Exact]) -> Cell:
+def judged(row: Row, column: Column, values: CellValues, exact: Sequence[Exact]) -> Cell:
     """Compare a cell's values with the exact ones."""
     samples = []
     rewritten = values.rewritten or [None] * len(exact)

@@ -19,10 +19,10 @@ from importlib import metadata
 from queue import SimpleQueue
 from typing import IO, TypeAlias
 
-from qnumcheck.atlas.worker import NoResult, Task, Values
+from qnumcheck.atlas.worker import CellValues, NoResult, Task
 from qnumcheck.core.files import cores
 
-Reply: TypeAlias = tuple[Task, Values | NoResult]
+Reply: TypeAlias = tuple[Task, CellValues | NoResult]
 
 # Seconds of silence after which a worker is taken to hang.
 TIME_LIMIT = 300
@@ -132,12 +132,12 @@ class _Workers:
             return process
 
 
-def _next_reply(process: subprocess.Popen[bytes]) -> Values | NoResult:
+def _next_reply(process: subprocess.Popen[bytes]) -> CellValues | NoResult:
     assert process.stdout
     timer = threading.Timer(TIME_LIMIT, process.kill)
     timer.start()
     try:
-        reply: Values | NoResult = pickle.load(process.stdout)
+        reply: CellValues | NoResult = pickle.load(process.stdout)
     finally:
         timer.cancel()
     return reply

@@ -33,7 +33,7 @@ _DEEP = 1000
 
 
 @dataclass(frozen=True)
-class Values:
+class CellValues:
     """A result for each case of a row, ``None`` where the simulator lacks what it takes."""
 
     computed: list[NDArray[Any] | None]
@@ -48,7 +48,7 @@ class NoResult:
     reason: str
 
 
-def replies(tasks: Iterable[Task]) -> Iterator[Values | NoResult]:
+def replies(tasks: Iterable[Task]) -> Iterator[CellValues | NoResult]:
     """Compute each cell, or say why not."""
     pace: dict[Column, float] = {}
     for row, column in tasks:
@@ -63,7 +63,7 @@ def replies(tasks: Iterable[Task]) -> Iterator[Values | NoResult]:
         yield reply
 
 
-def _reply(row: Row, column: Column) -> Values | NoResult:
+def _reply(row: Row, column: Column) -> CellValues | NoResult:
     run = _runner(column)
     if isinstance(run, NoResult):
         return run
@@ -83,7 +83,9 @@ def _reply(row: Row, column: Column) -> Values | NoResult:
                 return NoResult("unsupported", lacking[0])
             if column.setup.emulated and not log.computed:
                 return NoResult("unsupported", "the simulator does not compute with JAX")
-            return Values(computed, [attempt(case.rewritten) for case in row.cases if row.rewrite])
+            return CellValues(
+                computed, [attempt(case.rewritten) for case in row.cases if row.rewrite]
+            )
     except (Exception, SystemExit) as error:
         return NoResult("crashed", described_exception(error))
 

@@ -24,7 +24,7 @@ _TANGENTS = 1 << 24
 _NOWHERE = np.iinfo(np.uint32).max
 
 
-class Terms(NamedTuple):
+class GatePlaces(NamedTuple):
     """The places of one gate in one chain, in pieces of equal length."""
 
     forward: prefixes.Walk
@@ -36,7 +36,7 @@ class Terms(NamedTuple):
     after: ArrayLike
 
 
-def terms(gates: Integers, lengths: Integers, size: int) -> Terms:
+def terms(gates: Integers, lengths: Integers, size: int) -> GatePlaces:
     forward, before = prefixes.walk(gates, lengths, size)
     backward, after = prefixes.walk(gates[::-1], lengths[::-1], size)
     count = int(gates.max()) + 1
@@ -48,12 +48,12 @@ def terms(gates: Integers, lengths: Integers, size: int) -> Terms:
     rows = np.full((2, pieces.sum() * length), _NOWHERE, np.uint32)
     rows[:, places] = before[order], after[::-1][order]
     chains, labels = np.divmod(np.repeat(names, pieces).astype(np.uint32), np.uint32(count))
-    return Terms(forward, backward, chains, labels, *rows.reshape(2, -1, length))
+    return GatePlaces(forward, backward, chains, labels, *rows.reshape(2, -1, length))
 
 
 @partial(jax.jit, static_argnames="count")
 def by_terms(
-    gates: Array, vector: Array, effects: Array, plan: Terms, slots: Array, count: int
+    gates: Array, vector: Array, effects: Array, plan: GatePlaces, slots: Array, count: int
 ) -> Array:
     """Return the shape (chains, effects, count, d, d), with each gate at its one of ``slots``."""
     right = prefixes.vectors(gates, vector, plan.forward)

@@ -44,7 +44,7 @@ class Plan:
         self._tree = tree
         self._schedules: dict[int, kernel.Schedule] = {}
         self._walks: dict[int, prefixes.Walk | None] = {}
-        self._terms: dict[int, jacobian.Terms] = {}
+        self._terms: dict[int, jacobian.GatePlaces] = {}
 
     @property
     def labels(self) -> tuple[Label, ...]:

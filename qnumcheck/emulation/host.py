@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from qnumcheck.jax_internals import private_module, private_names
+from qnumcheck.jax_internals import new_cpu_client
 from qnumcheck.targets.table import Target
 
 _PLATFORMS = {"gpu": ("gpu", "cuda"), "tpu": ("tpu",)}
@@ -22,8 +22,7 @@ class _DefaultBackend(str):
 
 @cache
 def _client() -> Any:
-    with private_names():
-        return private_module("xla_bridge").make_cpu_client()
+    return new_cpu_client()
 
 
 def install(beside_host: Callable[[], Target | None]) -> None:

@@ -5,6 +5,7 @@ Scripts often set ``JAX_ENABLE_X64`` or ``XLA_FLAGS`` first, and JAX reads them 
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from wrapt import register_post_import_hook
 
@@ -40,3 +41,17 @@ def emulate_process(log: Log, is_exempt: Callable[..., bool] | None = None) -> I
             yield
         finally:
             is_open = False
+
+
+@contextmanager
+def x64_in_every_thread(dtype: str) -> Iterator[None]:
+    """Set x64 to suit a dtype. JAX's own context manager reaches one thread."""
+    import jax
+
+    config: Any = jax.config
+    before = jax.enable_x64.get_global()
+    config.update("jax_enable_x64", dtype == "complex128")
+    try:
+        yield
+    finally:
+        config.update("jax_enable_x64", before)

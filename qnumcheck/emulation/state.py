@@ -182,10 +182,9 @@ def _around_call(jaxpr: Any) -> AbstractContextManager[object]:
     if key.target not in known:
         # Dead code is still there, and may be in float64.
         known[key.target] = rewrite(jaxpr, replace(key.target, has_float64=True)).notes
+    callers = tuple(jax_internals.calling_frames()) if known[key.target] else ()
     exempt: Exempt = frozenset(
-        note
-        for note in known[key.target]
-        if is_exempt(note, chain(note.frames, jax_internals.calling_frames()))
+        note for note in known[key.target] if is_exempt(note, note.frames + callers)
     )
     return _EXEMPT(exempt or None)
 

@@ -54,16 +54,16 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("qnum", cases, indirect=True)
 
 
-class Case(NamedTuple):
+class MarkedCase(NamedTuple):
     """One pair of a marker. ``None`` leaves what is in force."""
 
     dtype: str | None = None
     target: Target | None = None
 
 
-def case_of(item: pytest.Item) -> Case:
+def case_of(item: pytest.Item) -> MarkedCase:
     case = getattr(getattr(item, "callspec", None), "params", {}).get("qnum")
-    return case if isinstance(case, Case) else Case()
+    return case if isinstance(case, MarkedCase) else MarkedCase()
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
@@ -86,17 +86,11 @@ def qnum(request: pytest.FixtureRequest) -> Iterator[Setting]:
             pytest.fail("@pytest.mark.qnum cannot parametrize a unittest.TestCase", pytrace=False)
         yield Setting()
         return
-    import jax
-
     from qnumcheck.emulation import arithmetic
+    from qnumcheck.emulation.process import x64_in_every_thread
 
-    # The test's other threads see only the process's setting.
-    config: Any = jax.config
-    before = jax.enable_x64.get_global()
-    config.update("jax_enable_x64", dtype == "complex128")
-    with arithmetic(dtype, target, lists=True, beside_host=True):
+    with x64_in_every_thread(dtype), arithmetic(dtype, target, lists=True, beside_host=True):
         yield Setting(dtype, target)
-    config.update("jax_enable_x64", before)
 
 
 def _cases(marker: pytest.Mark) -> list[Any]:
@@ -116,11 +110,11 @@ def _cases(marker: pytest.Mark) -> list[Any]:
         if not pairs:
             names = listed(target.name for target in targets)
             raise UsageError(f"no pair exists: there is no complex128 on {names}")
-        return [pytest.param(Case(d, t), id=f"{d}-{t}") for d, t in pairs]
+        return [pytest.param(MarkedCase(d, t), id=f"{d}-{t}") for d, t in pairs]
     whole_run = get_target(context.current().target or "cpu")
     lacking = pytest.mark.skip(reason=f"there is no complex128 on {whole_run}")
     exists = {dtype: dtype == _DTYPES[0] or whole_run.has_float64 for dtype in dtypes}
-    return [pytest.param(Case(d), id=d, marks=() if exists[d] else lacking) for d in dtypes]
+    return [pytest.param(MarkedCase(d), id=d, marks=() if exists[d] else lacking) for d in dtypes]
 
 
 def _values(marker: pytest.Mark, name: str) -> list[Any]:

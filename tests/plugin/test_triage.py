@@ -10,7 +10,7 @@ STEP = (1 + 2**-8) * jnp.eye(2)
 SQUARE = STEP @ STEP
 
 def apply(a, b):
-    return a @ b
+    return jnp.matmul(a, b, precision="default")
 
 def twice(x):
     exact = apply(jnp.eye(2), jnp.eye(2))

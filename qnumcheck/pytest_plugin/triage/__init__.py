@@ -15,7 +15,7 @@ import pytest
 from qnumcheck.core.wording import counted, printable
 from qnumcheck.pytest_plugin.recording import REPORT, note
 from qnumcheck.pytest_plugin.triage.reruns import Failure, Line, Reruns, failure_of, key_of
-from qnumcheck.pytest_plugin.triage.search import Finding, findings
+from qnumcheck.pytest_plugin.triage.search import Triaged, findings
 from qnumcheck.targets import get_target
 from qnumcheck.targets.table import NO_FLOAT64
 
@@ -48,7 +48,7 @@ class Triage:
         self._environment = dict(os.environ)
         self._names: dict[str, str] = {}
         self._failures: dict[str, Failure] = {}
-        self._found: dict[str, Finding] = {}
+        self._found: dict[str, Triaged] = {}
         self._runs = 0
         self._had_x64 = False
         self._leaks: list[str] = []
@@ -72,12 +72,12 @@ class Triage:
             self._names[key] = report.nodeid
             self._failures.setdefault(key, failure_of(report))
         elif report.failed:  # Its worker crashed.
-            self._found[report.nodeid] = Finding("unexplained")
+            self._found[report.nodeid] = Triaged("unexplained")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             is_wide = NO_FLOAT64 in report.longreprtext
-            self._found[report.nodeid] = Finding("float64" if is_wide else "unexplained")
+            self._found[report.nodeid] = Triaged("float64" if is_wide else "unexplained")
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if excinfo.type is KeyboardInterrupt:

@@ -11,14 +11,14 @@ _KINDS = (("products",), ("functions",), ("products", "functions"))
 
 
 @dataclass(frozen=True)
-class Finding:
+class Triaged:
     """Why a test fails. If it has ``lines``, it passed with those of all findings changed."""
 
     cause: str
     lines: frozenset[Line] = frozenset()
 
 
-def findings(failures: Mapping[str, Failure], rerun: Reruns) -> dict[str, Finding]:
+def findings(failures: Mapping[str, Failure], rerun: Reruns) -> dict[str, Triaged]:
     """Return what was found for each test. All tests share each rerun."""
     wide = {test for test, failure in failures.items() if failure.needs_float64}
     left, cured = failures.keys() - wide, dict[str, Rerun]()
@@ -29,7 +29,7 @@ def findings(failures: Mapping[str, Failure], rerun: Reruns) -> dict[str, Findin
             elif result.failure.needs_float64:
                 wide.add(test)
         left -= cured.keys() | wide
-    found = dict.fromkeys(failures, Finding("unexplained")) | _natively(left | wide, wide, rerun)
+    found = dict.fromkeys(failures, Triaged("unexplained")) | _natively(left | wide, wide, rerun)
 
     again = rerun(dict.fromkeys(cured, Switches()))
     steady = [t for t, x in again.items() if x.failure and x.failure.place == failures[t].place]
@@ -41,18 +41,18 @@ def findings(failures: Mapping[str, Failure], rerun: Reruns) -> dict[str, Findin
     for test, lines in needed.items():
         if lines and not (test in confirmed and confirmed[test].failure):
             # A test that needs both kinds is not cured by a setting of the precision.
-            found[test] = Finding(min(line.cause for line in lines), lines)
+            found[test] = Triaged(min(line.cause for line in lines), lines)
     return found
 
 
-def _natively(tests: set[str], wide: set[str], rerun: Reruns) -> dict[str, Finding]:
+def _natively(tests: set[str], wide: set[str], rerun: Reruns) -> dict[str, Triaged]:
     first = rerun(dict.fromkeys(tests, Switches(is_native=True)))
     failing = {test for test, result in first.items() if result.failure}
     second = rerun(dict.fromkeys(failing, Switches(is_native=True)))
     alike = (test for test in failing if first[test].failure == second[test].failure)
     anyway = (test for test in alike if first[test].has_run)
-    return dict.fromkeys(wide - failing, Finding("float64")) | dict.fromkeys(
-        anyway, Finding("anyway")
+    return dict.fromkeys(wide - failing, Triaged("float64")) | dict.fromkeys(
+        anyway, Triaged("anyway")
     )
 
 
