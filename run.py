@@ -64,6 +64,7 @@ def main(words: list[str]) -> int:
         return demo()
     if command == "test":
         spread = ["-n", "auto", "--dist", "worksteal"]
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core has a worker already.
         return subprocess.call([environment("[dev]"), "-m", "pytest", *spread, *rest], cwd=ROOT)
     if command == "bench":
         return subprocess.call([environment("[dev]"), "benchmarks/run.py", *rest], cwd=ROOT)

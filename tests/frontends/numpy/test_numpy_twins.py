@@ -58,6 +58,8 @@ case(
     real="bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor",
 )
 case(lambda f, a, b: f(a > 0.5), "numpy", real="invert logical_not")
+for module, names in {"numpy": "left_shift right_shift", "operator": "lshift rshift"}.items():
+    case(lambda f, a, b: f((90 * a).astype(int), (4 * b).astype(int)), module, real=names)
 case(lambda f, a, b: f(a > 0.3, 1), "numpy", real="logical_and.reduce logical_or.reduce")
 for along in (lambda f, a, b: f(a), lambda f, a, b: f(a, axis=1)):
     case(
