@@ -53,4 +53,6 @@ class Repair(Result):
         return "\n".join([str(self.before), "", *map(printable, [*self.notes, *lines])])
 
     def __str__(self) -> str:
-        return f"{self.summary}\n\n{self.diff}".rstrip("\n")
+        outcome = "needs no repair" if self.ok else "could not be repaired"
+        heading = f"{printable(self.before.function)} {'has a repair' if self.diff else outcome}"
+        return f"{heading}\n\n{self.summary}\n\n{self.diff}".rstrip("\n")

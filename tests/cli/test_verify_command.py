@@ -92,7 +92,7 @@ def test_help_loads_no_heavy_library(command):
 
 
 def test_running_out_of_memory_is_no_verdict(folder, monkeypatch, capsys):
-    monkeypatch.setattr("qnumcheck.oracle.answers.answer", lambda *_: bytearray(10**18))
+    monkeypatch.setattr("qnumcheck.oracle.answers.answer", lambda *_, **options: bytearray(10**18))
     assert main(["verify", "bell.qasm"]) == 2
     assert "out of memory" in capsys.readouterr().err
 
