@@ -42,8 +42,8 @@ def _at_highest(cause: Cause, witnesses: Sequence[Outcome], harness: Harness) ->
         seen = f"{log.target} approximates {listed(map(str, approximate[:_MOST_NAMED]))}"
         hazard = HAZARDS["approximate-function"]
         return Cause(f"{cause.cause}; and {seen}", hazard.cure + trial, hazard.name)
-    cure = "No setting of JAX's precision cures it. Look for a step or a constant in 16 bits."
-    return replace(cause, cure=cure + trial)
+    hazard = HAZARDS["half-precision-circuit"]
+    return Cause(cause.cause, hazard.cure + trial, hazard.name)
 
 
 def _early_constants(witness: Outcome, harness: Harness) -> list[str]:

@@ -25,10 +25,13 @@ GATE = TURN.matrix().real
     ],
 )
 def test_the_cure_is_the_catalogues(stored, dtype, name, monkeypatch):
-    monkeypatch.setitem(HAZARDS, name, replace(HAZARDS[name], cure="A new cure."))
+    # verify can try a finer precision, and so learns that the simulator itself is in 16 bits.
+    tried = name.replace("matmul-precision-default", "half-precision-circuit")
+    for each in {name, tried}:
+        monkeypatch.setitem(HAZARDS, each, replace(HAZARDS[each], cure="A new cure."))
     state = GATE[:, 0].astype(stored).astype(dtype)
     (cause,) = qn.verify(lambda circuit: state, CIRCUIT, dtype=dtype).causes
-    assert cause.hazard == name
+    assert cause.hazard == tried
     assert cause.cure.startswith("A new cure.")
     with pytest.raises(AssertionError, match=r"\ncure: A new cure\.$"):
         qn.assert_chains_match([state], [[0]], [GATE], [1, 0], dtype=dtype)
