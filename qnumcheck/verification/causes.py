@@ -50,6 +50,7 @@ def of_circuits(
     products: Sequence[ReducedProduct] = (),
     *,
     inferred: bool = False,
+    passed: Sequence[Outcome] = (),
 ) -> tuple[Cause, ...]:
     """Explain the first witness, which failed; the last is the most typical circuit.
 
@@ -63,7 +64,7 @@ def of_circuits(
             or _single_in_double(witnesses[0].dtype, _single_share(witnesses, comparison), inferred)
             or _emulated_products(witnesses[-1], comparison, products)
             or _mistakes([NOT_UNITARY], witnesses, comparison)
-            or _coarse_arithmetic(witnesses, comparison)
+            or _coarse_arithmetic(witnesses, comparison, passed)
         )
     except LimitError:  # A guess at a wide circuit may have no cheap answer.
         return ()
@@ -139,8 +140,13 @@ def product_places(target: Target, products: Sequence[ReducedProduct]) -> str:
     return f"{target} computes {what}{where}"
 
 
-def _coarse_arithmetic(witnesses: Sequence[Outcome], comparison: Comparison) -> list[Cause]:
-    """Find the arithmetic whose rounding of the gates, or of both operands, errs as much."""
+def _coarse_arithmetic(
+    witnesses: Sequence[Outcome], comparison: Comparison, passed: Sequence[Outcome] = ()
+) -> list[Cause]:
+    """Find the arithmetic whose rounding of the gates, or of both operands, errs as much.
+
+    It is ruled out by a circuit that ``passed`` with far less error than it would give.
+    """
     typical = witnesses[-1]
     failures = [each for each in witnesses if each.value is not None and is_small(each.circuit)]
     if typical not in failures or comparison.quantity.name != "state":
@@ -160,6 +166,9 @@ def _coarse_arithmetic(witnesses: Sequence[Outcome], comparison: Comparison) -> 
         (max(error / typical.error, typical.error / error), name)
         for name, bits in _ARITHMETICS.items()
         if all(e.error <= _SAME_SIZE * (max(errors(e, bits)) + 2.0**-bits) for e in failures)
+        and all(
+            e.error >= min(errors(e, bits)) / _SAME_SIZE**2 for e in passed if is_small(e.circuit)
+        )
         for error in errors(typical, bits)
         if error
     ]

@@ -87,7 +87,10 @@ def verify(
     worst = worst_of(outcomes) if outcomes else None
     if ran.witnesses and not ran.witnesses[0].problem:
         products = harness.log_of(ran.witnesses[0].circuit).products if harness.emulated else ()
-        found = of_circuits(ran.witnesses, comparison, products, inferred=not dtype_name)
+        passed = [group.worst for group in ran.groups if group.worst.ok]
+        found = of_circuits(
+            ran.witnesses, comparison, products, inferred=not dtype_name, passed=passed
+        )
         causes = tuple(tried(cause, ran.witnesses, harness) for cause in found)
     result = Verification(
         results=tuple(ran.groups),
