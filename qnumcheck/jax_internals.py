@@ -1,6 +1,7 @@
 """What is read from JAX through its private names, for emulation and for the front end."""
 
 import os
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -177,3 +178,15 @@ def global_precision() -> Any:
 def new_cpu_client() -> Any:
     with private_names():
         return private_module("xla_bridge").make_cpu_client()
+
+
+def release_failed_traces() -> None:
+    """Let go of the traces that ended in an exception, with their constants.
+
+    Each is kept for ever by the finalizers that would only have dropped its unused constants.
+    """
+    registry = getattr(weakref.finalize, "_registry", {})
+    for finalizer in list(registry):
+        _, callback, *_ = finalizer.peek() or (None, None)
+        if getattr(callback, "__qualname__", "") == "DynamicJaxprTrace.finalize_const":
+            finalizer.detach()

@@ -36,6 +36,7 @@ def despite_stale_constants(function: object, work: Callable[[], Result]) -> Res
                 raise
     # Outside the handler, since the exception's frames keep the constant alive.
     jax.clear_caches()  # type: ignore[no-untyped-call]
+    jax_internals.release_failed_traces()
     gc.collect()
     try:
         return work()
