@@ -124,3 +124,9 @@ def test_settings_made_before_importing_jax_hold_and_float64_is_refused(tmp_path
     assert (ended.returncode, ended.stdout) == (2, "3\n")
     assert "script.py:6: sin in float64 cannot run on tpu-v5e" in ended.stderr
     assert "Traceback" not in ended.stderr
+
+
+def test_a_notebook_is_a_usage_error(tmp_path, capsys):
+    (tmp_path / "study.ipynb").write_text("{}")
+    assert main(["run", "--target", "tpu", "study.ipynb"]) == 2
+    assert "is a notebook" in capsys.readouterr().err
