@@ -155,7 +155,9 @@ def test_a_smooth_function_that_is_made_of_kinks(blamed):
     diagnosis = qn.check_gradient(sinc, 0.0, order=2)
     assert (diagnosis.worst.exact, blamed(diagnosis)) == (close(-1 / 3), ["is_zero = x == 0"])
     modulus = qn.check_gradient(lambda x: jnp.abs(1j * x) ** 2, 0.0, order=2)
-    assert (modulus.worst.exact, modulus.blame[0].hazard) == (2, "abs-squared-hessian")
+    # JAX 0.10 gives 0 here. Later ones divide by a root, and give NaN.
+    hazard = "norm-at-zero" if np.isnan(modulus.worst.value) else "abs-squared-hessian"
+    assert (modulus.worst.exact, modulus.blame[0].hazard) == (2, hazard)
 
 
 def test_a_nan_gets_the_true_value():

@@ -84,7 +84,7 @@ def test_a_pennylane_that_jax_cannot_trace_is_refused(pennylane, untraceable):
         return pennylane.expval(pennylane.Z(0))
 
     with pytest.raises(qn.UsageError, match=re.escape(untraceable)):
-        qn.check(circuit, 0.3)
+        qn.check(circuit, jnp.asarray(0.3))
 
 
 def depolarised(t, p):
