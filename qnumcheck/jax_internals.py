@@ -67,12 +67,12 @@ def _outside_jax(traceback: Any) -> Iterator[Frame]:
                 yield frame_at(code, offset)
 
 
-def called(source_info: Any) -> str | None:
-    """Return the name of the function of JAX's that the innermost line outside JAX called."""
+def called(source_info: Any) -> tuple[str, ...]:
+    """Return the names of the functions of JAX's that ran below the innermost line outside JAX."""
     with private_names():
         codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
     inside = list(takewhile(lambda code: code.co_filename.startswith(_JAX_FOLDER), codes))
-    return str(inside[-1].co_name) if inside else None
+    return tuple(code.co_name for code in inside)
 
 
 def held_dtype(array: Any) -> Any:

@@ -90,7 +90,8 @@ def narrowed(given: Input) -> Cause:
 
 def chosen_nan(step: Step) -> Cause:
     """Explain a NaN that the program itself holds, and that a branch has picked."""
-    if "logsumexp" in (step.params.get("within"), *(each.function for each in step.callers())):
+    names = (*step.params.get("within", ()), *(each.function for each in step.callers()))
+    if {"logsumexp", "_logsumexp_impl"}.intersection(names):
         return _cause("negative-sum", "domain edge: logsumexp takes the log of a negative sum")
     return _cause("domain-edge", "domain edge: a branch has chosen a NaN that the code holds")
 
