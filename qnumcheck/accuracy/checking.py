@@ -1,9 +1,10 @@
 """``check`` and its kin: one call of a function, or a search for its worst input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from qnumcheck.accuracy.estimate import Estimate
 from qnumcheck.accuracy.fallback import estimated_if_unchecked, replayed_or_estimated
 from qnumcheck.accuracy.gradient.derivative import argument_numbers
 from qnumcheck.accuracy.gradient.verdict import judged_gradient
+from qnumcheck.accuracy.options import CheckOptions, OptionsWithResult, spelled_out
 from qnumcheck.accuracy.saved.verdict import SavedJudgement
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.accuracy.worst_input import Arguments, WorstInput, has_strategies, worst_input
@@ -37,18 +39,8 @@ Judge = Callable[[FrontEnd, Arguments, Tolerance], Judgement | Estimate]
 _CPU = get_target("cpu")
 
 
-def check(
-    fn: Callable[..., Any],
-    /,
-    *args: Any,
-    target: str | None = None,
-    rtol: float | None = None,
-    atol: float = 0.0,
-    examples: int | None = None,
-    seed: int | None = None,
-    result: Any = None,
-    framework: str | None = None,
-) -> Diagnosis:
+@spelled_out
+def check(fn: Callable[..., Any], /, *args: Any, **options: Unpack[OptionsWithResult]) -> Diagnosis:
     """Compare ``fn(*args)`` with the exact result, and explain any gap.
 
     The ``framework`` is by default the one that the call computes in.
@@ -58,27 +50,21 @@ def check(
     ``examples`` of them. A ``result`` that was saved on a device is judged in place of the call's.
     """
     judge: Judge = replayed_or_estimated
-    if result is not None:
+    if (result := options["result"]) is not None:
         if has_strategies(args):
             raise UsageError("result= belongs to one call, so no argument can be a strategy")
-        judge = partial(SavedJudgement, result=result, named=target)
-    return _run(
-        "check", judge, fn, args, target, rtol, atol, examples, seed, framework, result is not None
-    )
+        judge = partial(SavedJudgement, result=result, is_named=options["target"] is not None)
+    return _run("check", judge, fn, args, options)
 
 
+@spelled_out
 def check_gradient(
     fn: Callable[..., Any],
     /,
     *args: Any,
     order: int = 1,
     argnums: int | Sequence[int] = 0,
-    target: str | None = None,
-    rtol: float | None = None,
-    atol: float = 0.0,
-    examples: int | None = None,
-    seed: int | None = None,
-    framework: str | None = None,
+    **options: Unpack[CheckOptions],
 ) -> Diagnosis:
     """Compare autodiff's first or second derivative of ``fn`` with the true one.
 
@@ -86,105 +72,68 @@ def check_gradient(
     """
     order = whole_number("order", order, most=2)
     judge = partial(_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
-    return _run("check_gradient", judge, fn, args, target, rtol, atol, examples, seed, framework)
+    return _run("check_gradient", judge, fn, args, options)
 
 
+@spelled_out
 def assert_accurate(
-    fn: Callable[..., Any],
-    /,
-    *args: Any,
-    target: str | None = None,
-    rtol: float | None = None,
-    atol: float = 0.0,
-    examples: int | None = None,
-    seed: int | None = None,
-    result: Any = None,
-    framework: str | None = None,
+    fn: Callable[..., Any], /, *args: Any, **options: Unpack[OptionsWithResult]
 ) -> Diagnosis:
     """Run ``check``, and raise an ``AssertionError`` with its report unless all is accurate.
 
     In a test marked ``qnum``, a narrower result is held to the tolerance of the marker's dtype.
     """
     __tracebackhide__ = True
-    with context.using(held_to=context.current().dtype):
-        diagnosis = check(
-            fn,
-            *args,
-            target=target,
-            rtol=rtol,
-            atol=atol,
-            examples=examples,
-            seed=seed,
-            result=result,
-            framework=framework,
-        )
-    if not diagnosis.ok:
-        raise AssertionError(str(diagnosis))
-    return diagnosis
+    return _asserted(lambda diagnosis: diagnosis.ok, fn, args, options)
 
 
+@spelled_out
 def assert_stable(
-    fn: Callable[..., Any],
-    /,
-    *args: Any,
-    target: str | None = None,
-    rtol: float | None = None,
-    atol: float = 0.0,
-    examples: int | None = None,
-    seed: int | None = None,
-    result: Any = None,
-    framework: str | None = None,
+    fn: Callable[..., Any], /, *args: Any, **options: Unpack[OptionsWithResult]
 ) -> Diagnosis:
     """Run ``check``, and raise an ``AssertionError`` with its report unless no line is at fault."""
     __tracebackhide__ = True
+    return _asserted(lambda diagnosis: diagnosis.stable, fn, args, options)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show the progress of long work, and none of NumPy's warnings about its numbers."""
+    with meter(PATIENCE) as shown, progress.listening(shown), np.errstate(all="ignore"):
+        yield
+
+
+def _asserted(
+    passes: Callable[[Diagnosis], bool],
+    fn: Callable[..., Any],
+    args: Arguments,
+    options: OptionsWithResult,
+) -> Diagnosis:
+    __tracebackhide__ = True
     with context.using(held_to=context.current().dtype):
-        diagnosis = check(
-            fn,
-            *args,
-            target=target,
-            rtol=rtol,
-            atol=atol,
-            examples=examples,
-            seed=seed,
-            result=result,
-            framework=framework,
-        )
-    if not diagnosis.stable:
+        diagnosis = check(fn, *args, **options)
+    if not passes(diagnosis):
         raise AssertionError(str(diagnosis))
     return diagnosis
 
 
 def _run(
-    name: str,
-    judge: Judge,
-    fn: Callable[..., Any],
-    args: Arguments,
-    target: str | None,
-    rtol: float | None,
-    atol: float,
-    examples: int | None,
-    seed: int | None,
-    framework: str | None,
-    is_saved: bool = False,
+    name: str, judge: Judge, fn: Callable[..., Any], args: Arguments, options: CheckOptions
 ) -> Diagnosis:
     refuse_bad_call(fn, args)
-    device, examples, drawn_seed = resolve_target(target), effort(examples), chosen_seed(seed)
-    rtol, atol = optional_tolerance("rtol", rtol), tolerance("atol", atol)
+    target, seed, is_saved = options["target"], options["seed"], options.get("result") is not None
+    device, examples = resolve_target(target), effort(options["examples"])
+    drawn_seed = chosen_seed(seed)
+    rtol, atol = optional_tolerance("rtol", options["rtol"]), tolerance("atol", options["atol"])
     asked = Tolerance(device, rtol, atol, 0 if seed is None else drawn_seed)
     if held_to := context.current().held_to:
         asked = replace(asked, loosest=format_of(held_to).tolerance)
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
-    choose = partial(
-        front_end_for, fn, framework=framework, has_target=target is not None, is_saved=is_saved
-    )
-    with (
-        arithmetic(None, device) as log,
-        meter(PATIENCE) as shown,
-        progress.listening(shown),
-        np.errstate(all="ignore"),
-    ):
+    meant = {"has_target": target is not None, "is_saved": is_saved}
+    choose = partial(front_end_for, fn, framework=options["framework"], **meant)
+    with arithmetic(None, device) as log, showing_progress():
         diagnosis = despite_stale_constants(
             fn, lambda: _checked(judge, choose, asked, blank, examples)
         )

@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from qnumcheck.accuracy.checking import showing_progress
 from qnumcheck.accuracy.replay import adaptive_precision
 from qnumcheck.accuracy.replay.call import CheckedCall
 from qnumcheck.accuracy.worst_input import has_strategies
-from qnumcheck.core import progress
 from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.core.formats import FLOAT64
@@ -20,7 +18,6 @@ from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
 from qnumcheck.frontends.jax.tracing import refuse_bad_call
 from qnumcheck.frontends.selection import front_end_for
-from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.program.types import is_float
 
 MOST_DIGITS = 1000
@@ -38,7 +35,7 @@ def evaluate(
     refuse_bad_call(fn, args)
     if has_strategies(args):
         raise UsageError("evaluate takes values; it is check that searches a strategy")
-    with meter(PATIENCE) as shown, progress.listening(shown), np.errstate(all="ignore"):
+    with showing_progress():
         return despite_stale_constants(
             fn, lambda: _evaluated(*front_end_for(fn, args, framework)(args), digits)
         )

@@ -4,16 +4,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import numpy as np
+from typing import Any, Unpack
 
 from qnumcheck.accuracy import Diagnosis, check, check_gradient
+from qnumcheck.accuracy.checking import showing_progress
+from qnumcheck.accuracy.options import CheckOptions, spelled_out
 from qnumcheck.accuracy.worst_input import has_strategies
-from qnumcheck.core import context, progress
+from qnumcheck.core import context
 from qnumcheck.core.frames import is_installed
 from qnumcheck.core.wording import counted
-from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.repairs.result import Repair
 from qnumcheck.repairs.search import Attempt, RepairSearch
 from qnumcheck.repairs.source.patch import Patch
@@ -24,37 +23,23 @@ from qnumcheck.repairs.trials import OTHER_INPUTS
 _MOST_INPUTS = 4
 
 
+@spelled_out
 def repair(
-    fn: Callable[..., Any],
-    /,
-    *args: Any,
-    target: str | None = None,
-    rtol: float | None = None,
-    atol: float = 0.0,
-    examples: int | None = None,
-    seed: int | None = None,
-    framework: str | None = None,
-    gradient: bool = False,
+    fn: Callable[..., Any], /, *args: Any, gradient: bool = False, **options: Unpack[CheckOptions]
 ) -> Repair:
     """Find a change to the source that makes ``fn(*args)`` accurate, and try it. Writes nothing.
 
     The options are those of ``check``. With ``gradient``, it is ``check_gradient`` that must pass.
     """
-    options: dict[str, Any] = {"target": target, "rtol": rtol, "atol": atol, "examples": examples}
-    judge = partial(check_gradient if gradient else check, seed=seed, **options)
+    judge = partial(check_gradient if gradient else check, **options)
     found: Attempt | None = None
     tried = 0
-    with (
-        context.using(listener=None),
-        meter(PATIENCE) as shown,
-        progress.listening(shown),
-        np.errstate(all="ignore"),
-    ):
-        before = judge(fn, *args, framework=framework)
+    with context.using(listener=None), showing_progress():
+        before = judge(fn, *args)
         judge = partial(judge, framework=before.framework)
         start, runner = Attempt(Patch(), fn, before), CodeSwapper(fn)
         for _ in range(_MOST_INPUTS if before.blame and not before.ok else 0):
-            search = RepairSearch(start, judge, target, runner)
+            search = RepairSearch(start, judge, options["target"], runner)
             with warnings.catch_warnings(action="ignore"):
                 found = search.run()
             tried += search.tried

@@ -12,6 +12,7 @@ from qnumcheck.repairs.source.patch import Patch
 from qnumcheck.repairs.source.products import Product, products_at, raised
 from qnumcheck.repairs.source.running import CodeSwapper
 from qnumcheck.repairs.trials import Function, Trials
+from qnumcheck.targets import Target
 
 #: The most patches that are compiled and checked in one repair.
 MOST_CANDIDATES = 40
@@ -39,7 +40,7 @@ class RepairSearch:
         self,
         start: Attempt,
         check: Callable[..., Diagnosis],
-        target: str | None,
+        target: str | Target | None,
         runner: CodeSwapper,
     ) -> None:
         self._start, self._runner = start, runner

@@ -16,6 +16,7 @@ from qnumcheck.emulation import arithmetic
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
 from qnumcheck.repairs.inputs import FLOOR, SLACK, nudged, other_inputs
+from qnumcheck.targets import Target
 
 OTHER_INPUTS = 24
 #: With fewer inputs on which the original gives numbers, the trial shows too little.
@@ -27,7 +28,7 @@ Function = Callable[..., Any]
 
 
 class Trials:
-    def __init__(self, original: Function, before: Diagnosis, target: str | None) -> None:
+    def __init__(self, original: Function, before: Diagnosis, target: str | Target | None) -> None:
         self._framework, self._target = before.framework, target
         self._structure: Any
         self._leaves, self._structure = jax.tree.flatten(before.arguments)

@@ -1,5 +1,7 @@
 """The verdicts, the report and the refusals of ``check``."""
 
+import pydoc
+
 import jax
 import jax.numpy as jnp
 import mpmath
@@ -298,3 +300,11 @@ def test_a_numpy_constant_has_all_its_digits_after_x64_is_switched_on():
     assert qn.check(turned, jnp.array([1.0, 0]))
     with jax.enable_x64():
         assert qn.assert_accurate(turned, jnp.array([1.0, 0])).worst.value.tolist() == [0.6, 0.8]
+
+
+@pytest.mark.parametrize("name", ["check", "check_gradient", "assert_stable", "repair"])
+def test_help_lists_the_options_and_another_is_refused(name):
+    function = getattr(qn, name)
+    assert "atol: float = 0.0" in pydoc.plain(pydoc.render_doc(function))
+    with pytest.raises(TypeError, match=rf"^{name}\(\) got an unexpected keyword argument 'tol'"):
+        function(jnp.sin, 1.0, tol=1e-3)

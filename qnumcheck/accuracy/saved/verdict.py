@@ -24,7 +24,7 @@ _AS_GOOD = 2
 
 
 class SavedJudgement(Judgement):
-    """The result may have come from any target, unless one is ``named``."""
+    """The result may have come from any target, unless the asked one ``is_named``."""
 
     def __init__(
         self,
@@ -32,12 +32,12 @@ class SavedJudgement(Judgement):
         arguments: Sequence[Any],
         asked: Tolerance,
         result: Any,
-        named: str | None,
+        is_named: bool,
     ) -> None:
         can_emulate = front_end.framework == "jax" and device_target() == TARGETS["cpu"]
-        is_open = can_emulate and named is None
+        is_open = can_emulate and not is_named
         self._targets = targets = list(TARGETS.values()) if is_open else [asked.target]
-        self._device = UNKNOWN_DEVICE if named is None else asked.target.name
+        self._device = asked.target.name if is_named else UNKNOWN_DEVICE
         self._fits: list[Fit] = []
         self._model: Model | None = None
 
