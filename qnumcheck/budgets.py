@@ -175,7 +175,7 @@ def _half_cost(gate: Gate, dtype: SimulationDtype, circuit: Circuit) -> float:
         return 2 * (cost + len(gate.angles) * half.roundoff) if dtype.autocast else cost
     if half := dtype.storage:
         terms = 1 << len(gate.wires) if gate.name == UNITARY else 2
-        parts = 2 << min(circuit.qubits * (2 if circuit.is_noisy else 1), _WIDEST_FLOAT)
+        parts = 2 << min(circuit.state_wires, _WIDEST_FLOAT)
         underflows = (2 * terms + math.sqrt(parts)) * half.underflow
         return (1 + math.sqrt(terms)) * half.roundoff + underflows
     return 0.0

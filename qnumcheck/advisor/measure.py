@@ -110,12 +110,12 @@ def _check(readouts: Sequence[Readout], max_work: float) -> None:
     work = 0
     for readout in readouts:
         circuit = readout.circuit
-        if circuit.qubits * (2 if circuit.is_noisy else 1) > MAX_STATE_QUBITS:
+        if circuit.state_wires > MAX_STATE_QUBITS:
             raise LimitError(
                 f"{circuit.qubits:,} qubits are past the advisor's limit of {MAX_STATE_QUBITS} "
                 "qubits, or half as many with noise"
             )
-        amplitudes = 1 << circuit.qubits * (2 if circuit.is_noisy else 1)
+        amplitudes = 1 << circuit.state_wires
         for quantity in readout.quantities:
             answers.check(circuit, quantity, max_work)
             runs = _GRADIENT_RUNS if quantity.name == "gradient" else 1

@@ -46,6 +46,11 @@ class Circuit:
         object.__setattr__(self, "size", size)
         object.__setattr__(self, "is_noisy", any(gate.is_channel for gate in gates))
 
+    @property
+    def state_wires(self) -> int:
+        """The state has 2 to this power entries. With noise it is a density matrix."""
+        return self.qubits * (2 if self.is_noisy else 1)
+
     def gates(self) -> Iterator[Gate]:
         """Yield the gates in the order in which they act, with repeats expanded."""
         return expanded(self.operations)

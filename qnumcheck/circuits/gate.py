@@ -119,12 +119,9 @@ class Gate:
         size = 1 << len(self.wires)
         if len(self.params) != 2 * size * size:
             raise UsageError(f"a unitary on wires {self.wires} needs a {size}×{size} matrix")
-        matrix = self._given_matrix()
-        with np.errstate(all="ignore"):
-            departure = np.abs(matrix @ matrix.conj().T - np.eye(size)).max()
-        if not departure <= _UNITARY_TOLERANCE:
+        if not (gap := departure(self._given_matrix())) <= _UNITARY_TOLERANCE:
             raise UsageError(
-                f"the matrix on wires {self.wires} is not unitary: U·U† is {departure:.1e} from I"
+                f"the matrix on wires {self.wires} is not unitary: U·U† is {gap:.1e} from I"
             )
 
 
@@ -139,6 +136,12 @@ def kind_of(name: str, wires: int) -> GateSpec:
     if base is None or base.controls or not base.targets:
         raise UsageError(f"unknown gate {name!r}.{did_you_mean(name, [*GATES, *CHANNELS])}")
     return base.controlled(max(wires - base.targets, 1))
+
+
+def departure(matrix: NDArray[Any]) -> float:
+    """Return the largest entry of U·U† - I."""
+    with np.errstate(all="ignore"):
+        return float(np.abs(matrix @ matrix.conj().T - np.eye(len(matrix))).max())
 
 
 def check_counts(name: str, kind: GateSpec, wires: int, angles: int) -> None:

@@ -1,12 +1,9 @@
 """A circuit as the Python that makes it."""
 
 import re
-from collections.abc import Sequence
-from itertools import islice
 
 from qnumcheck.circuits.circuit import Circuit
-from qnumcheck.circuits.gate import Operation
-from qnumcheck.circuits.repeat import written
+from qnumcheck.circuits.repeat import is_written_longer
 
 _LINE = 88
 _MOST_SHOWN = 40
@@ -14,7 +11,7 @@ _MOST_SHOWN = 40
 
 def code(circuit: Circuit) -> list[str]:
     """Return Python to paste, unless the circuit is too long to read."""
-    if not _fits(circuit.operations, _MOST_SHOWN):
+    if is_written_longer(circuit.operations, _MOST_SHOWN):
         return [f"({circuit.qubits} qubits, {circuit.size:,} gates)"]
 
     def qualified(item: object) -> str:
@@ -24,7 +21,3 @@ def code(circuit: Circuit) -> list[str]:
         return [qualified(circuit)]
     body = [f"    {qualified(operation)}," for operation in circuit.operations]
     return [f"qn.Circuit({circuit.qubits}, [", *body, "])"]
-
-
-def _fits(operations: Sequence[Operation], most: int) -> bool:
-    return next(islice(written(operations), most, None), None) is None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Generic, TypeVar
 
 from qnumcheck.circuits.limits import check_nesting
@@ -66,6 +67,11 @@ def written(
             yield from written(body, times * item.times)
         else:
             yield item, times
+
+
+def is_written_longer(operations: Iterable[object], most: int) -> bool:
+    """Tell whether more than ``most`` items are written, without reading past those."""
+    return next(islice(written(operations), most, None), None) is not None
 
 
 def tally(operations: Sequence[Item | Repeat[Item]]) -> Counter[Item]:

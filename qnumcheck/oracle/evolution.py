@@ -40,8 +40,7 @@ def working_bits(circuit: Circuit, bits: int) -> int:
     A step errs by at most (terms × limbs) last places in each entry, and the errors of the steps
     add up. Squaring doubles an error, so a repeat counts as if it were expanded.
     """
-    wires = circuit.qubits * (2 if circuit.is_noisy else 1)
-    bits += circuit.size.bit_length() + wires // 2 + MAX_GATE_WIRES
+    bits += circuit.size.bit_length() + circuit.state_wires // 2 + MAX_GATE_WIRES
     # A channel can stretch the 2-norm of an earlier error by up to sqrt(2**qubits).
     bits += (circuit.qubits if circuit.is_noisy else 0) + (bits // LIMB_BITS + 1).bit_length()
     return -(-bits // LIMB_BITS) * LIMB_BITS

@@ -49,16 +49,12 @@ def check_forms(groups: Iterable[Group], max_work: float, in_double: bool = Fals
 def check_whole(circuits: Sequence[Circuit], max_work: float, in_double: bool = False) -> None:
     for circuit in circuits:
         _check_whole(circuit, in_double)
-    widest = max(map(_wires, circuits), default=0)
+    widest = max((circuit.state_wires for circuit in circuits), default=0)
     check_work(sum(map(whole_work, circuits)) >> widest, widest, max_work)
 
 
 def whole_work(circuit: Circuit) -> int:
-    return circuit.size << _wires(circuit)
-
-
-def _wires(circuit: Circuit) -> int:
-    return circuit.qubits * (2 if circuit.is_noisy else 1)
+    return circuit.size << circuit.state_wires
 
 
 def _check_whole(circuit: Circuit, in_double: bool) -> None:

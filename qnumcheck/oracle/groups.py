@@ -4,15 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-
-import numpy as np
 
 from qnumcheck.circuits import Circuit, Gate, Operation, Repeat
-from qnumcheck.circuits.gate import UNITARY
+from qnumcheck.circuits.gate import UNITARY, departure
 from qnumcheck.circuits.limits import MAX_STATE_QUBITS
 from qnumcheck.circuits.modifiers import renumbered, wires_of
-from qnumcheck.circuits.repeat import tally, written
+from qnumcheck.circuits.repeat import is_written_longer, tally
 from qnumcheck.oracle.steps import Wires
 
 # A state of this few wires is computed sooner than its circuit is taken apart.
@@ -45,9 +42,7 @@ def whole(circuit: Circuit) -> Group:
 
 def is_kept_whole(circuit: Circuit) -> bool:
     """Say whether a circuit is too narrow, or too long, for taking it apart to pay."""
-    if circuit.qubits * (2 if circuit.is_noisy else 1) <= FEW_WIRES:
-        return True
-    return next(islice(written(circuit.operations), _MOST_WRITTEN, None), None) is not None
+    return circuit.state_wires <= FEW_WIRES or is_written_longer(circuit.operations, _MOST_WRITTEN)
 
 
 def light_cone(circuit: Circuit, wires: Iterable[int]) -> list[Operation]:
@@ -60,9 +55,7 @@ def light_cone(circuit: Circuit, wires: Iterable[int]) -> list[Operation]:
         if gate.name != UNITARY:
             return False
         # A given matrix is not quite unitary, and so scales the rest of the state.
-        matrix = gate.matrix()
-        departure = np.abs(matrix @ matrix.conj().T - np.eye(len(matrix))).max()
-        return circuit.qubits <= MAX_STATE_QUBITS or bool(departure > _ROUNDED_UNITARY)
+        return circuit.qubits <= MAX_STATE_QUBITS or departure(gate.matrix()) > _ROUNDED_UNITARY
 
     def backwards(operations: Sequence[Operation]) -> list[Operation]:
         kept: list[Operation] = []

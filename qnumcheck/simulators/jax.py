@@ -67,7 +67,7 @@ def _final(
     circuit: Circuit, dtype: SimulationDtype, angles: Sequence[Any] | None = None
 ) -> jax.Array:
     """Return the state, or with noise the density matrix as a state of twice the wires."""
-    start = np.zeros(1 << circuit.qubits * (2 if circuit.is_noisy else 1), dtype.computed_in)
+    start = np.zeros(1 << circuit.state_wires, dtype.computed_in)
     start[0] = 1
     state = jnp.asarray(start)
     for matrix, wires in matrices(circuit, dtype, angles):

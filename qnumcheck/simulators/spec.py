@@ -117,7 +117,7 @@ class Simulator:
 
 def check_held(circuit: "Circuit", name: str) -> None:
     """Refuse a state that would exhaust the memory of nearly any machine."""
-    if circuit.qubits * (2 if circuit.is_noisy else 1) > MAX_HELD_WIRES:
+    if circuit.state_wires > MAX_HELD_WIRES:
         raise UnsupportedError(
             f"the simulator {name} holds the whole state, which is limited to {MAX_HELD_WIRES} "
             f"qubits, or half as many with noise; this circuit has {circuit.qubits:,}"
