@@ -39,14 +39,10 @@ def wide(drawn: Drawn, gates: GateSet, depth: int) -> list[Operation]:
     return operations + list(_links(seeded, gates.only(_LINKS.__contains__), chain))
 
 
-def _shuffled(seeded: Seeded, wires: Sequence[int]) -> list[int]:
-    return sorted(wires, key=lambda _: seeded.fraction())
-
-
 def _scattered(seeded: Seeded, qubits: int) -> list[int]:
     """Shuffle the wires locally, and let two from anywhere change places."""
     stretches = (range(qubits)[start : start + _STRETCH] for start in range(0, qubits, _STRETCH))
-    wires = [wire for stretch in stretches for wire in _shuffled(seeded, stretch)]
+    wires = [wire for stretch in stretches for wire in seeded.shuffled(stretch)]
     first, second = seeded.pick(range(qubits)), seeded.pick(range(qubits))
     wires[first], wires[second] = wires[second], wires[first]
     return wires
@@ -61,7 +57,7 @@ def _groups(seeded: Seeded, wires: Sequence[int], gates: GateSet) -> Iterator[li
 
 def _gate(seeded: Seeded, gates: GateSet, wires: Sequence[int]) -> Gate:
     name = seeded.pick(gates.names)
-    return gates.choose(seeded, name, _shuffled(seeded, wires)[: width(name)])
+    return gates.choose(seeded, name, seeded.shuffled(wires)[: width(name)])
 
 
 def _links(seeded: Seeded, links: GateSet, groups: Sequence[list[int]]) -> Iterator[Gate]:
@@ -71,4 +67,4 @@ def _links(seeded: Seeded, links: GateSet, groups: Sequence[list[int]]) -> Itera
         wires = [right[0], *left[:0:-1]]
         if (own := GateSet.fitting(links.names, len(wires), links.angles)).names:
             name = seeded.pick(own.names)
-            yield own.choose(seeded, name, _shuffled(seeded, wires[: width(name)]))
+            yield own.choose(seeded, name, seeded.shuffled(wires[: width(name)]))

@@ -6,7 +6,7 @@ modules are loaded into those, and the same seed would then give different examp
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from hypothesis import strategies as st
@@ -48,6 +48,9 @@ class Seeded:
 
     def pick(self, options: Sequence[Item]) -> Item:
         return self._random.choice(options)
+
+    def shuffled(self, items: Iterable[Item]) -> list[Item]:
+        return sorted(items, key=lambda _: self.fraction())
 
 
 def log_uniform(choices: Choices, low: float, high: float) -> float:

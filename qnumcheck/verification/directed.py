@@ -75,7 +75,7 @@ class Director:
             group: str, topic: str, circuits: int, most: int, probes: list[AimedGate]
         ) -> Sweep:
             size = min(math.ceil(len(probes) / max(circuits, 1)), most) or 1
-            probes = sorted(probes, key=lambda _: self._seeded.fraction())
+            probes = self._seeded.shuffled(probes)
             packs = [probes[start : start + size] for start in range(0, len(probes), size)]
             return Sweep(group, topic, packs, circuits)
 
@@ -133,7 +133,7 @@ class Director:
         gates = self._family.gate_set(qubits)
         names = [name for name in gates.names if name in self._preferred] or gates.names
         body = [gates.choose(seeded, name) for name in [*names] * math.ceil(30 / len(names))]
-        operations = [*self._layer(range(qubits)), *sorted(body, key=lambda _: seeded.fraction())]
+        operations = [*self._layer(range(qubits)), *seeded.shuffled(body)]
         return Circuit(qubits, operations[: self._family.depth])
 
     def _with_angles(
@@ -196,7 +196,7 @@ class Director:
         ]
 
     def _some(self, wires: Sequence[int], count: int) -> list[int]:
-        return sorted(wires, key=lambda _: self._seeded.fraction())[:count]
+        return self._seeded.shuffled(wires)[:count]
 
     def _width(self, needed: int) -> int:
         return next((qubits for qubits in self._widths if qubits >= needed), max(self._widths))
