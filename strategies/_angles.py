@@ -1,14 +1,13 @@
 """Angles, with many of those that break real code."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from hypothesis import strategies as st
 from numpy.typing import DTypeLike
 
-from qnumcheck.core.arguments import choice
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core import arguments
 from qnumcheck.core.formats import FLOAT32, FLOAT64, FORMATS, Format
 from qnumcheck.dtypes import complex_dtype
 from qnumcheck.strategies.choices import Choices, Drawn, log_uniform
@@ -43,18 +42,9 @@ def angles(
     return _angles(mix)
 
 
-def chosen(noun: str, given: Iterable[str] | None, known: Iterable[str]) -> tuple[str, ...]:
-    """Check a user's choice of names, and return it in the order in which they are known."""
-    options = tuple(known)
-    if given is None:
-        return options
-    if not isinstance(given, Iterable) or not (
-        names := [given] if isinstance(given, str) else [*given]
-    ):
-        raise UsageError(f"expected a list of at least one {noun}'s name, not {given!r}")
-    for name in names:
-        choice(noun, name, options)
-    return tuple(option for option in options if option in names)
+def chosen(noun: str, given: Iterable[str] | None, known: Collection[str]) -> tuple[str, ...]:
+    """Check a user's choice of names. ``None`` chooses all."""
+    return tuple(known) if given is None else arguments.choices(noun, given, known)
 
 
 def optional_dtype(dtype: DTypeLike | None) -> str | None:

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 from qnumcheck.core.errors import UsageError
 from qnumcheck.simulators import SIMULATORS
+from qnumcheck.simulators.spec import BIT_ORDERS
 from qnumcheck.user_cache import cache_folder
 
 _GENERATED_ONLY = ("gates", "qubits", "max_depth", "noise")
@@ -41,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--indices", type=_numbers, help="for amplitudes, as in 0,5,0b101; by default, likely ones")
     add("--atol", type=float, help="a tolerance to use instead of the budget")
     add("--up-to-phase", action="store_true", help="ignore a state's global phase")
-    add("--bit-order", choices=("big", "little"), default="big", help="little: Qiskit's order")
+    add("--bit-order", choices=BIT_ORDERS, default="big", help="little: Qiskit's order")
     add("--max-work", type=float, help="raise the limit on gates × 2^qubits (default 1e10)")
 
     add = parser.add_argument_group("generated circuits").add_argument

@@ -5,7 +5,7 @@ A scalar of NumPy, JAX or torch is a number. A bool is not, except as a ``count`
 
 import math
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -76,6 +76,15 @@ def choice(noun: str, value: object, known: Collection[str]) -> str:
         return value
     hint = did_you_mean(str(value), known)
     raise UsageError(f"unknown {noun} {value!r:.80}.{hint} Choose from {', '.join(known)}.")
+
+
+def choices(noun: str, given: object, known: Collection[str]) -> tuple[str, ...]:
+    """Check one or more names, and return them in the order in which they are known."""
+    names = [given] if isinstance(given, str) else [*given] if isinstance(given, Iterable) else []
+    if not names:
+        raise UsageError(f"expected a list of at least one {noun}'s name, not {given!r:.80}")
+    chosen = {choice(noun, name, known) for name in names}
+    return tuple(name for name in known if name in chosen)
 
 
 def _real(value: object) -> float:

@@ -6,9 +6,9 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 from qnumcheck.circuits.gate import MULTI_CONTROLLED, UNITARY
 from qnumcheck.circuits.table import ALIASES, CHANNELS, GATES
-from qnumcheck.core.arguments import choice, whole_number
+from qnumcheck.core.arguments import choice, choices, whole_number
 from qnumcheck.core.errors import UsageError
-from qnumcheck.simulators.spec import DECLARATION
+from qnumcheck.simulators.spec import BIT_ORDERS, DECLARATION
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -35,7 +35,7 @@ def simulator(
     declared = {
         "gates": None if gates is None else _gate_names(gates),
         "max_qubits": None if max_qubits is None else whole_number("max_qubits", max_qubits),
-        "bit_order": choice("bit_order", bit_order, ("big", "little")),
+        "bit_order": choice("bit_order", bit_order, BIT_ORDERS),
     }
 
     def decorate(run: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
@@ -54,8 +54,6 @@ def simulator(
 
 
 def _gate_names(given: Iterable[str]) -> tuple[str, ...]:
-    if isinstance(given, str) or not isinstance(given, Iterable) or not (names := [*given]):
-        raise UsageError(f"gates must be a list of at least one gate's name, not {given!r:.80}")
     bases = (name for name, kind in GATES.items() if kind.targets and not kind.controls)
     known = [*GATES, *ALIASES, *CHANNELS, UNITARY, *(MULTI_CONTROLLED + name for name in bases)]
-    return tuple(ALIASES.get(name, name) for name in [choice("gate", n, known) for n in names])
+    return tuple(dict.fromkeys(ALIASES.get(name, name) for name in choices("gate", given, known)))

@@ -23,6 +23,7 @@ Feature: TypeAlias = Literal["gradients", "noise channels", "half precision"]
 
 SIMULATORS: "dict[str, Simulator]" = {}
 MAX_HELD_WIRES = 30
+BIT_ORDERS = ("big", "little")
 ENTRY_POINTS = "qnumcheck.simulators"
 #: The attribute in which ``@qn.simulator`` leaves some fields of a function's ``Simulator``.
 DECLARATION = "qnumcheck_declaration"

@@ -18,6 +18,7 @@ from qnumcheck.oracle import answers
 from qnumcheck.oracle.amplitude_sizes import AmplitudeSizes, default_indices
 from qnumcheck.oracle.factored_state import FactoredState
 from qnumcheck.oracle.groups import FEW_WIRES
+from qnumcheck.simulators.spec import BIT_ORDERS
 from qnumcheck.targets import Target, get_target
 from qnumcheck.verification import values
 from qnumcheck.verification.blockwise import MAX_BLOCKWISE_QUBITS, Blockwise
@@ -98,7 +99,7 @@ class Comparison:
     bit_order: str
 
     def __post_init__(self) -> None:
-        choice("bit_order", self.bit_order, ("big", "little"))
+        choice("bit_order", self.bit_order, BIT_ORDERS)
         object.__setattr__(self, "atol", optional_tolerance("atol", self.atol))
 
     def check(self, circuit: Circuit, max_work: float, dtype: str | None) -> None:
