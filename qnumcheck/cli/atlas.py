@@ -3,12 +3,10 @@
 import argparse
 import os
 import sys
-import tempfile
 from contextlib import redirect_stdout
-from pathlib import Path
 
 from qnumcheck.core.errors import UsageError
-from qnumcheck.core.files import write_atomically, writing
+from qnumcheck.core.files import check_writable, write_text
 from qnumcheck.core.progress import listening
 from qnumcheck.core.wording import printable
 from qnumcheck.simulators import SIMULATORS
@@ -43,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     data = None if arguments.json == _STANDARD_OUTPUT else arguments.json
     paths = [path for path in (page, data) if path is not None]
     for path in paths:
-        _check_writable(path)
+        check_writable(path)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise UsageError(f"the page and the JSON cannot both go to {page}")
 
@@ -62,23 +60,10 @@ def run(arguments: argparse.Namespace) -> int:
     renderers = [(page, report.as_html), (data, report.as_json)]
     documents = {path: render(atlas) for path, render in renderers if path is not None}
     for path, document in documents.items():
-        with writing(path):
-            write_atomically(Path(path), document.encode())
+        write_text(path, document)
     if arguments.json == _STANDARD_OUTPUT:
         print(report.as_json(atlas))
     else:
         report.show(atlas)
         print(f"Wrote {printable(' and '.join(paths))}.")
     return 0
-
-
-def _check_writable(name: str) -> None:
-    """Try what ``write_atomically`` will do, without changing anything."""
-    path = Path(os.path.realpath(name))
-    with writing(name):
-        if name.endswith(("/", os.sep)) or path.is_dir():
-            raise UsageError(f"cannot write {name or '.'}: it is a folder; name a file")
-        if path.is_file():
-            path.open("ab").close()
-        if path.is_file() or not path.exists():
-            tempfile.TemporaryFile(dir=path.parent).close()

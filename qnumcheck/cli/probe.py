@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from qnumcheck.core.files import write_atomically, writing
+from qnumcheck.core.files import write_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,5 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         show(result, console())
     if arguments.json is not None:
-        with writing(arguments.json):
-            write_atomically(arguments.json, as_json(result).encode())
+        write_text(arguments.json, as_json(result))
     return 0

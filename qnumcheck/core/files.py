@@ -60,6 +60,26 @@ def writing(name: object) -> Iterator[None]:
         raise UsageError(f"cannot write {name}: {error.strerror or error}") from None
 
 
+def check_writable(name: str | os.PathLike[str]) -> None:
+    """Refuse, before a long job, a file that ``write_text`` could not write. Nothing changes."""
+    from tempfile import TemporaryFile
+
+    path = Path(os.path.realpath(name))
+    with writing(name):
+        if os.fspath(name).endswith(("/", os.sep)) or path.is_dir():
+            raise UsageError(f"cannot write {name or '.'}: it is a folder; name a file")
+        if path.is_file():
+            path.open("ab").close()
+        if path.is_file() or not path.exists():
+            TemporaryFile(dir=path.parent).close()
+
+
+def write_text(name: str | os.PathLike[str], text: str) -> None:
+    """Write a report atomically, in UTF-8. A failure is a ``UsageError``."""
+    with writing(name):
+        write_atomically(Path(name), text.encode())
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace the content of ``path``, keeping its mode and any symbolic link to it.
 

@@ -3,7 +3,6 @@
 Measurements travel on the tests' reports, which pytest-xdist passes from its workers.
 """
 
-import os
 import sys
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -15,6 +14,7 @@ import pytest
 from qnumcheck.core import context
 from qnumcheck.core.arguments import whole_number
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.files import check_writable, write_text
 from qnumcheck.core.measurement import CheckRecord, ratio
 from qnumcheck.core.wording import counted, device_label, listed, printable
 from qnumcheck.pytest_plugin.dropped import warn_if_dropped
@@ -43,8 +43,8 @@ class CheckRecorder:
             whole_number("--qnum-examples", examples)
         is_worker = hasattr(config, "workerinput")
         self._path = None if path is None or is_worker else config.invocation_params.dir / path
-        if self._path and (self._path.is_dir() or not os.access(self._path.parent, os.W_OK)):
-            raise UsageError(f"--qnum-report: cannot write the file {path}")
+        if self._path:
+            check_writable(self._path)
         lifetime.enter_context(context.using(examples=examples, listener=self._record))
 
     def _record(self, check: CheckRecord) -> None:
@@ -70,7 +70,6 @@ class CheckRecorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._checks.sort(key=lambda check: (-_ratio(check), check["test"]))
         if self._path is not None:
-            from qnumcheck.core.files import write_atomically, writing
             from qnumcheck.report.documents import json_document
 
             checks = [{**check, "ratio": _ratio(check)} for check in self._checks]
@@ -78,8 +77,7 @@ class CheckRecorder:
             fields = {"checks": checks, "unmodelled": unmodelled, **session.config.stash[REPORT]}
             text = json_document(FORMAT_VERSION, fields)
             try:
-                with writing(self._path):
-                    write_atomically(self._path, f"{text}\n".encode())
+                write_text(self._path, f"{text}\n")
             except UsageError as error:
                 print(f"\nqnumcheck: error: {printable(str(error))}", file=sys.stderr)
                 session.exitstatus = 2
