@@ -1,6 +1,5 @@
 """``advise``: its arguments, and what kind of thing it is asked about."""
 
-import sys
 from contextlib import nullcontext
 from typing import Any
 
@@ -14,6 +13,7 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.core import arguments
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.loading import is_instance
 from qnumcheck.core.progress import Progress, listening
 
 
@@ -45,7 +45,7 @@ def advise(
     max_work = arguments.limit("max_work", max_work)
 
     with listening(progress) if progress else nullcontext():
-        if not _is_a(circuit, "torch.nn", "Module"):
+        if not is_instance(circuit, "torch.nn", "Module"):
             workload = _workload(circuit, args, kwargs, observable, sampled=shots is not None)
             return advise_circuits(workload, atol, shots, trainable, max_work)
         if atol is None or observable is not None:
@@ -55,11 +55,6 @@ def advise(
         return advise_model(circuit, args, kwargs, atol, trainable)
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
-    """Ask without importing the framework: whoever has one of its objects has imported it."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
 def _workload(
     given: object,
     args: tuple[Any, ...],
@@ -67,7 +62,7 @@ def _workload(
     observable: ObservableLike | None,
     sampled: bool,
 ) -> Workload:
-    is_qnode, framework = _is_a(given, "pennylane", "QNode"), framework_of(given)
+    is_qnode, framework = is_instance(given, "pennylane", "QNode"), framework_of(given)
     if not is_qnode and not framework and callable(given):
         raise UsageError(
             "advise takes a circuit, a QNode or a torch.nn.Module, not any other function. "

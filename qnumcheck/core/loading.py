@@ -39,6 +39,12 @@ def load_function(reference: str, noun: str = "function") -> Callable[..., Any]:
     return function
 
 
+def is_instance(value: object, module: str, *names: str) -> bool:
+    """Ask without importing a framework: whoever has one of its objects has imported it."""
+    loaded = sys.modules.get(module)
+    return any(isinstance(value, getattr(loaded, name, ())) for name in names)
+
+
 def described_exception(error: BaseException) -> str:
     """Name an exception with its message and the innermost line of the user's."""
     places = [

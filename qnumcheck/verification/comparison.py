@@ -12,6 +12,7 @@ from qnumcheck.circuits.limits import NARROW_QUBITS
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core.arguments import choice, limit, optional_tolerance
 from qnumcheck.core.formats import DTYPES
+from qnumcheck.core.loading import is_instance
 from qnumcheck.core.measurement import Result, Status
 from qnumcheck.exact import Exact
 from qnumcheck.oracle import answers
@@ -135,7 +136,8 @@ class Comparison:
 
     def judge(self, value: object, circuit: Circuit, dtype: str | None) -> Outcome:
         """Compare a value with the oracle. With no dtype, the value's own is taken."""
-        is_little = self.bit_order == "little" or _is_qiskit_state(value)
+        is_qiskits = is_instance(value, "qiskit.quantum_info", "Statevector", "DensityMatrix")
+        is_little = self.bit_order == "little" or is_qiskits
         is_large = is_sharded(value) or circuit.qubits > NARROW_QUBITS
         try:
             if is_large and self._covers_every_outcome(circuit):
@@ -261,10 +263,3 @@ class Comparison:
         if self.bit_order == "big":
             return indices
         return [int(f"{index:0{circuit.qubits}b}"[::-1], 2) for index in indices]
-
-
-def _is_qiskit_state(value: object) -> bool:
-    return any(
-        base.__module__.startswith("qiskit.") and base.__name__ in ("Statevector", "DensityMatrix")
-        for base in type(value).__mro__
-    )

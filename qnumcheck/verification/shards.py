@@ -1,6 +1,5 @@
 """A result with one number for each outcome, read where it lies, one block at a time."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qnumcheck.core.loading import is_instance
 from qnumcheck.verification import peers, values
 from qnumcheck.verification.values import Array
 
@@ -39,8 +39,7 @@ class Shard:
 
 
 def is_sharded(value: Any) -> bool:
-    jax = sys.modules.get("jax")
-    return bool(jax and isinstance(value, jax.Array) and len(value.sharding.device_set) > 1)
+    return is_instance(value, "jax", "Array") and len(value.sharding.device_set) > 1
 
 
 def on_this_host(value: Any) -> Any:

@@ -4,21 +4,19 @@ from importlib import import_module
 
 from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.loading import is_instance
 
-# A framework's circuits are known by a base class, so that no framework is imported to ask.
+# The module and the name of the base class of each framework's circuits.
 _BASES = {
-    ("qiskit", "QuantumCircuit"): "qiskit",
-    ("cirq", "AbstractCircuit"): "cirq",
-    ("pennylane", "QuantumScript"): "pennylane",
+    "qiskit": ("qiskit.circuit", "QuantumCircuit"),
+    "cirq": ("cirq", "AbstractCircuit"),
+    "pennylane": ("pennylane.tape", "QuantumScript"),
 }
 
 
 def framework_of(value: object) -> str | None:
     """Name the framework of which ``value`` is a circuit, if there is one."""
-    for base in type(value).__mro__:
-        if framework := _BASES.get((base.__module__.partition(".")[0], base.__name__)):
-            return framework
-    return None
+    return next((name for name, base in _BASES.items() if is_instance(value, *base)), None)
 
 
 def as_circuit(circuit: object) -> Circuit:
