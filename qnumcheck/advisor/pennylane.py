@@ -13,7 +13,7 @@ from qnumcheck.circuits import Circuit
 from qnumcheck.circuits.frameworks.pennylane import pauli_sentence, read, wire_labels
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
-from qnumcheck.core.errors import UsageError
+from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.core.loading import described_exception
 
 _OUTCOMES = (kinds.ProbabilityMP, kinds.SampleMP, kinds.CountsMP)
@@ -69,7 +69,9 @@ def _readout(tape: Any, circuit: Circuit, measurement: Any, sampled: bool) -> Re
         return bits * math.log(2, measurement.log_base or math.e)
 
     if isinstance(measurement, kinds.ExpectationMP | kinds.VarianceMP):
-        if (sentence := pauli_sentence(measurement.obs)) is None:
+        try:
+            sentence = pauli_sentence(measurement.obs)
+        except LimitError:
             return None
         if isinstance(measurement, kinds.ExpectationMP):
             return Readout.of(circuit, mean(sentence))

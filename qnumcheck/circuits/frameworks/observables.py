@@ -2,20 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from importlib import import_module
-from itertools import product
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.frameworks import framework_of
-from qnumcheck.circuits.gate import Gate
 from qnumcheck.circuits.limits import check_qubits
 from qnumcheck.core.errors import LimitError, UsageError
 
-# A matrix on n wires has 4**n Pauli strings.
-_MOST_MATRIX_WIRES = 6
 # Multiplying operators leaves real weights imaginary parts of about this size.
 _IMAGINARY_RESIDUE = 1e-14
 
@@ -66,23 +60,9 @@ def _of_cirq(observable: Any) -> list[_Term]:
 
 
 def _of_pennylane(observable: Any) -> list[_Term]:
-    if observable.pauli_rep is not None:
-        return [(complex(weight), dict(word)) for word, weight in observable.pauli_rep.items()]
-    wires = list(observable.wires)
-    if len(wires) > _MOST_MATRIX_WIRES:
-        raise LimitError(f"an observable's matrix is past the limit of {_MOST_MATRIX_WIRES} wires")
-    # PennyLane's own decomposition drops the terms below 1e-8.
-    matrix = np.asarray(import_module("pennylane").matrix(observable, wire_order=wires), complex)
-    if not np.allclose(matrix, matrix.conj().T, rtol=0, atol=1e-6 * abs(matrix).max()):
-        raise UsageError(f"the observable {observable.name} is not Hermitian")
-    paulis = np.array([Gate(name, (0,)).matrix() for name in ("id", "x", "y", "z")])
-    weights = matrix.reshape(1, len(matrix), -1)
-    for _ in wires:
-        count, half = len(weights), weights.shape[1] // 2
-        blocks = weights.reshape(count, 2, half, 2, half)
-        weights = np.einsum("pba,naxby->npxy", paulis / 2, blocks).reshape(-1, half, half)
-    words = zip(weights.real.flat, product("IXYZ", repeat=len(wires)), strict=True)
-    return [(weight, dict(zip(wires, word, strict=True))) for weight, word in words if weight]
+    from qnumcheck.circuits.frameworks.pennylane import pauli_sentence
+
+    return [(weight, dict(word)) for word, weight in pauli_sentence(observable).items()]
 
 
 def _placed(terms: list[_Term], circuit: object, framework: str) -> list[tuple[complex, str]]:

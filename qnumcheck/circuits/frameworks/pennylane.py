@@ -1,6 +1,7 @@
 """A PennyLane tape. Whole-number labels are wires as they are; others count in order of use."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,7 @@ from qnumcheck.circuits.circuit import Circuit
 from qnumcheck.circuits.frameworks.refusals import unbound, unsupported
 from qnumcheck.circuits.gate import Gate, Operation
 from qnumcheck.circuits.limits import MAX_GATE_WIRES, check_qubits
+from qnumcheck.core.errors import LimitError, UsageError
 from qnumcheck.tensors import without_tensors
 
 # PennyLane's gates and channels that are the table's, with the same wires and parameters.
@@ -43,7 +45,7 @@ NAMES = {
 }
 _IDLE = ("Identity", "Barrier", "Snapshot", "WireCut")
 # A matrix on n wires is a sum of up to 4ⁿ Pauli words.
-_MAX_MATRIX_WIRES = 5
+_MAX_MATRIX_WIRES = 6
 
 
 def wire_labels(tape: Any) -> list[Any]:
@@ -61,17 +63,29 @@ def read(tape: Any) -> Circuit:
 
 
 def pauli_sentence(observable: Any) -> Any:
-    """Return an observable as a sum of Pauli words, or None if it is too wide a matrix for that."""
+    """Return an observable as a sum of Pauli words."""
     if (sentence := observable.pauli_rep) is None:
-        wires = observable.wires
-        if len(wires) > _MAX_MATRIX_WIRES:
-            return None
-        matrix = _array(qml.matrix(observable, wire_order=wires))
-        # PennyLane drops terms that are small beside 1.
-        size = float(np.abs(matrix).max()) or 1.0
-        options = {"wire_order": wires, "pauli": True, "check_hermitian": False}
-        sentence = size * qml.pauli_decompose(matrix / size, **options)
+        sentence = _decomposed(observable)
     return qml.pauli.PauliSentence({word: complex(_array(w)) for word, w in sentence.items()})
+
+
+def _decomposed(observable: Any) -> dict[Any, float]:
+    """PennyLane's own decomposition of a matrix drops the terms below 1e-8."""
+    wires = list(observable.wires)
+    if len(wires) > _MAX_MATRIX_WIRES:
+        raise LimitError(f"an observable's matrix is past the limit of {_MAX_MATRIX_WIRES} wires")
+    matrix = _array(qml.matrix(observable, wire_order=wires))
+    if not np.allclose(matrix, matrix.conj().T, rtol=0, atol=1e-6 * abs(matrix).max()):
+        raise UsageError(f"the observable {observable.name} is not Hermitian")
+    paulis = np.array([Gate(name, (0,)).matrix() for name in ("id", "x", "y", "z")])
+    weights = matrix.reshape(1, len(matrix), -1)
+    for _ in wires:
+        count, half = len(weights), weights.shape[1] // 2
+        blocks = weights.reshape(count, 2, half, 2, half)
+        weights = np.einsum("pba,naxby->npxy", paulis / 2, blocks).reshape(-1, half, half)
+    words = (dict(zip(wires, word, strict=True)) for word in product("IXYZ", repeat=len(wires)))
+    terms = zip(map(qml.pauli.PauliWord, words), weights.real.flat, strict=True)
+    return {word: weight for word, weight in terms if weight}
 
 
 def _body(
