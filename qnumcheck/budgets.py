@@ -92,7 +92,7 @@ def budget(
     circuit: object,
     dtype: DTypeLike | None,
     *,
-    target: str | None = None,
+    target: str | Target | None = None,
     quantity: str = "state",
     observable: ObservableLike | None = None,
     wires: Iterable[int] | None = None,

@@ -46,7 +46,7 @@ class InternedChains:
         # A repeat is kept beside its word, so that its id is not given to another.
         self._repeats: dict[int, tuple[int, Repeat[Any]]] = {}
         self._written = 0
-        for chain in listed(chains):
+        for chain in as_lists(chains):
             word = self._word(chain, 1)
             check_length(self.sizes[word], self._place)
             self.chains.append(word)
@@ -113,7 +113,7 @@ class InternedChains:
         return len(self.sizes) - 1
 
 
-def listed(chains: Iterable[Any]) -> list[Chain]:
+def as_lists(chains: Iterable[Any]) -> list[Chain]:
     """Return the chains as lists or tuples, whether they came as arrays, generators or repeats."""
     if not _is_ordered(chains):
         raise UsageError(f"expected a list of chains, not {type(chains).__name__}")

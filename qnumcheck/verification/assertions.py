@@ -12,7 +12,7 @@ from qnumcheck.circuits.limits import MAX_WORK
 from qnumcheck.circuits.observable import ObservableLike
 from qnumcheck.circuits.quantity import Quantity
 from qnumcheck.core.wording import device_label, printable
-from qnumcheck.targets import is_being_emulated, resolve_target
+from qnumcheck.targets import Target, is_being_emulated, resolve_target
 from qnumcheck.verification.causes import of_circuits
 from qnumcheck.verification.comparison import Comparison, Outcome
 from qnumcheck.verification.result import explanation
@@ -23,7 +23,7 @@ def assert_matches(
     circuit: object,
     *,
     dtype: DTypeLike | None = None,
-    target: str | None = None,
+    target: str | Target | None = None,
     atol: float | None = None,
     up_to_phase: bool = False,
     bit_order: str = "big",

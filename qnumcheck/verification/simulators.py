@@ -34,7 +34,7 @@ def verify(
     circuits: object = None,
     *,
     dtype: DTypeLike | None = None,
-    target: str | None = None,
+    target: str | Target | None = None,
     precision: str | None = None,
     examples: int | None = None,
     seed: int | None = None,
@@ -113,7 +113,7 @@ def verify(
     return result
 
 
-def _target_for(simulator: Simulator, name: str | None) -> Target:
+def _target_for(simulator: Simulator, name: str | Target | None) -> Target:
     if simulator.may_use_jax:
         return resolve_target(name)
     target = get_target(name or context.current().target or "cpu")

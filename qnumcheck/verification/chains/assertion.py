@@ -13,7 +13,7 @@ from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import DTYPES
 from qnumcheck.core.wording import device_label
 from qnumcheck.dtypes import complex_dtype, in_force
-from qnumcheck.targets import is_being_emulated, resolve_target
+from qnumcheck.targets import Target, is_being_emulated, resolve_target
 from qnumcheck.verification.chains.budget import fixed_reference, reference
 from qnumcheck.verification.chains.comparison import ChainsOutcome, judged
 from qnumcheck.verification.chains.explanation import likely_cause, worst_chain
@@ -28,7 +28,7 @@ def assert_chains_match(
     v: ArrayLike,
     *,
     dtype: DTypeLike | None = None,
-    target: str | None = None,
+    target: str | Target | None = None,
     atol: float | None = None,
 ) -> ChainsOutcome:
     """Raise ``AssertionError`` unless each vector is within a budget narrow enough to tell."""

@@ -9,7 +9,7 @@ import numpy as np
 from jax.errors import TracerArrayConversionError
 from numpy.typing import ArrayLike
 
-from qnumcheck.chains.interning import Chain, listed
+from qnumcheck.chains.interning import Chain, as_lists
 from qnumcheck.chains.operands import Gates, as_array, operands
 from qnumcheck.chains.tree import ProductTree, tree_of
 from qnumcheck.core.errors import UsageError
@@ -30,7 +30,7 @@ class ChainInputs:
 
 
 def checked_inputs(chains: Iterable[Any], gates: Gates, v: ArrayLike) -> ChainInputs:
-    if not (chains := listed(chains)):
+    if not (chains := as_lists(chains)):
         raise UsageError("there are no chains, so there is nothing to check")
     tree = tree_of(chains)
     given = operands(tree.labels, gates, as_array(v, "the vector"))
