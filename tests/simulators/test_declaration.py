@@ -46,7 +46,7 @@ def test_circuits_outside_it_are_a_usage_error(circuits, message):
 
 
 @pytest.mark.parametrize(
-    "options", [{"gates": ["cnot"]}, {"gates": "h"}, {"max_qubits": 0}, {"bit_order": "low"}]
+    "options", [{"gates": ["cnot"]}, {"gates": "h,cx"}, {"max_qubits": 0}, {"bit_order": "low"}]
 )
 def test_a_bad_declaration_is_refused(options):
     with pytest.raises(qn.UsageError):
