@@ -10,7 +10,7 @@ from qnumcheck import strategies as qst
 from qnumcheck.circuits.table import CHANNELS
 from qnumcheck.simulators.jax import run
 
-DTYPES = ["complex64", "complex128"]
+DTYPES = ["complex64", pytest.param("complex128", marks=pytest.mark.slow)]
 FEW_GATES = ["h", "ry", "u3", "cx", "crz"]
 MIXED = ["probabilities", "expectation", "density_matrix", "entropy"]
 OPTIONS = {

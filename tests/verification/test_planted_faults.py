@@ -87,7 +87,14 @@ def seed(request):
     return request.param
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+# The arithmetic of these is slow to simulate.
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in ("three passes", "TF32")))
+        for name in FAULTS
+    ],
+)
 def test_a_planted_fault_is_caught_shrunk_and_named(fault, seed):
     simulator, options, cause = FAULTS[fault]
     result = failure(simulator, seed, **options)
