@@ -463,6 +463,11 @@ _ROWS = (
         "Convert to a float, or to a wider integer, before the arithmetic.",
     ),
     Hazard(
+        "cast-overflow",
+        "A float lies outside the range of the integer dtype that it is cast to.",
+        "Keep it a float, cast it to a wider integer, or clip it first.",
+    ),
+    Hazard(
         "negative-sum",
         "A sum with signed weights can be negative, and then has no logarithm.",
         "Pass return_sign=True, and carry the sign beside the logarithm.",

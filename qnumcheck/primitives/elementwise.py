@@ -5,7 +5,6 @@ from functools import partial, reduce
 from operator import or_
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
@@ -102,9 +101,7 @@ def _convert(engine: Engine, step: Step, x: Array) -> Array:
     if result.dtype == bool:
         return np.asarray(~engine("eq", x, 0.0))
     whole = np.nan_to_num(engine.to_numpy(engine("trunc", engine("real", x))))
-    limits: Any = jnp.iinfo(result.dtype)  # type: ignore[no-untyped-call, unused-ignore]
-    inside = np.maximum(whole, limits.min).astype(result.dtype)
-    return np.where(whole >= limits.max, np.array(limits.max, result.dtype), inside)
+    return integers.from_doubles(whole, step)
 
 
 def _integer_pow(engine: Engine, step: Step, x: Array) -> Array:

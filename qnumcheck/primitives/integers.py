@@ -1,7 +1,11 @@
 """Integers that never wrap around.
 
-An array keeps its dtype while its true values fit, and otherwise holds Python's integers. Unsigned
-arithmetic of 32 and 64 bits is modular on purpose, as is all that draws random numbers.
+An array keeps its dtype while its true values fit, and otherwise holds Python's integers.
+
+All that draws random numbers is modular on purpose. So may be arithmetic on *words*, the unsigned
+integers of 32 and 64 bits, which hold hashes as well as counts. A step on words is modular if it is
+bitwise, if its operands are as large as random bits would be, or if it multiplies unequal words
+that have not wrapped. Any other counts, so ``1 - 2 * bits.sum()`` is negative.
 """
 
 import math
@@ -9,8 +13,10 @@ import operator
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck.exact.engine import Array, Engine
@@ -22,12 +28,16 @@ from qnumcheck.program.types import ArrayType, is_float, is_opaque
 MOST_BITS = 16_384
 # An array with more entries is first computed in float64, to see if it may leave its range.
 _FEW = 64
+# Words are counts if they leave so many leading bits unused in all. Random ones hardly ever do.
+_UNUSED_BITS = 16
 _LIMB_BITS = 48
 _LARGEST = int(sys.float_info.max)
 
 _GROWING = """abs add add_any conv_general_dilated convert_element_type cumprod cumsum dot_general
     integer_pow integer_power mul neg reduce_prod reduce_sum reduce_window_sum scatter-add
     scatter-mul scatter-sub shift_left square sub""".split()  # noqa: SIM905
+_BITWISE = ("and", "or", "shift_right_arithmetic", "xor")
+_PRODUCTS = ("conv_general_dilated", "dot_general", "mul", "scatter-mul")
 _INTO_FLOATS = ("convert_element_type", "dot_general", "mul", "pow")
 _KEEPING = """and argmax argmin clamp cummax cummin div eq ge gt le le_to lt lt_to max min ne or
     reduce_max reduce_min rem scatter-max scatter-min shift_right_arithmetic sign sort top_k xor
@@ -123,23 +133,39 @@ def is_wide(value: Any) -> bool:
     return bool(value.dtype == object)
 
 
-def _is_modular(kind: ArrayType) -> bool:
-    return is_integer(kind) and kind.dtype.kind == "u" and kind.dtype.itemsize >= 4
+def is_word(dtype: Any) -> bool:
+    return bool(dtype.kind == "u" and dtype.itemsize >= 4)
 
 
-def _is_cast_of_a_word(step: Step) -> bool:
-    return step.name == "convert_element_type" and step.operands[0].dtype.itemsize >= 4
+def _is_random(step: Step) -> bool:
+    return any(each.function and any(map(is_opaque, each.operands)) for each in step.callers())
 
 
 def _counts(step: Step) -> bool:
-    """Tell whether a step computes on integers that stand for numbers, and not for bits."""
-    kinds = [*step.operands, *step.results]
-    return (
-        all(is_integer(x) or x.dtype == bool for x in kinds)
-        and is_integer(step.operands[0])
-        and not (_is_modular(step.results[0]) and _is_cast_of_a_word(step))
-        and not any(c.function and any(map(is_opaque, c.operands)) for c in step.callers())
-    )
+    """Tell whether a step's integers may stand for numbers. A cast to a word takes only bits."""
+    kinds, source = [*step.operands, *step.results], step.operands[0]
+    if not (all(is_integer(x) or x.dtype == bool for x in kinds) and is_integer(source)):
+        return False
+    makes_a_word = step.name == "convert_element_type" and is_word(step.results[0].dtype)
+    is_signed_word = source.dtype.kind == "i" and source.dtype.itemsize >= 4
+    return not ((makes_a_word and is_signed_word) or _is_random(step))
+
+
+def _is_modular(name: str, word: ArrayType, numbers: list[Array]) -> bool:
+    """Tell whether a step on words means only the bits that they hold."""
+    if name not in _GROWING:
+        return name in _BITWISE
+    has_wrapped = any(map(is_wide, numbers))
+    if name == "convert_element_type" or (has_wrapped and len(numbers) == 1):
+        return not has_wrapped
+    # A generator multiplies by a constant, where a count goes into n * n or n * (n - 1).
+    if name in _PRODUCTS and not has_wrapped:
+        is_square = name == "mul" and np.all(abs(np.subtract(*numbers, dtype=float)) <= 1)
+        if not is_square:
+            return True
+    largest = max(int(np.max(np.abs(x), initial=0)) for x in numbers)
+    unused = 8 * word.dtype.itemsize - largest.bit_length()
+    return bool(unused * max(sum(x.size for x in numbers), 2) < _UNUSED_BITS)
 
 
 def _fits(values: Array, kind: ArrayType) -> bool:
@@ -153,9 +179,20 @@ def _narrowed(values: Array, kind: ArrayType) -> Array:
     return values.astype(kind.dtype) if kind.dtype == bool or _fits(values, kind) else values
 
 
-def _wrapped(values: Array, kind: ArrayType) -> Array:
+def wrapped(values: Array, kind: ArrayType) -> Array:
     """Return the bits that the dtype holds of true integers."""
     return np.asarray(values % 2**64, object).astype(np.uint64).astype(kind.dtype)
+
+
+def from_doubles(whole: Array, step: Step) -> Array:
+    """Return the result of a cast of whole numbers. Only inside a sampler does it saturate."""
+    [kind] = step.results
+    limits: Any = jnp.iinfo(kind.dtype)  # type: ignore[no-untyped-call, unused-ignore]
+    is_inside = (limits.min <= whole) & (whole < limits.max + 1)
+    if is_inside.all() or not is_integer(kind) or _is_random(step):
+        inside = np.maximum(whole, limits.min).astype(kind.dtype)
+        return np.where(whole >= limits.max, np.array(limits.max, kind.dtype), inside)
+    return np.asarray(np.frompyfunc(int, 1, 1)(whole), object)
 
 
 def shown(values: Any, kind: ArrayType) -> Any:
@@ -194,7 +231,7 @@ def without_wrapping(step: Step, primitive: Primitive, plain: ExactRule) -> Exac
             elif primitive.move:
                 given[place] = x.astype(object)
             elif is_wide(x):
-                given[place] = _wrapped(x, kind)
+                given[place] = wrapped(x, kind)
         results = plain(*given)
         if not primitive.move:
             return results
@@ -217,8 +254,7 @@ def _arithmetic_rule(step: Step, exact: ExactRule | None, plain: ExactRule) -> E
         exact = partial(_applied, name)
     assert exact is not None
     numbers = [place != 1 or not name.startswith("scatter") for place in range(len(step.operands))]
-    # A modular step still carries on what a narrower dtype has lost, as the sum of some bytes does.
-    grows = name in _GROWING and not any(map(_is_modular, (step.operands[0], step.results[0])))
+    word = next((x for x in (step.results[0], step.operands[0]) if is_word(x.dtype)), None)
 
     def computed(arithmetic: _IntegerArithmetic, operands: tuple[Array, ...]) -> Any:
         given = zip(operands, step.operands, numbers, strict=True)
@@ -226,9 +262,13 @@ def _arithmetic_rule(step: Step, exact: ExactRule | None, plain: ExactRule) -> E
         return as_list(exact(arithmetic, step, *operands))
 
     def rule(*operands: Array) -> Any:
+        if word and _is_modular(name, word, list(compress(operands, numbers))):
+            return plain(*operands)
         if not any(map(is_wide, operands)):
             is_large = max(x.size for x in operands) > _FEW
-            if not grows or (is_large and _has_room(computed(_ROUGH, operands)[0], step)):
+            if name not in _GROWING or (
+                is_large and _has_room(computed(_ROUGH, operands)[0], step)
+            ):
                 return plain(*operands)
         return list(map(_narrowed, computed(_TRUE, operands), step.results))
 

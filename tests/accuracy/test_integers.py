@@ -26,6 +26,12 @@ OVERFLOWS = {
     "a loop": (lambda n: factorials(n)[17], 1, math.factorial(18)),
     "spins": (lambda bit: 1 - 2 * bit, np.uint8(1), -1),
     "a sum of spins": (lambda bits: (1 - 2 * bits).sum(), np.uint8([1, 0, 1]), -1),
+    "spins from a count": (lambda bits: 1 - 2 * bits.sum(), np.uint8([1, 0, 1]), -3),
+    "a difference of counts": (lambda n: 3 * (n[0] - n[1]) + 1, np.uint32([5, 900]), -2684),
+    "a falling count": (lambda n: jnp.diff(n).min(), np.uint32([5, 9, 2]), -7),
+    "a negated count": (lambda n: -n, np.uint32(10**6), -(10**6)),
+    "unsigned pairs": (lambda n: n * (n - 1) // 2, np.uint32(70_000), math.comb(70_000, 2)),
+    "an unsigned sum": (jnp.sum, np.full(100, 6 * 10**7, np.uint32), 6 * 10**9),
     "a long sum": (jnp.sum, COUNTS, 3 * 10**9),
     "a dot product": (lambda n: n @ n, COUNTS, 9 * 10**16),
     "a histogram": (lambda n: jnp.zeros(2, int).at[n % 2].add(n).max(), COUNTS, 3 * 10**9),
@@ -38,6 +44,12 @@ HARMLESS = {
     "a wrap and its undoing": (lambda n: n + n - n, 2**31 - 1, 2**31 - 1),
     "an entry that is dropped": (lambda n: factorials(n)[4], 1, 120),
     "a hash": (lambda n: n * np.uint32(2654435761), np.uint32(5), 5 * 2654435761 % 2**32),
+    "a generator": (lambda n: (n * 69069 + 1) * 69069 + 1, np.uint32(1), 475628535),
+    "no increment": (lambda n: n * 69069 * 69069, np.uint32(3), 3 * 69069**2 % 2**32),
+    "a subtracting hash": (lambda n: (n - (n << 6)) >> 17, np.uint32(5), (2**32 - 315) >> 17),
+    "a mask": (lambda n: -n & n, np.uint32(12), 4),
+    "large words": (lambda n: n[0] - n[1], np.uint32([2**30, 2**31]), 3 * 2**30),
+    "a signed difference": (lambda n: (n[0] - n[1]).astype("int32"), np.uint32([5, 9]), -4),
     "endless squares": (lambda n: lax.fori_loop(0, 40, lambda _, x: x * x, n) & 7, 3, 1),
 }
 
@@ -78,3 +90,9 @@ def test_evaluate_keeps_every_digit_of_a_large_integer():
     exact = qn.evaluate(lambda x, n: x * (-3) ** n, 1.0, 51, digits=30)
     assert str(3**51)[1:] in str(exact).replace(".", "")
     assert float(exact) < 0
+
+
+def test_a_count_that_is_returned_below_zero():
+    with jax.enable_x64(True):
+        diagnosis = qn.check(lambda x, n: (x, 1 - 2 * n), 1.0, jnp.uint64(2))
+    assert (diagnosis.verdict, diagnosis.worst.exact) == ("unstable", -3)

@@ -181,8 +181,8 @@ CASES = {
     ),
     "casts": (
         lambda x, n: (
-            *(x.astype(dtype) for dtype in (jnp.int32, jnp.uint8, bool, complex)),
-            (x * 1e12).astype(jnp.int32),
+            *(x.astype(dtype) for dtype in (jnp.int32, bool, complex)),
+            abs(x).astype(jnp.uint8),
             n.astype(float) * lax.reduce_precision(x, 11, 52),
             jnp.empty(0),
         ),

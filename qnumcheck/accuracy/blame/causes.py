@@ -106,9 +106,12 @@ def _expm(it: Incident) -> Cause | None:
 
 
 def _integer_overflow(it: Incident) -> Cause | None:
-    if it.dtype.kind in "iu" and it.wraps:
-        return _cause("integer-overflow", f"overflow: {it.name} wraps around in {it.dtype}")
-    return None
+    if not (it.dtype.kind in "iu" and it.wraps):
+        return None
+    if it.name == "convert_element_type" and is_float(it.step.operands[0]):
+        seen = f"overflow: a cast meets {_rough(it.operands[0])}, which {it.dtype} cannot hold"
+        return _cause("cast-overflow", seen)
+    return _cause("integer-overflow", f"overflow: {it.name} wraps around in {it.dtype}")
 
 
 def _non_finite(it: Incident) -> Cause | None:

@@ -305,7 +305,9 @@ def _operator(function: Callable[..., Any], order: int) -> Callable[..., Any]:
     return method
 
 
-_OPERATORS = "add and divmod eq floordiv ge gt le lt mod mul ne or pow sub truediv xor"
+_OPERATORS = (
+    "add and divmod eq floordiv ge gt le lshift lt mod mul ne or pow rshift sub truediv xor"
+)
 for _name in _OPERATORS.split():
     _function = getattr(operator, f"__{_name}__", divmod)
     setattr(TrackedNumber, f"__{_name}__", _operator(_function, 1))

@@ -18,6 +18,8 @@ from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.recording import twins
 from qnumcheck.frontends.recording.escapes import Escape
 from qnumcheck.frontends.recording.recorder import Operation, Place, Recorder, Value
+from qnumcheck.primitives.integers import is_wide, wrapped
+from qnumcheck.primitives.spec import as_list
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import is_float
 
@@ -60,8 +62,8 @@ class RecordedCapture(Capture):
 
 
 def _cast(made: Any, step: Step) -> list[Array]:
-    arrays = made if isinstance(made, list | tuple) else [made]
-    return [np.asarray(x).astype(kind.dtype) for x, kind in zip(arrays, step.results, strict=True)]
+    pairs = zip(map(np.asarray, as_list(made)), step.results, strict=True)
+    return [wrapped(x, kind) if is_wide(x) else x.astype(kind.dtype) for x, kind in pairs]
 
 
 def _bound(equation: Any, *operands: Any) -> Any:

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from qnumcheck.exact.engine import Array
+from qnumcheck.primitives.integers import is_word
 
 # The names are NumPy's, Python's and torch's. No result of the first has more bits than all of
 # its operands, and those of the count of its terms.
@@ -33,9 +34,13 @@ def twin_for(
     if is_power or not names.isdisjoint([*_SUMS, "multiply"]):
         is_needed = result.dtype != bool and (is_computed or is_power or _is_tight(numbers, result))
         return _in_dtype(twin, result.dtype) if is_needed else None
+    if not is_computed or names.isdisjoint(_KEEPING):
+        return None
+    arrays = [x for x in numbers if isinstance(x, np.ndarray)]
+    if is_word(common := np.result_type(*arrays)):
+        return _in_dtype(twin, common)
     fits = all(np.can_cast(np.asarray(x).dtype, np.int64) for x in numbers)
-    is_needed = is_computed and fits and not names.isdisjoint(_KEEPING)
-    return _in_dtype(twin, np.dtype(np.int64)) if is_needed else None
+    return _in_dtype(twin, np.dtype(np.int64)) if fits else None
 
 
 def _is_tight(numbers: Sequence[Any], result: Array) -> bool:

@@ -43,3 +43,47 @@ def test_a_negative_factor_of_bytes_in_torch():
     torch = pytest.importorskip("torch")
     found = qn.check(lambda x, b: x * (-2 * b + (-1) ** b), torch.tensor(1.5), torch.tensor(BITS))
     assert (found.verdict, found.worst.exact.tolist()) == ("unstable", [-4.5, 1.5, -4.5])
+
+
+WORDS = {
+    "spins from a count": (lambda n: 1 - 2 * n.sum(), [1, 0, 1], -3, "unstable"),
+    "their sign": (lambda n: 1 - 2 * n < 0, [1, 0], [1, 0], "unstable"),
+    "a sum of spins": (lambda n: (1 - 2 * n).sum(), [1, 0, 1], -1, "unstable"),
+    "a subtracting hash": (lambda n: (n - (n << 6)) >> 17 & 255, [5], [255], "accurate"),
+    "a generator": (
+        lambda n: ((n * 69069 + 1) * 69069 + 1) & 2**32 - 1,
+        [1],
+        [475628535],
+        "accurate",
+    ),
+    "a shift by a count": (lambda n: 1 << (n + 1).sum(), [1, 2], 32, "accurate"),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
+@pytest.mark.parametrize("name", WORDS)
+def test_unsigned_words_are_counts_or_bits(name, dtype):
+    function, integers, true, verdict = WORDS[name]
+    found = qn.check(lambda x, n: x * function(n), np.array(1.5), np.array(integers, dtype))
+    assert (found.verdict, found.worst.exact.tolist()) == (verdict, (1.5 * np.array(true)).tolist())
+
+
+@pytest.mark.parametrize("framework", ["jax", "numpy", "torch"])
+@pytest.mark.parametrize(
+    ("dtype", "inside", "outside"),
+    [("int32", 2e9, 3e9), ("uint8", 255.5, 300.5), ("uint8", -0.5, -2.5)],
+)
+def test_a_cast_of_a_float_out_of_range(framework, dtype, inside, outside):
+    torch = pytest.importorskip("torch") if framework == "torch" else None
+
+    def checked(number):
+        def whole(x):
+            return 1.0 * (x.to(getattr(torch, dtype)) if torch else x.astype(dtype))
+
+        array = torch.tensor if torch else np.float32
+        return qn.check(whole, array([number]), framework=framework)
+
+    assert checked(inside).ok
+    found = checked(outside)
+    assert (found.verdict, found.worst.exact) == ("unstable", math.trunc(outside))
+    assert found.blame[0].hazard == "cast-overflow"
