@@ -98,6 +98,12 @@ def _add_at(engine: Engine, step: Step, x: Array, places: Array, terms: Array) -
     return combine_at(engine, "add", x, places.reshape(-1), terms)
 
 
+def _add_integers_at(engine: Engine, step: Step, x: Array, places: Array, terms: Array) -> Array:
+    total = x.flatten()
+    np.add.at(total, places, terms)
+    return total.reshape(x.shape)
+
+
 def ranks(engine: Engine, x: Array) -> Array:
     """Return integers that are ordered as the numbers are, with NaN above all."""
     rounded = engine.to_numpy(x).reshape(-1)
@@ -132,7 +138,7 @@ def _top_k(engine: Engine, step: Step, x: Array) -> list[Array]:
 
 
 PRIMITIVES = {
-    "add_at": Primitive(_add_at, Trait.LONG_SUM),
+    "add_at": Primitive(_add_at, Trait.LONG_SUM, on_integers=_add_integers_at),
     "gather": Primitive(move=_gather, steering=(1,)),
     "scatter": Primitive(move=_scatter, steering=(1,)),
     "scatter-add": Primitive(partial(_combining_scatter, "add"), Trait.LONG_SUM),

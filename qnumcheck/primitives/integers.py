@@ -33,9 +33,11 @@ _UNUSED_BITS = 16
 _LIMB_BITS = 48
 _LARGEST = int(sys.float_info.max)
 
-_GROWING = """abs add add_any conv_general_dilated convert_element_type cumprod cumsum dot_general
-    integer_pow integer_power mul neg reduce_prod reduce_sum reduce_window_sum scatter-add
-    scatter-mul scatter-sub shift_left square sub""".split()  # noqa: SIM905
+_GROWING = """abs add add_any add_at conv_general_dilated convert_element_type cumprod cumsum
+    dot_general integer_pow integer_power mul neg reduce_prod reduce_sum reduce_window_sum
+    scatter-add scatter-mul scatter-sub shift_left square sub""".split()  # noqa: SIM905
+# The second operand of these is an index.
+_SCATTERS = ("add_at", "scatter")
 _BITWISE = ("and", "or", "shift_right_arithmetic", "xor")
 _PRODUCTS = ("conv_general_dilated", "dot_general", "mul", "scatter-mul")
 _INTO_FLOATS = ("convert_element_type", "dot_general", "mul", "pow")
@@ -218,7 +220,7 @@ def without_wrapping(step: Step, primitive: Primitive, plain: ExactRule) -> Exac
     places = [place for place, kind in enumerate(step.operands) if is_integer(kind)]
     if not places or (step.name in _INTO_FLOATS and is_float(step.results[0])):
         return plain
-    steering = (1,) if step.name.startswith("scatter") else primitive.steering
+    steering = (1,) if step.name.startswith(_SCATTERS) else primitive.steering
 
     def rule(*operands: Array) -> Any:
         if not any(is_wide(operands[place]) for place in places):
@@ -253,7 +255,7 @@ def _arithmetic_rule(step: Step, exact: ExactRule | None, plain: ExactRule) -> E
     elif name in _FUNCTIONS:
         exact = partial(_applied, name)
     assert exact is not None
-    numbers = [place != 1 or not name.startswith("scatter") for place in range(len(step.operands))]
+    numbers = [place != 1 or not name.startswith(_SCATTERS) for place in range(len(step.operands))]
     word = next((x for x in (step.results[0], step.operands[0]) if is_word(x.dtype)), None)
 
     def computed(arithmetic: _IntegerArithmetic, operands: tuple[Array, ...]) -> Any:

@@ -87,3 +87,14 @@ def test_a_cast_of_a_float_out_of_range(framework, dtype, inside, outside):
     found = checked(outside)
     assert (found.verdict, found.worst.exact) == ("unstable", math.trunc(outside))
     assert found.blame[0].hazard == "cast-overflow"
+
+
+@pytest.mark.parametrize(("weight", "verdict"), [(3, "accurate"), (200, "unstable")])
+def test_a_histogram_of_integers(weight, verdict):
+    def histogram(x):
+        counts = np.zeros((2, 1), np.uint8)
+        np.add.at(counts, ((x > 0.5).astype(int), 0), weight)
+        return x[0] * counts[:, 0]
+
+    found = qn.check(histogram, np.array([0.25, 0.7, 0.9]))
+    assert (found.verdict, found.worst.exact.tolist()) == (verdict, [weight / 4, weight / 2])
