@@ -41,7 +41,7 @@ def replayed_or_estimated(
 def estimated_if_unchecked(
     judgement: Judgement, front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
 ) -> Judgement | Estimate:
-    if judgement.verdict == "unchecked":
+    if judgement.verdict == "unchecked" and not judgement.call.abandoned_solve:
         found = list(judgement.notes()), judgement.blame(), judgement.call.capture.program
         with suppress(Error):
             return Estimate(front_end, arguments, asked, *found)

@@ -54,11 +54,8 @@ def on_coverage(comparison: OutputComparison) -> Iterator[str]:
             f"A custom derivative rule is trusted at {listed(map(str, rules[:_MOST_NAMED]))}: only "
             "its rounding is checked. check_gradient tests the rule itself."
         )
-    for step in call.unfinished_solves:
-        yield (
-            f"The solver{step.place} stopped before its end time: it gave up, or met an event. "
-            "Only the steps that it took are checked, so look at its result."
-        )
+    if call.abandoned_solve:
+        yield f"The solver{call.abandoned_solve.place} gave up before its end time."
     unmoved = [
         call.capture.names[p] for p in comparison.formats if not comparison.sources[p].arguments
     ]

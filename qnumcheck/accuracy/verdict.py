@@ -35,7 +35,7 @@ class Judgement:
         self._obstacle: tuple[str, list[Blame]] | None = None
         with self._noting_obstacles():
             self._judge()
-            self._refuse_a_changed_decision()
+            self._refuse_what_did_not_run()
 
     @contextmanager
     def _noting_obstacles(self) -> Iterator[None]:
@@ -141,10 +141,14 @@ class Judgement:
         if limits and not self._coarse_constants:
             self._coarse_constants = coarse[-1:]
 
-    def _refuse_a_changed_decision(self) -> None:
-        """A record holds only the way that Python went, which exact numbers might not take."""
-        is_stable = all(output.stable for output in self.outputs)
-        if is_stable and (step := self.call.changed_decision(self._comparison.engine)):
+    def _refuse_what_did_not_run(self) -> None:
+        """Only the steps that a solver took are known, and only the way that Python went."""
+        if not all(output.stable for output in self.outputs):
+            return
+        if step := self.call.abandoned_solve:
+            reason = f"the solver{step.place} gave up before its end time. throw=True tells why"
+            self._obstacle = reason, [lines.at(step, "this solve did not finish")]
+        elif step := self.call.changed_decision(self._comparison.engine):
             cause = "a branch went the other way: rounding changed the value that is read here"
             reason = f"rounding changed a decision{step.place}, and the other way did not run"
             self._obstacle = reason, [lines.at(step, cause, "rounded-branch")]

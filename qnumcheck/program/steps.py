@@ -47,7 +47,7 @@ class Step:
     function: str | None = None
     #: Whether its body only says what it means, and is not what the framework runs.
     has_stand_in: bool = False
-    #: Whether it steers an adaptive solver, so that a replay takes over the framework's result.
+    #: Whether it steers an adaptive solver or tells its outcome. The framework's result is kept.
     steers_solver: bool = False
     #: Whether the framework was differentiating when it made this step.
     is_derivative: bool = False

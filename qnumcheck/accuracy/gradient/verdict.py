@@ -51,7 +51,10 @@ class GradientJudgement(Judgement):
         super().__init__(derivative.call, replace(asked, needs_arguments=False))
         self._derivative = derivative
         self._claims = {} if self._obstacle else dict(self._outputs)
-        self._unreplayed, self._obstacle = self._obstacle and self._obstacle[0], None
+        self._unreplayed = self._obstacle and self._obstacle[0]
+        if self._obstacle and self.call.abandoned_solve:
+            return
+        self._obstacle = None
         kinds = [*self.call.capture.results, *derivative.function.capture.results]
         self._format = min((format_of(x.dtype) for x in kinds if is_float(x)), key=lambda x: x.bits)
         self._rtol = self._format.tolerance if asked.rtol is None else asked.rtol

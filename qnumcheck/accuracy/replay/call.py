@@ -76,13 +76,11 @@ class CheckedCall:
         return roundings.longest_chain(self.capture.program, self._native.runs)
 
     @cached_property
-    def unfinished_solves(self) -> list[Step]:
-        """The tests of the solvers that had not reached their end time when they last ran."""
-        ends: dict[str, Step] = {}
-        # A line's first is that of the forward pass. A backward pass repeats only parts of it.
-        for step in filter(solvers.tests_the_end, self._native.choices):
-            ends.setdefault(step.place, step)
-        return [step for step in ends.values() if self._native.choices[step][-1][0].any()]
+    def abandoned_solve(self) -> Step | None:
+        """The outcome of the first solver that gave up without raising."""
+        return next(
+            (x for x, seen in self._native.choices.items() if solvers.gave_up(x, seen)), None
+        )
 
     def changed_decision(
         self, engine: Engine, moved: Mapping[Input, Array] | None = None

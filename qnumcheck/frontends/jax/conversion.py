@@ -66,6 +66,8 @@ class Conversion:
         outputs = [slot(v) if want else None for v, want in zip(jaxpr.outvars, wanted, strict=True)]
         steps = []
         for equation in reversed(list(integer_powers.rolled_up(jaxpr.eqns))):
+            if is_outcome := solvers.gives_outcome(equation):
+                slot(equation.outvars[0])
             results = [slots.get(id(variable)) for variable in equation.outvars]
             operands = [array_type(atom.aval) for atom in equation.invars]
             if solvers.is_display(equation):
@@ -85,7 +87,7 @@ class Conversion:
                     outputs=results,
                     frees=list(range(read_later, len(slots))),
                     function=_function(equation),
-                    steers_solver=solvers.steers(equation),
+                    steers_solver=is_outcome or solvers.steers(equation),
                     is_derivative=jax_internals.is_derivative(equation.source_info)
                     or bool(caller and caller.is_derivative),
                     caller=caller,

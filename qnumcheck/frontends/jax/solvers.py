@@ -6,7 +6,13 @@ lost. So it takes the steps that JAX took, and computes each of them exactly.
 """
 
 import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+import jax
+import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.program.steps import Step
@@ -15,6 +21,7 @@ from qnumcheck.program.types import is_float
 _IN_DIFFRAX = r"/diffrax/_.*:(?!.*_outer_cond_fn)"  # Whether an event occurs is up to the state.
 _IN_ODEINT = r"/jax/experimental/ode\.py:"
 _TESTS = re.compile(rf"{_IN_DIFFRAX}|{_IN_ODEINT}")
+_OUTCOME = [("equinox", "Enumeration.where"), ("diffrax", "loop")]
 _STEERING = {
     **dict.fromkeys(("eq", "ge", "le", "lt"), _TESTS),
     # odeint's only one stops at a step that has underflowed, which is no choice.
@@ -34,11 +41,21 @@ def steers(equation: Any) -> bool:
     return bool(place and is_float(equation.invars[0].aval) and place.search(_origin(equation)))
 
 
-def tests_the_end(step: Step) -> bool:
-    """Tell whether this is the test, in diffrax's loop, that the end time is still ahead."""
-    is_test = step.steers_solver and step.name == "lt"
-    in_loop = is_test and any(caller.name in ("scan", "while") for caller in step.callers())
-    return in_loop and any("loop.<locals>.cond_fun" in x.function for x in step.frames[:1])
+def gives_outcome(equation: Any) -> bool:
+    """Tell whether this is where diffrax settles the ``result`` of a solve, read or not."""
+    if equation.params.get("name") != "_where" or "diffrax" not in sys.modules:
+        return False
+    frames = jax_internals.frames(equation.source_info)[:2]
+    return [(Path(x.file).parent.name, x.function) for x in frames] == _OUTCOME
+
+
+def gave_up(step: Step, visits: Sequence[Sequence[Any]]) -> bool:
+    """Tell whether a followed step is an outcome, and was ever neither a success nor an event."""
+    if not (step.steers_solver and step.function == "where"):
+        return False
+    known = sys.modules["diffrax"].RESULTS
+    ends = jax.tree.leaves([known.successful, known.event_occurred])
+    return not all(np.isin(outcome, ends).all() for [outcome] in visits)
 
 
 def is_display(equation: Any) -> bool:

@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from functools import partial
 from importlib import import_module
 
 import jax
@@ -168,9 +169,30 @@ assert abs(slope.exact + np.sin(0.25) - np.cos(0.25) / 2) < 1e-9
     run_apart(setup, test)
 
 
-@pytest.mark.parametrize("most", [2, pytest.param(500, marks=pytest.mark.slow)])
-def test_a_solve_that_gives_up_quietly_is_named(most):
-    found = qn.check(
-        lambda k: solved(lambda y: -k * y, 1.0, "Heun", max_steps=most, throw=False), 5.0
-    )
-    assert ("stopped before its end time" in str(found)) == (most == 2)
+def decayed(rate, **options):
+    return solved(lambda y: -rate * y, 1.0, "Heun", throw=False, **options)
+
+
+def test_a_solve_that_gives_up_quietly_is_no_pass():
+    found = qn.check(lambda k: decayed(k, max_steps=2), 5.0)
+    assert (found.verdict, found.estimated) == ("unchecked", False)
+    assert "gave up before its end time" in str(found)
+    assert found.blame[0].file == __file__
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["dtmin", "fixed times", "a batch", "a gradient", "an event"])
+def test_a_solve_passes_only_if_it_ends_as_it_was_meant_to(way):
+    dx, rates = library("diffrax"), jnp.array([5.0, 0.001])
+    coarse = dx.PIDController(1e-6, 1e-6, dtmin=0.5, force_dtmin=False)
+    options = {
+        "dtmin": {"stepsize_controller": coarse, "dt0": 1.0},
+        "fixed times": {"stepsize_controller": dx.StepTo(TIMES), "max_steps": 2},
+        "an event": {"event": dx.Event(lambda t, y, args, **_: y < 0.5)},
+        "a gradient": {"max_steps": 1},
+    }.get(way, {"max_steps": 8})
+    solve = partial(decayed, **options)
+    check = qn.check_gradient if way == "a gradient" else qn.check
+    found = check(jax.vmap(solve), rates) if way == "a batch" else check(solve, 0.9)
+    assert found.verdict == ("accurate" if way == "an event" else "unchecked")
+    assert ("gave up" in str(found)) != found.ok
