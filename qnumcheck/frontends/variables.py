@@ -1,9 +1,10 @@
-"""The objects within reach of a user's function."""
+"""The objects within reach of a user's function, and putting others in their place."""
 
 import inspect
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from types import CellType, ModuleType
 from typing import Any
 
 from qnumcheck.core.frames import is_user_file
@@ -20,6 +21,31 @@ def variables(function: object) -> Iterator[Any]:
             if id(inner) not in seen and len(seen) < _MOST_OBJECTS:
                 seen.add(id(inner))
                 found.append(inner)
+
+
+def swap(replacements: Mapping[int, Any], reached: Iterable[Any]) -> None:
+    """Replace objects, by their ``id``, in all modules and in some functions and dictionaries."""
+    modules = [x for x in sys.modules.copy().values() if issubclass(type(x), ModuleType)]
+    # A lazy module would load if it were asked for its namespace.
+    namespaces = [object.__getattribute__(module, "__dict__") for module in modules]
+    wanted = set(replacements)
+    for holder in (*namespaces, *_holders(reached)):
+        if isinstance(holder, CellType):
+            with suppress(ValueError):  # It is still empty.
+                if id(holder.cell_contents) in wanted:
+                    holder.cell_contents = replacements[id(holder.cell_contents)]
+        elif not wanted.isdisjoint(map(id, holder.values())):
+            holder |= {k: replacements[id(x)] for k, x in holder.copy().items() if id(x) in wanted}
+
+
+def _holders(objects: Iterable[Any]) -> Iterator[dict[Any, Any] | CellType]:
+    for each in objects:
+        if inspect.isfunction(each):
+            yield from each.__closure__ or ()
+            if each.__module__ not in sys.modules:
+                yield each.__globals__
+        elif type(each) is dict:
+            yield each
 
 
 def _named_by(value: Any) -> Iterable[object]:

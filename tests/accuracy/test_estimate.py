@@ -92,6 +92,34 @@ def test_a_callback_is_accused_by_a_wider_dtype():
     assert "pure_callback" in diagnosis.blame[0].cause
 
 
+WEIGHTS = np.array([0.1, 0.2, 0.3])
+
+
+class Library:
+    weights = np.array([0.1, 0.2, 0.3])
+
+
+def versines(weights, t):
+    return 1 - jnp.cos(jax.pure_callback(np.sin, t, t) * weights)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, jax.jit], ids=["eager", "jitted"])
+def test_a_numpy_constant_is_widened_too(transform, capfd):
+    function, weights = transform(lambda t: versines(WEIGHTS, t)), WEIGHTS
+    diagnosis = qn.check(function, 0.003)
+    true = 2 * np.sin(np.sin(0.003) * WEIGHTS / 2) ** 2
+    assert diagnosis.verdict == "unstable"
+    assert diagnosis.error == pytest.approx(abs(diagnosis.worst.value - true).max(), rel=1e-3)
+    assert WEIGHTS is weights
+    assert function(jnp.float32(0.003)).dtype == np.float32
+    assert "Mismatch" not in capfd.readouterr().err
+
+
+def test_a_numpy_constant_out_of_reach_logs_nothing(capfd):
+    assert qn.check(lambda t: versines(Library.weights, t), 0.003).estimated
+    assert "Mismatch" not in capfd.readouterr().err
+
+
 def test_jaxs_other_draws_in_a_wider_dtype_are_not_accused():
     def noisy(t):
         return jax.pure_callback(np.sin, t, t) + jax.random.uniform(jax.random.key(0))

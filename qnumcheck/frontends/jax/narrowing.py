@@ -56,8 +56,9 @@ def is_double(value: object) -> bool:
 
 
 @contextmanager
-def with_x64() -> Iterator[None]:
-    with _SECOND_TRACE(True), jax.enable_x64(True):
+def with_x64(purpose: str) -> Iterator[None]:
+    """Each purpose has caches of its own."""
+    with _SECOND_TRACE(purpose), jax.enable_x64(True):
         yield
 
 
@@ -65,7 +66,7 @@ def _second_trace(traced: Callable[..., Any], arrays: Sequence[Any]) -> _Groups:
     # A function with dtypes of its own may not trace so. Its constants then count as given.
     with suppress(Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        with with_x64(), jax.disable_jit(False):
+        with with_x64("constants"), jax.disable_jit(False):
             return _grouped(Conversion().program(jax.make_jaxpr(traced)(*map(_widened, arrays))))
     return {}
 

@@ -7,15 +7,16 @@ it, unless the user's own code keeps the jaxpr.
 
 import gc
 import re
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
 from qnumcheck import jax_internals
 from qnumcheck.core.errors import UsageError
-from qnumcheck.frontends.variables import variables
+from qnumcheck.frontends.variables import swap, variables
 
 Result = TypeVar("Result")
 
@@ -49,8 +50,22 @@ def despite_stale_constants(function: object, work: Callable[[], Result]) -> Res
         ) from error
 
 
+@contextmanager
+def with_fresh_constants(function: object) -> Iterator[None]:
+    """Give a function copies of its stale arrays, for a call while its own jaxpr is alive."""
+    reached = list(variables(function))
+    pairs = [(array, array.copy(order="K")) for array in filter(_is_stale, reached)]
+    try:
+        swap({id(old): new for old, new in pairs}, reached)
+        yield
+    finally:
+        swap({id(new): old for old, new in pairs}, reached)
+
+
 def _has_stale_constant(function: object) -> bool:
-    arrays = (x for x in variables(function) if type(x) is np.ndarray and x.dtype in _WIDE)
-    return any(
-        jax_internals.held_dtype(x) != jax.dtypes.canonicalize_dtype(x.dtype) for x in arrays
-    )
+    return any(map(_is_stale, variables(function)))
+
+
+def _is_stale(x: Any) -> bool:
+    is_wide = type(x) is np.ndarray and x.dtype in _WIDE
+    return is_wide and jax_internals.held_dtype(x) != jax.dtypes.canonicalize_dtype(x.dtype)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,6 +20,7 @@ from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
 from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants, with_x64
+from qnumcheck.frontends.jax.stale_constants import with_fresh_constants
 from qnumcheck.frontends.pennylane import gate_lines
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
@@ -55,6 +55,7 @@ class Tracer(FrontEnd):
         self._function = function
         self._known: dict[Any, JaxCapture] = {}
         self._constants: dict[Capture, Mapping[int, Array]] = {}
+        self._widens = False
         # Python's integers and booleans are traced, until the function proves to need their values.
         self._traced_types: tuple[type, ...] = (*_NUMBERS, int)
 
@@ -80,10 +81,17 @@ class Tracer(FrontEnd):
                 new = change(old := np.asarray(array))
                 is_wider |= new.dtype != old.dtype
                 given[place] = array if new is old else new.item() if array.weak_type else new
-        if is_wider and any(x.name == "random_bits" for x in self(arguments)[0].program.walk()):
-            raise UnsupportedError("JAX draws other random numbers in a wider dtype")
-        with with_x64() if is_wider else nullcontext():
+        if not is_wider:
             return named_outputs(flat(*map(jnp.asarray, given.values())))
+        if any(x.name == "random_bits" for x in self(arguments)[0].program.walk()):
+            raise UnsupportedError("JAX draws other random numbers in a wider dtype")
+        with with_x64("estimate"), with_fresh_constants(self._function):
+            arrays = list(map(jnp.asarray, given.values()))
+            if not self._widens:
+                # A stale array that is out of reach fails quietly here. In a run, XLA would log it.
+                jax.jit(flat).lower(*arrays)
+                self._widens = True
+            return named_outputs(flat(*arrays))
 
     def narrowed(
         self, arguments: Sequence[Any], capture: Capture, arrays: Sequence[Any]

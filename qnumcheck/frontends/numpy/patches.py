@@ -4,14 +4,11 @@ They take a function's place under every name that it has, so ``from math import
 In a thread that is not recording, a stand-in only calls its function.
 """
 
-import inspect
 import pkgutil
-import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from types import CellType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,9 +18,7 @@ from qnumcheck.frontends.numpy import autograd
 from qnumcheck.frontends.numpy.routes import Route
 from qnumcheck.frontends.numpy.tracked import NUMBERS, observed, thread, tracked
 from qnumcheck.frontends.numpy.values import is_worth_tracking
-from qnumcheck.frontends.variables import variables
-
-Holder = dict[Any, Any] | CellType
+from qnumcheck.frontends.variables import swap, variables
 
 # The patches belong to the process, so the last thread out undoes them.
 _lock = threading.Lock()
@@ -64,7 +59,7 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
     reached = list(variables(function))
     pairs = [(each, _StandIn(each, route)) for each, route in routes.items() if route.is_patched]
     pairs += [(x, tracked(x)) for x in reached if type(x) is np.ndarray and is_worth_tracking(x)]
-    stand_ins, holders = {id(old): new for old, new in pairs}, list(_holders(reached))
+    stand_ins = {id(old): new for old, new in pairs}
 
     def stand_in(x: Any) -> Any:
         if isinstance(x, partial) and id(x.func) in stand_ins:
@@ -76,8 +71,10 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
     try:
         with _lock:
             # A module that is imported meanwhile takes stand-ins, so all are searched afresh.
-            _undo.callback(lambda: _swap({id(new): old for old, new in pairs}, holders))
-            _swap(stand_ins, holders)
+            _undo.callback(
+                lambda: swap({id(new): old for old, new in pairs}, [*reached, *autograd.keepers()])
+            )
+            swap(stand_ins, [*reached, *autograd.keepers()])
             autograd.admit_tracked_values(_undo)
         yield stand_in
     finally:
@@ -85,27 +82,3 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
             _users -= 1
             if not _users:
                 _undo.close()
-
-
-def _swap(replacements: Mapping[int, Any], holders: list[Holder]) -> None:
-    modules = [x for x in sys.modules.copy().values() if issubclass(type(x), ModuleType)]
-    # A lazy module would load if it were asked for its namespace.
-    namespaces = [object.__getattribute__(module, "__dict__") for module in modules]
-    wanted = set(replacements)
-    for holder in (*namespaces, *holders, *_holders(autograd.keepers())):
-        if isinstance(holder, CellType):
-            with suppress(ValueError):  # It is still empty.
-                if id(holder.cell_contents) in wanted:
-                    holder.cell_contents = replacements[id(holder.cell_contents)]
-        elif not wanted.isdisjoint(map(id, holder.values())):
-            holder |= {k: replacements[id(x)] for k, x in holder.copy().items() if id(x) in wanted}
-
-
-def _holders(objects: Iterable[Any]) -> Iterator[Holder]:
-    for each in objects:
-        if inspect.isfunction(each):
-            yield from each.__closure__ or ()
-            if each.__module__ not in sys.modules:
-                yield each.__globals__
-        elif type(each) is dict:
-            yield each
