@@ -87,14 +87,15 @@ def inputs_of(program: Program, arrays: Sequence[Any], narrowed: Mapping[int, Ar
         if is_float(array)
     }
     # In ``t <= 0.1`` at t = 0.1, both are the same number, and the argument is known only rounded.
-    given = [x.held for x in arguments.values() if not x.is_narrowed and x.rounded.any()]
+    given = [x for x in arguments.values() if not x.is_narrowed]
     constants: dict[int, Input] = {}
     for array, reader in program.read_constants():
         if is_float(array) and not reader.is_internal and id(array) not in constants:
             constant = described("constant", array, reader)
-            if constant.is_narrowed and not array.ndim and any(array in x for x in given):
+            if constant.is_narrowed and not array.ndim:
                 as_held = Input("constant", array, array, reader)
-                constant = as_held if as_held.rounded.any() else constant
+                is_given = (array in x.held and x.rounded.any() for x in given)
+                constant = as_held if as_held.rounded.any() and any(is_given) else constant
             constants[id(array)] = constant
     return Inputs(arguments, constants)
 
