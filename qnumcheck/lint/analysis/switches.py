@@ -10,6 +10,8 @@ from qnumcheck.lint.terms import Term
 _JAX_OPTIONS = {"jax_enable_x64": X64, "jax_default_matmul_precision": MATMUL}
 _JAX_CONTEXTS = {"enable_x64": X64, "default_matmul_precision": MATMUL}
 _TORCH_FLAGS = ("matmul.allow_tf32", "matmul.fp32_precision", "backends.fp32_precision")
+# Importing one of these turns x64 on.
+_ENABLE_X64 = ("horqrux", "jaxquantum", "netket")
 
 _OFF = frozenset({"false", "0", "no", "off", "f", "n", ""})
 _LOWERED = frozenset(
@@ -54,6 +56,8 @@ def switch(term: Term) -> SwitchSetting | None:
             return SwitchSetting(MATMUL, value, "torch", "config")
         case Term("assign", [flag, value]) if spelling(flag) in _JAX_OPTIONS:
             return SwitchSetting(_JAX_OPTIONS[spelling(flag)], value, "jax", "config")
+        case Term("import", text=path) if path.partition(".")[0] in _ENABLE_X64:
+            return SwitchSetting(X64, None, "jax", "config")
         case Term("call", callee=Term() as callee):
             return _from_call(term, callee)
     return None

@@ -42,7 +42,7 @@ def _facts(scope: Scope) -> Iterator[str]:
         if term.op in PRODUCTS:
             if takes_default_precision(term) and (library := quantum_product_library(term)):
                 yield PRODUCTS_IN + library
-        elif term.op in ("call", "stored", "assign"):
+        elif term.op in ("call", "stored", "assign", "import"):
             setting = switch(term)
             if setting and setting.is_on and setting.library == "jax":
                 yield setting.name

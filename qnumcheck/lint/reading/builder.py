@@ -119,7 +119,7 @@ def _fold(op: str, args: Sequence[Term]) -> complex | None:
         return None
     try:
         number: complex = _FOLDS[op](*(arg.number for arg in args))
-        return number if abs(number) < 1e300 else None
+        return number if abs(number) < (math.inf if isinstance(number, float) else 1e300) else None
     except (ArithmeticError, ValueError, TypeError):
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -352,4 +353,4 @@ def _value_of(node: cst.Integer | cst.Float | cst.Imaginary) -> complex | None:
         return None
     kind = float if isinstance(node, cst.Float) else complex
     number = int(node.value, 0) if isinstance(node, cst.Integer) else kind(node.value)
-    return number if abs(number) < 1e300 else None
+    return number if abs(number) < (math.inf if kind is float else 1e300) else None
