@@ -15,7 +15,7 @@ from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.fixes.proofs import must_be_within_one
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, strip
 
 _PASSING = REARRANGING | {"cast", "real", "imag", "abs", "neg", "sqrt", "square", "div"}
 
@@ -34,10 +34,10 @@ def _is_computed_cosine(term: Term) -> bool:
         return False
     if term.op in (*PRODUCTS, "inner", "trace") or has(term, Tag.OVERLAP, Tag.FIDELITY):
         return True
-    if term.op == "index" and has(term, Tag.GATE):
+    if term.text == "cosine_similarity" or (term.op == "index" and has(term, Tag.GATE)):
         return True
     if term.op == "sum":
-        return strip_views(term.args[0]).op == "mul"
+        return strip(strip_views(term.args[0]), ("sqrt",)).op == "mul"
     if term.op in ("add", "sub", "mul", *CLAMPS):
         return any(map(_is_computed_cosine, term.args))
     return term.op in _PASSING and _is_computed_cosine(term.args[0])

@@ -10,37 +10,26 @@ from qnumcheck.lint.analysis.algebra import REARRANGING
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real, seems_complex
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import has, rank
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
 
-_PASSING = REARRANGING | {
-    "sum",
-    "mean",
-    "prod",
-    "trace",
-    "sqrt",
-    "square",
-    "add",
-    "sub",
-    "mul",
-    "div",
-}
+_PASSING = REARRANGING | {"sum", "mean", "prod", "trace", "sqrt", "square", "add", "sub", "mul"}
+_PASSING |= {"div", "amax", "amin", "maximum", "minimum"}
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     asked, value = asked_dtype(term), term.args[0]
-    if not asked or asked.kind != "float" or is_real(value) or value.text == "real_if_close":
-        return
-    if term.text == "cast":  # A backend's cast is how its users take the real part.
+    converts = asked.kind == "float" if asked else term.library == "math"
+    # A backend's cast is how its users take the real part.
+    if not converts or term.text == "cast" or is_real(value) or value.text == "real_if_close":
         return
     tested = (part.text for test, _ in term.place.conditions for part in parts(test))
     if any("complex" in text or "isreal" in text for text in tested):
         return
-    sources = parts(value, enter=_passes_dtype)
-    if is_complex(value) or any(map(_has_complex_dtype, sources)):
+    if is_complex(value) or any(map(_has_complex_dtype, parts(value, enter=_passes_dtype))):
         yield Hit(term)
 
 
@@ -52,14 +41,15 @@ def _has_complex_dtype(term: Term) -> bool:
     if term.op in ("eig", "eigvals", "sqrtm"):
         return bool(term.library)
     is_bracket = term.op in PRODUCTS and has(term, Tag.OVERLAP) and not is_real(term)
-    return is_bracket or (term.op in ("vdot", "trace") and seems_complex(term))
+    is_scalar = term.op in ("vdot", "trace", "det") or (term.op == "einsum" and rank(term) == 0)
+    return is_bracket or (is_scalar and seems_complex(term))
 
 
 RULE = Rule(
     hazard=HAZARDS["complex-to-float"],
     reason=__doc__,
     check=check,
-    on=("cast",),
+    on=("cast", "sqrt", "log", "exp", "arccos"),
     bad="size = float(np.vdot(phi, psi))",
     good="size = float(abs(np.vdot(phi, psi)))",
     witness=Witness(

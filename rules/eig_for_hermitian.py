@@ -12,16 +12,22 @@ from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rename
 from qnumcheck.lint.fixes.proofs import must_be_hermitian
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, same
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    if term.library and has(term.args[0], Tag.HERMITIAN):
+    if term.library and has(term.args[0], Tag.HERMITIAN) and not _is_fallback(term):
         is_certain = term.text == term.op and must_be_hermitian(term.args[0])
         yield Hit(
             term, rename(term, "eigh" if term.op == "eig" else "eigvalsh") if is_certain else None
         )
+
+
+def _is_fallback(solver: Term) -> bool:
+    """Recognise code that also calls ``eigh`` on the matrix, and so knows when it may."""
+    others = (term for term in solver.scope.host.terms if term.op in ("eigh", "eigvalsh"))
+    return any(same(other.args[0], solver.args[0]) for other in others)
 
 
 RULE = Rule(

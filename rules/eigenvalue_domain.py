@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, contains, factors, fractional_power
 from qnumcheck.lint.analysis.dtypes import is_complex
-from qnumcheck.lint.analysis.guards import bounds, is_offset, is_positive
+from qnumcheck.lint.analysis.guards import bounds, is_nan_handled, is_offset, is_positive
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
@@ -26,7 +26,7 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return
-    if _is_inverted(term) or not _may_hold_a_zero(values):
+    if _is_inverted(term) or not _may_hold_a_zero(values) or is_nan_handled(term):
         return
     if bounds(values, term).low < 0 and not is_positive(values, term):
         can_clamp = term.op not in LOGS and _is_negative_only_by_rounding(values)
@@ -69,7 +69,8 @@ def _decomposes_a_unitary(term: Term) -> bool:
     """The eigenvalues of a unitary are complex, and far from zero."""
     if term.op in ("eig", "eigvals"):
         return has(term.args[0], Tag.GATE)
-    return term.op == "call" and "unitary" in term.text
+    inside = term.origin.scope
+    return "unitary" in (inside.name if inside.caller else term.text if term.op == "call" else "")
 
 
 def _gives_phases(term: Term) -> bool:

@@ -28,8 +28,8 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _guards(term: Term) -> list[Term]:
-    """Return what may be an offset or a floor."""
-    if term.op == "add":
+    """Return what may be an offset, a floor or a threshold."""
+    if term.op == "add" or (term.op == "less" and term.args[0].number is None):
         return list(term.args)
     limits = clamp_limits(term)
     return [limits[1]] if limits and limits[1] else []

@@ -5,7 +5,7 @@ only its last few digits.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand
+from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand, scaled_gap
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import seems_complex
 from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
@@ -19,10 +19,14 @@ HAZARD = HAZARDS["exp-minus-one"]
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
-    if not gap or not (x := operand(gap.value, "exp")):
+    value = gap.value if gap else scaled_gap(term)
+    if not value or not (x := operand(value, "exp")) or seems_complex(value):
         return
-    is_harmless = is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term)
-    if not is_harmless and not seems_complex(gap.value):
+    if is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term):
+        return
+    if not gap:
+        yield Hit(term)
+    else:
         template = HAZARD.rewrites["1 - exp(x)" if gap.one_first else "exp(x) - 1"]
         # JAX 0.10, torch and autograd take the slope of expm1 as expm1(x) + 1: 0 far below 0.
         fix = None if derivative_order(term) else restate(term, template, gap.value, x)

@@ -4,7 +4,6 @@ moderate. Thermal weights reach that range at low temperature, also as `expm` ov
 """
 
 import itertools
-import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
@@ -14,14 +13,14 @@ from qnumcheck.lint.analysis.algebra import (
     factors,
     is_literal,
     one_plus,
-    operand,
     strip_views,
+    traced,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex, seems_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_fixed, outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import has, is_named, multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.reading.sources import Fix
@@ -29,20 +28,30 @@ from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, same, strip_casts
 
 HAZARD = HAZARDS["exp-overflow"]
+_LARGEST = 88
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     inner = term.args[0] if term.op == "log1p" else one_plus(term.args[0])
-    if term.op != "div" and inner and _may_overflow(exp := strip_casts(inner)):
+    if term.op != "div" and inner and _may_overflow(exp := strip_casts(inner), may_vanish=True):
         fix = rewrite(term, HAZARD.rewrites["log(1 + exp(x))"], x=exp.args[0])
         yield Hit(term, fix if term.op in ("log", "log1p") and not seems_complex(exp) else None)
         return
     for total in factors(term.args[1] if term.op == "div" else term.args[0]).above:
-        if exps := [exp for exp in _summed(strip_views(total)) if _may_overflow(exp)]:
+        if matrix := traced(total):
+            if any(_may_overflow(part) for part in _matrix_factors(matrix)):
+                yield Hit(term)
+        elif exps := [exp for exp in _summed(strip_views(total)) if _may_overflow(exp)]:
             yield Hit(exps[0], _shifted(exps[0], term))
-        elif (matrix := operand(strip_views(total), "trace")) and _may_overflow(matrix, "expm"):
-            yield Hit(term)
+
+
+def _matrix_factors(matrix: Term) -> list[Term]:
+    """Return the matrix, or what is multiplied in ``(v * exp(x)) @ v†``."""
+    found = (
+        factor for part in multiplicands(strip_casts(matrix)) for factor in factors(part).above
+    )
+    return [strip_views(factor) for factor in found]
 
 
 def _shifted(exp: Term, ratio: Term) -> Fix | None:
@@ -65,11 +74,15 @@ def _summed(total: Term) -> list[Term]:
     return terms if len(terms) > 1 and all(part.op == "exp" for part in terms) else []
 
 
-def _may_overflow(exp: Term, op: str = "exp") -> bool:
-    if exp.op != op or is_complex(exp) or is_literal(exponent := exp.args[0]):
+def _may_overflow(exp: Term, may_vanish: bool = False) -> bool:
+    """``may_vanish`` is for an exponential that is added to 1."""
+    if exp.op not in ("exp", "expm") or is_complex(exp) or is_literal(exponent := exp.args[0]):
         return False
-    is_bounded = bounds(exponent, exp).high <= 0 or _is_gaussian(exponent)
-    return not (is_bounded or is_fixed(exponent) or _is_ladder(exponent) or _is_shifted(exponent))
+    low, high = bounds(exponent, exp)
+    is_in_range = high <= _LARGEST and (may_vanish or low >= -_LARGEST)
+    if is_in_range or high <= 0 or _is_gaussian(exponent) or exponent.text == "log_softmax":
+        return False
+    return not (is_fixed(exponent) or _is_ladder(exponent) or _is_shifted(exponent))
 
 
 def _is_ladder(exponent: Term) -> bool:
@@ -87,8 +100,8 @@ def _is_shifted(exponent: Term) -> bool:
 def _is_extreme(term: Term) -> bool:
     if term.op == "index":
         return term.args[1].number in (0, -1) and has(term, Tag.EIGENVALUES)
-    is_named = any(re.search("max|min|ground|logsumexp", name) for name in (term.text, *term.names))
-    return is_named or term.op in ("amax", "amin")
+    extremes = ("amax", "amin", "maximum", "minimum")
+    return term.op in extremes or is_named(term, "max|min(?!us|al)|ground|logsumexp")
 
 
 def _is_gaussian(exponent: Term) -> bool:

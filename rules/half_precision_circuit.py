@@ -13,14 +13,19 @@ from qnumcheck.lint.reading.members import call_methods
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
 
-_CONTAINERS = ("Sequential", "ModuleList", "DataParallel", "DistributedDataParallel", "compile")
+_CONTAINERS = (
+    *("Sequential", "ModuleList", "ModuleDict", "OrderedDict"),
+    *("DataParallel", "DistributedDataParallel", "compile"),
+)
 
 
 def check(term: Term) -> Iterator[Hit]:
     if term.op == "cast":
         asked = asked_dtype(term)
-        if asked and is_half(asked.format) and has(term, Tag.ANGLE, Tag.GATE, Tag.STATE):
-            yield Hit(term)
+        if asked and is_half(asked.format):
+            is_model = term.args[0].op == "call" and term.args[0].text in _CONTAINERS
+            if _runs_circuit(term, 4) if is_model else has(term, Tag.ANGLE, Tag.GATE, Tag.STATE):
+                yield Hit(term)
     elif _calls_circuit(term):
         yield Hit(term)
 
@@ -45,10 +50,13 @@ def _is_autocast(term: Term, otherwise: bool = False) -> bool:
 def _runs_circuit(callee: Term, depth: int) -> bool:
     """Recognise a circuit, and a model or function that calls one without turning autocast off."""
     callee = strip(callee, ("cast", "copy", "index", "each"))  # As in ``model.to(device)``.
-    if callee.op == "call" and callee.text in _CONTAINERS and "*" in callee.keywords:
-        return _runs_circuit(callee.keywords["*"], depth)
-    if callee.op == "sequence" or (callee.op == "call" and callee.text in _CONTAINERS):
-        return any(_runs_circuit(layer, depth) for layer in callee.args)
+    if callee.op == "attribute" and callee.text == "forward":
+        return _runs_circuit(callee.args[0], depth)
+    if callee.op in ("sequence", "dictionary") or (
+        callee.op == "call" and callee.text in _CONTAINERS
+    ):
+        layers = (*callee.args, *callee.keywords.values())
+        return any(_runs_circuit(layer, depth) for layer in layers)
     functions = [callee.function] if callee.function else call_methods(callee)
     if _is_circuit(callee) and (callee.function or not functions):
         return True

@@ -14,11 +14,12 @@ from qnumcheck.lint.analysis.relevance import is_in_tests
 from qnumcheck.lint.fixes.edits import add_argument
 from qnumcheck.lint.reading.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, strip
+from qnumcheck.lint.terms import Term, strip, strip_casts
 
 
 def check(term: Term) -> Iterator[Hit]:
-    test = closeness(term)
+    # A helper's tolerance is its own affair: it would be reported again at each of its calls.
+    test = None if term.scope.caller else closeness(term)
     if not test or test.has_rtol or not test.has_atol or any(map(is_zero, test.values)):
         return
     if any(map(_is_mostly_zero, test.values)):
@@ -32,11 +33,15 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _is_mostly_zero(value: Term) -> bool:
-    matrix = strip(unscaled(value), ("reshape", "transpose", "stored"))
+    matrix = strip(unscaled(value), ("reshape", "transpose", "stored", "flip"))
     if matrix.op == "sequence" and is_literal(matrix):
-        entries = [entry for row in matrix.args if row.op == "sequence" for entry in row.args]
+        entries = [
+            entry for row in matrix.args for entry in (row.args if row.op == "sequence" else [row])
+        ]
         return 0 < len(entries) <= 2 * sum(map(is_zero, entries))
-    is_sparse = value.text in ("toarray", "todense", "to_dense")
+    if (matrix.op == "index" or matrix.text == "roll") and matrix.args:
+        return strip_casts(matrix.args[0]).op == "eye"
+    is_sparse = value.text in ("toarray", "todense", "to_dense", "triu", "tril", "block_diag")
     return is_sparse or matrix.op in ("eye", "kron", "zeros", "diag")
 
 

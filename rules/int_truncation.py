@@ -3,39 +3,57 @@ fall just short of it. `int` then cuts off a whole unit: a shot, a time step, or
 `log(243) / log(3)`. A split of data and a rule of thumb mean the floor, and are not flagged.
 """
 
-import re
 from collections.abc import Iterator
 from fractions import Fraction
 
 from qnumcheck.core.formats import FLOAT32
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import Factors, factors, number_or_default, strip_views
+from qnumcheck.lint.analysis.algebra import (
+    Factors,
+    factors,
+    is_on_grid,
+    number_or_default,
+    strip_views,
+)
 from qnumcheck.lint.analysis.dtypes import is_integer, precision
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import ELEMENTARY, LOGS
 from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, same, strip, strip_casts
+from qnumcheck.lint.terms import Term, consumers, same, strip
 
 HAZARD = HAZARDS["int-truncation"]
 _SHARES = r"(?i)(^|_)(p|share|freq|frequency)$"
-_TOTALS = r"(?i)(^|_)(runs|reps|repetitions|trials|samples|steps|counts?)$"
+_RATES = r"(?i)sampl\w*_(rate|freq)"
+_TOTALS = r"(?i)(^|_)(runs|reps|repeats|repetitions|trials|samples|budget|counts?)$"
+_PORTIONS = r"(?i)train|test|valid|val_|split|warm|burn|keep|drop"
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     value = strip(term.args[0], ("copy", "index", "each"))
-    if term.op != "cast":  # An explicit floor is meant, but not of a number of digits.
+    if term.op in (
+        "floor",
+        "floor_divide",
+    ):  # An explicit floor is meant, but not of a number of digits.
         if _counts_digits(term if term.op == "floor_divide" else value):
             yield Hit(term)
-    elif is_integer_cast(term) and _should_be_whole(value) and not _is_meant_as_floor(term, value):
-        yield Hit(term, _rounded(term))
+        return
+    is_cut = term.op == "trunc" or is_integer_cast(term)
+    if is_cut and _should_be_whole(value) and not _is_meant_as_floor(term, value):
+        yield Hit(term, _rounded(term) if term.op == "cast" else None)
 
 
 def _should_be_whole(value: Term) -> bool:
+    if value.op == "floor_divide":
+        return (
+            has(value.args[0], Tag.TIME)
+            and has(value.args[1], Tag.STEP)
+            and not is_integer(value.args[1])
+        )
     if value.op not in ("mul", "div"):
         return _counts_digits(value) or _is_inexact_root(value)
     product = factors(value)
@@ -43,9 +61,12 @@ def _should_be_whole(value: Term) -> bool:
     if all(map(is_integer, product.all)):
         return False
     is_steps = any(has(f, Tag.TIME) for f in above) and any(has(f, Tag.STEP) for f in below)
-    if any(has(f, Tag.EPSILON) or _is_named(f, "^max|max$") for f in below):
+    if any(has(f, Tag.EPSILON) or is_named(f, "^max|max$") for f in below):
         return False  # A limit, which nothing is a multiple of.
-    divides = is_steps or any(map(_is_inexact_decimal, below))
+    if any(is_named(factor, _PORTIONS) for factor in above):
+        return False
+    is_sampled = any(has(f, Tag.TIME) for f in above) and any(is_named(f, _RATES) for f in above)
+    divides = is_steps or is_sampled or any(map(_is_inexact_decimal, below))
     is_exact = "Fraction" in value.scope.module.top.variables  # Its shares are likely rational.
     return divides or (_is_share(product) and not is_exact) or _counts_digits(value)
 
@@ -55,25 +76,29 @@ def _is_share(product: Factors) -> bool:
     if len(product.below) > 1 or len(product.above) != 2:
         return False
     for total, share in (product.above, reversed(product.above)):
-        is_total = has(total, Tag.SHOTS) or _is_named(total, _TOTALS)
+        is_total = has(total, Tag.SHOTS) or is_named(total, _TOTALS)
         if share.number is not None:  # A fixed part of some samples is a split of data.
-            if is_total and _is_inexact_decimal(share) and not _is_named(total, "samples|count"):
+            if is_total and _is_inexact_decimal(share) and not is_named(total, "samples|count"):
                 return True
-        elif total.op not in ELEMENTARY and (product.below or not is_integer(share)):
-            is_named = has(share, Tag.PROBABILITY) or _is_named(share, _SHARES)
-            if is_total or (is_named and total.number is None):
+        elif (
+            total.op not in ELEMENTARY
+            and not is_on_grid(share)
+            and (product.below or not is_integer(share))
+        ):
+            is_part = has(share, Tag.PROBABILITY) or is_named(share, _SHARES)
+            if is_total or (is_part and total.number is None):
                 return True
     return False
 
 
-def _is_named(term: Term, pattern: str) -> bool:
-    return any(re.search(pattern, name) for name in (*term.names, *strip_casts(term).names))
-
-
 def _counts_digits(value: Term) -> bool:
     """Recognise ``log(size) / log(base)``. In double precision the base 2 never falls short."""
-    if value.op in ("div", "floor_divide") and all(arg.op in LOGS for arg in value.args):
-        base = value.args[1].args[0]
+    above, below = (
+        ([value.args[0]], [value.args[1]]) if value.op == "floor_divide" else factors(value)
+    )
+    logs = [[factor for factor in side if not is_integer(factor)] for side in (above, below)]
+    if all(len(side) == 1 and side[0].op in LOGS for side in logs):
+        base = logs[1][0].args[0]
     elif value.op == "log_base":
         base = value.keywords["base"]
     else:
@@ -89,12 +114,16 @@ def _is_inexact_root(value: Term) -> bool:
 
 
 def _is_meant_as_floor(cast: Term, value: Term) -> bool:
-    """Recognise the end of a slice, and a count of whole steps whose remainder is then taken."""
-    steps = factors(value).below
+    """Recognise a place in a list, a clamped share, and steps whose remainder is then taken."""
+    steps = value.args[1:] if value.op == "floor_divide" else factors(value).below
     uses = consumers(cast, through=lambda use: use.op in ("abs", "cast"))
     spans = [use for use in uses if any(same(arg, step) for arg in use.args for step in steps)]
     has_rest = any(later.op == "sub" for span in spans for later in span.uses)
-    return has_rest or (not steps and any(use.op == "slice" for use in uses))
+    is_rough = any(use.op in ("maximum", "minimum") for use in uses)
+    is_place = any(
+        use.op == "slice" or (use.op == "index" and use.args[1].origin is cast) for use in uses
+    )
+    return has_rest or (not steps and (is_place or is_rough)) or is_named(cast, _PORTIONS)
 
 
 def _is_inexact_decimal(term: Term) -> bool:
@@ -119,7 +148,7 @@ RULE = Rule(
     hazard=HAZARD,
     reason=__doc__,
     check=check,
-    on=("cast", "floor", "floor_divide"),
+    on=("cast", "trunc", "floor", "floor_divide"),
     fix="unsafe",
     bad="steps = int(total_time / dt)",
     good="steps = round(total_time / dt)",

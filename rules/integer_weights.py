@@ -3,64 +3,84 @@ a number, it silently wraps around from 64 bits on, and in JAX from 32: a width 
 devices, stabiliser and tensor-network simulators reach.
 """
 
-import re
+import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, contains, strip_views
-from qnumcheck.lint.analysis.dtypes import dtype
+from qnumcheck.lint.analysis.algebra import addends, both_orders, contains, strip_views
+from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.reading.operations import PRODUCTS
+from qnumcheck.lint.analysis.tags import is_named, multiplicands
+from qnumcheck.lint.reading.operations import DTYPES, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term
 
-_NARROWEST = 31
 _DIGITS = "(?i)bit|digit|sample|outcome|measure|shot"
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    base, exponent = term.args
-    is_power = type(base.number) is int and (term.op == "shift" or (base.real or 0) >= 2)
-    shifts_digits = term.op == "shift" and any(use.op == "sum" for use in term.uses)
-    places = strip_views(exponent)
-    if not (is_power or shifts_digits) or places.op != "arange":
-        return
-    held = dtype(exponent)  # Whoever asks for 64 bits has thought about the width.
-    is_machine = (
-        held.kind in ("int", "uint") and held.bits < 64 if held else not places.option("dtype")
-    )
-    if is_machine and bounds(places, term).high > _NARROWEST and _weighs_digits(term):
-        yield Hit(term)
+    if term.op == "shift" and term.args[0].number is None:
+        is_summed = any(use.op == "sum" for use in term.uses)
+        pairs = [(term.args[0], term)] if is_summed else []
+    elif term.op == "mul":
+        pairs = list(both_orders(term, "mul")) if any(u.op == "sum" for u in term.uses) else []
+    else:
+        operands = multiplicands(term) if term.op in PRODUCTS else term.args
+        pairs = list(itertools.permutations(operands[-2:], 2)) if term.op != "shift" else []
+    for digits, weights in pairs:
+        powers = strip_views(weights)
+        if _can_wrap(powers, term) and _may_be_wide(digits, powers) and not _is_index(term):
+            yield Hit(powers)
 
 
-def _weighs_digits(powers: Term) -> bool:
-    uses = consumers(powers, through=lambda use: use.op in (*REARRANGING, "cast"))
-    sums = (
-        [powers]
-        if powers.args[0].number is None
-        else [
-            use
-            for use in uses
-            if use.op in PRODUCTS
-            or (use.op == "mul" and any(later.op == "sum" for later in use.uses))
-        ]
+def _can_wrap(powers: Term, use: Term) -> bool:
+    if powers.op not in ("pow", "shift"):
+        return False
+    base, exponent = powers.args
+    is_radix = type(base.number) is int and base.number >= 2
+    if not (powers.op == "shift" or is_radix or is_named(base, "^(d|base|radix|(local_)?dim)$")):
+        return False
+    counters = (strip_views(part) for _, part in addends(strip_views(exponent)))
+    places = next((each for each in counters if each.op == "arange" or each.text == "range"), None)
+    if not places or (places.op != "arange" and not library(exponent) and not _is_array(powers)):
+        return False
+    held = dtype(exponent)  # Whoever asks for unsigned 64 bits has thought about the width.
+    if (
+        (held.kind not in ("int", "uint") or held == DTYPES["uint64"])
+        if held
+        else places.option("dtype")
+    ):
+        return False
+    widest = 31 if library(powers) == "jax" or (held and 0 < held.bits < 64) else 63
+    return any(bounds(end, use).high > widest for end in places.args[:2])
+
+
+def _is_array(powers: Term) -> bool:
+    """Tell Python's own integers in ``np.array([2**k for k in ...])`` from those in a list."""
+    casts = (later for use in powers.uses if use.op == "each" for later in use.uses)
+    return any(
+        cast.op == "cast" and cast.library != "python" and not cast.keywords for cast in casts
     )
-    if any(later.op == "index" and later.args[1].origin in sums for s in sums for later in s.uses):
-        return False  # An index into an array is far below the limit.
-    # The wires of one gate are few. Samples and a caller's arrays may be wide.
-    names = (name for use in sums for digits in use.args for name in strip_views(digits).names)
+
+
+def _may_be_wide(digits: Term, powers: Term) -> bool:
+    """The wires of one gate are few. Samples and a caller's arrays may be wide."""
     is_sized = contains(powers, lambda part: part.op == "len" or part.text in ("shape", "size"))
-    is_given = any(digits.op == "parameter" for use in sums for digits in use.args)
-    return bool(sums) and (is_sized or is_given or any(re.search(_DIGITS, name) for name in names))
+    return is_sized or digits.op == "parameter" or is_named(strip_views(digits), _DIGITS)
+
+
+def _is_index(number: Term) -> bool:
+    """An index into an array is far below the limit."""
+    return any(use.op == "index" and use.args[1].origin is number for use in number.uses)
 
 
 RULE = Rule(
     hazard=HAZARDS["integer-weights"],
     reason=__doc__,
     check=check,
-    on=("pow", "shift"),
+    on=(*PRODUCTS, "inner", "mul", "shift"),
     bad="index = np.dot(bits, 2 ** np.arange(len(bits)))",
     good="index = np.dot(bits, 2 ** np.arange(len(bits), dtype=object))",
     witness=Witness(

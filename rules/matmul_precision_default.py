@@ -12,6 +12,7 @@ from qnumcheck.lint.analysis.products import (
     quantum_product_library,
     takes_default_precision,
 )
+from qnumcheck.lint.analysis.relevance import is_in_tests
 from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.fixes.edits import add_argument, rewrite
 from qnumcheck.lint.reading.operations import CLOSENESS, PRODUCTS
@@ -27,6 +28,7 @@ def check(term: Term) -> Iterator[Hit]:
         quantum_product_library(term) == "jax"
         and is_matrix_matrix(term)
         and not _loses_nothing(term)
+        and not is_in_tests(term)
         and takes_default_precision(term)
         and not term.scope.module.project.matmul_default
     ):
@@ -36,7 +38,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _loses_nothing(product: Term) -> bool:
     """Recognise exact operands, and ``a @ z`` compared with ``z @ a``: both sides round alike."""
     exact = [_has_exact_entries(factor) for factor in multiplicands(product)]
-    tests = [use.args for use in product.uses if use.op in (*CLOSENESS, "equal")]
+    tests = [use.args for use in product.uses if use.op in (*CLOSENESS, "equal", "sub")]
     is_commutator = 0 < len(tests) == len(product.uses) and all(
         side.op == product.op for sides in tests for side in sides
     )
@@ -49,6 +51,8 @@ def _has_exact_entries(matrix: Term) -> bool:
         return matrix.number in (0, 1, -1, 1j, -1j)
     if matrix.op in ("sequence", "kron"):
         return all(map(_has_exact_entries, matrix.args))
+    if matrix.op == "where":
+        return all(map(_has_exact_entries, matrix.args[1:]))
     keeps = matrix.op in (*REARRANGING, "cast", "conj", "adjoint", "neg")
     return matrix.op == "eye" or (keeps and _has_exact_entries(matrix.args[0]))
 

@@ -8,43 +8,69 @@ digits: cut only its negative ones.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import contains, factors, strip_views
-from qnumcheck.lint.analysis.guards import unclamped
+from qnumcheck.lint.analysis.algebra import both_orders, contains, factors, strip_views, unscaled
+from qnumcheck.lint.analysis.guards import is_nonzero, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import adjoint_of, has
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, strip
+from qnumcheck.lint.terms import Term, parts, strip
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    inner = strip_views(term.args[0])
-    if term.op == "sqrt":  # The same root, taken of the eigenvalues. A clamp leaves their noise.
-        values = strip_views(unclamped(strip(inner, ("abs",))))
-        if values.op not in ("eigvals", "eigvalsh", "eigh", "eig"):
-            return
-        inner = strip_views(values.args[0])
+    inner = _rooted_matrix(term)
+    if inner and (halves := [a for a, b in both_orders(unscaled(inner), "add") if adjoint_of(b)]):
+        inner = halves[0]
     # The operators of QuTiP and its like multiply with `*`.
-    if inner.op not in PRODUCTS and len(factors(inner).variable) < 3:
+    if not inner or (inner.op not in PRODUCTS and len(factors(inner).variable) < 3):
         return
     are_states = all(has(factor, Tag.DENSITY) or "sigma" in factor.names for factor in inner.args)
     if are_states or contains(inner, _is_matrix_root):
         yield Hit(term)
 
 
+def _rooted_matrix(root: Term) -> Term | None:
+    """Return the matrix whose root this is, or whose eigenvalues' root. A clamp is no cure."""
+    if root.op != "sqrt":
+        return strip_views(root.args[0]) if _is_sqrtm(root) else None
+    values = strip(root.args[0], ("abs",))
+    if is_nonzero(values, root) and not _keeps_all_positive(values):
+        return None
+    for _ in range(4):
+        values = strip(strip_views(unclamped(values)), ("stored", "abs"))
+        if values.op in ("where", "add"):
+            values = next((arg for arg in values.args[-2:] if arg.number is None), values)
+    if values.op == "call" and values.text == "eigenenergies" and values.callee:
+        return next(iter(values.callee.args), None)
+    return (
+        strip_views(values.args[0]) if values.op in ("eigvals", "eigvalsh", "eigh", "eig") else None
+    )
+
+
+def _keeps_all_positive(values: Term) -> bool:
+    """Tell ``w[w > 0]``, which keeps half of the noise, from a cut above it."""
+    tests = (part for part in parts(values, lambda p: p.op != "less") if part.op == "less")
+    return any(side.number == 0 for test in tests for side in test.args)
+
+
+def _is_sqrtm(term: Term) -> bool:
+    is_half = term.text == "fractional_matrix_power" and [a.number for a in term.args[1:]] == [0.5]
+    return term.op == "sqrtm" or is_half
+
+
 def _is_matrix_root(term: Term) -> bool:
     if term.op == "sqrt":
         return has(term.args[0], Tag.EIGENVALUES)
-    return term.op == "sqrtm" or (term.op == "call" and "sqrt" in term.text)
+    return _is_sqrtm(term) or (term.op == "call" and "sqrt" in term.text)
 
 
 RULE = Rule(
     hazard=HAZARDS["nested-sqrtm"],
     reason=__doc__,
     check=check,
-    on=("sqrtm", "sqrt"),
+    on=("sqrtm", "sqrt", "call"),
     beats=("QNC302",),
     bad="""
         from scipy.linalg import sqrtm

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, both_orders, factors, number_or_default
-from qnumcheck.lint.analysis.guards import is_offset, unclamped
+from qnumcheck.lint.analysis.guards import clamp_limits, is_offset, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
@@ -19,10 +19,16 @@ _SPARSE = (Tag.EIGENVALUES, Tag.SINGULAR_VALUES, Tag.PROBABILITY)
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    uses = consumers(term, through=lambda use: use.op in (*REARRANGING, "cast", "real"))
-    if not any(use.op == "sum" for use in uses):
+    uses = consumers(
+        term, through=lambda use: use.op in (*REARRANGING, "cast", "real", "mul", "div")
+    )
+    if not any(use.op in ("sum", "mean") for use in uses):
         return
-    for offset, value in both_orders(strip_casts(term.args[0]), "add"):
+    radicand = strip_casts(term.args[0])
+    inner, floor, _ = clamp_limits(radicand) or (radicand, None, None)
+    # A floor under probabilities is the usual cure for an infinite slope.
+    floors = [(floor, inner)] if floor and has(inner, Tag.EIGENVALUES) else []
+    for offset, value in (*both_orders(radicand, "add"), *floors):
         size = number_or_default(offset)
         is_small = is_offset(offset) if size is None else 1e-20 < size <= 1e-5
         if is_small and any(has(entry, *_SPARSE) for entry in factors(unclamped(value)).above):

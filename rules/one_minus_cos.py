@@ -1,16 +1,24 @@
 """The cosine of an angle below 1e-8 is exactly 1 in double precision, and below 2e-4 in single. The
-error that a small over-rotation causes then comes out as zero. So does `1 - cos(x)**2`.
+error that a small over-rotation causes then comes out as zero. So does `1 - cos(x)**2`, and
+`1 - sin(x)**2` near a quarter turn.
 """
 
 import math
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import factors, gap_to_one, is_literal, is_on_grid, operand
+from qnumcheck.lint.analysis.algebra import (
+    factors,
+    gap_to_one,
+    is_literal,
+    is_on_grid,
+    operand,
+    scaled_gap,
+)
 from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, strip
 
 HAZARD = HAZARDS["one-minus-cos"]
 
@@ -18,14 +26,21 @@ HAZARD = HAZARDS["one-minus-cos"]
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     gap = gap_to_one(term)
-    squared = gap and operand(gap.value, "square")
-    if not gap or not (x := operand(squared or gap.value, "cos")):
+    value = gap.value if gap else scaled_gap(term)
+    if not value:
         return
-    if is_literal(x) or is_moderate(x, term) or is_absorbed(term):
+    wave = strip(value, ("cast", "copy", "abs", "square", "pow"))
+    # Near a quarter turn the sine is 1 too, but nobody takes 1 - sin(x) there.
+    if wave.op != "cos" and not (wave.op == "sin" and operand(value, "square")):
         return
-    if is_on_grid(x) and any(factor.number == math.pi for factor in factors(x).above):
-        return  # Equal parts of a turn, as in a window function.
-    if squared:
+    [x] = wave.args
+    if is_literal(x) or (wave.op == "cos" and is_moderate(x, term)) or is_absorbed(term):
+        return
+    if any(factor.number == math.pi for factor in factors(x).above) and (
+        is_on_grid(x) or any(factor.number is None for factor in factors(x).below)
+    ):
+        return  # Parts of a turn, as in a window function or a ramp.
+    if not gap or not operand(value, "cos"):
         yield Hit(term)
         return
     template = HAZARD.rewrites["1 - cos(x)" if gap.one_first else "cos(x) - 1"]

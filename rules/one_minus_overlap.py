@@ -16,7 +16,7 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.closeness import closeness, is_test_data
 from qnumcheck.lint.analysis.dtypes import precision
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_tests
+from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_drawing, is_in_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, consumers
@@ -26,7 +26,8 @@ def check(term: Term) -> Iterator[Hit]:
     fidelity = one_minus(term)
     if not fidelity or not has(fidelity, Tag.FIDELITY):
         return
-    if _is_weighted(fidelity) or _is_quoted(fidelity):
+    is_snapped = fidelity.op in ("either", "where") and any(arg.real == 1 for arg in fidelity.args)
+    if is_snapped or _is_weighted(fidelity) or _is_quoted(fidelity) or is_in_drawing(term):
         return
     is_tested = is_in_tests(term) or is_test_data(term)
     if is_absorbed(term) or (is_tested and not any(0 < _threshold(use) < 1 for use in term.uses)):
@@ -49,7 +50,8 @@ def _is_quoted(fidelity: Term) -> bool:
 
 def _computes_overlap(term: Term) -> bool:
     if term.op == "call":
-        return bool(tags_of_name(term.text) & {Tag.FIDELITY, Tag.OVERLAP})
+        is_lookup = all(arg.op == "literal" for arg in term.args) and bool(term.args)
+        return not is_lookup and bool(tags_of_name(term.text) & {Tag.FIDELITY, Tag.OVERLAP})
     return term.op in ("vdot", "conj", "adjoint", "abs")
 
 

@@ -3,19 +3,23 @@ halves vanish in single precision, 1,075 in double. So does the product under a 
 so do `x**n`, `y**n` and `factorial(n)`, whose ratios are moderate.
 """
 
-import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     addends,
+    both_orders,
     factors,
     first_formed,
     fractional_power,
+    one_plus,
     operand,
     strip_views,
+    unscaled,
 )
+from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.relevance import is_made_whole, outside_tests
+from qnumcheck.lint.analysis.tags import is_named
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -35,41 +39,71 @@ def check(term: Term) -> Iterator[Hit]:
     if is_made_whole(term):
         return
     product = strip(term.args[0], ("abs", "real", "cast", "copy"))
-    if product.op in ("prod", "det") and not _is_small(x := product.args[0]):
+    if product.op in ("prod", "det") and _is_long_product(product):
+        [x] = product.args
         template = HAZARD.rewrites[f"log(abs({product.op}(x)))"]
         # Without abs, the logarithm has a phase, or a NaN that tells of a negative product.
         is_modulus = term.args[0].op == "abs" and term.args[0].args[0] is product
         is_simple = term.op == "log" and not product.keywords and x.op not in ("sequence", "each")
         yield Hit(term, rewrite(term, template, product, x=x) if is_modulus and is_simple else None)
+    elif (
+        _is_long_product(product)
+        or _is_float_factorial(product)
+        or _is_long_product(unscaled(product))
+    ):
+        yield Hit(term)
+
+
+def _is_long_product(term: Term) -> bool:
+    """Recognise ``prod`` and ``det`` of what may be large, and a product that a loop builds."""
+    if term.op == "mul":
+        return any(
+            a.op == "carried" and a.args[0].number == 1 and not is_integer(b)
+            for a, b in both_orders(term, "mul")
+        )
+    if term.op == "call" and term.text == "reduce" and len(term.args) > 1:
+        return term.args[0].text == "operator.mul" and not _is_small(term.args[1])
+    return term.op in ("prod", "det") and not _is_small(term.args[0])
 
 
 def _is_geometric_mean(term: Term) -> bool:
-    """Recognise ``prod(x) ** (1 / n)``."""
-    base = fractional_power(term) if term.op == "pow" and term.args[1].number is None else None
-    found = [strip(factor, ("abs", "real", "cast")) for factor in factors(base).all] if base else []
-    return any(part.op == "prod" and not _is_small(part.args[0]) for part in found)
+    """Recognise ``prod(x) ** (1 / n)``. The determinant of a gate stays near 1."""
+    if term.op != "pow" or not any(f.number == 1 for f in factors(term.args[1]).above):
+        return False
+    base = fractional_power(term) if term.args[1].number is None else None
+    found = [strip(f, ("abs", "real", "cast")) for f in (base, *factors(base).all)] if base else []
+    return any(part.op != "det" and _is_long_product(part) for part in found)
 
 
 def _is_ratio_of_huge_numbers(term: Term) -> bool:
-    """Recognise ``x**n`` over ``factorial(n)``, or over ``y**n`` as ``n`` runs through a range."""
+    """Recognise ``x**n`` over ``factorial(n)``, ``(1 + x)**n`` or a range of ``y**n``."""
     if term.op == "pow":
         return False
-    above, below = factors(term)
-    exponents = _exponents(above)
-    counts = [operand(strip(strip_casts(factor), ("sqrt",)), "factorial") for factor in below]
-    shifted = (strip_views(part) for e in _exponents(below) for _, part in addends(e))
-    counts += [n for n in shifted if n.op == "arange" or n.text == "range"]
-    return any(
-        n and not _is_small(n) and same(strip_views(n), strip_views(e))
-        for n in counts
-        for e in exponents
-    )
+    above, below = ([strip_casts(factor) for factor in side] for side in factors(term))
+    powers = [p for p in above if p.op == "pow" and abs(p.args[0].number or 0) != 1]
+    inverse = [p for p in powers if any(sign < 0 for sign, _ in addends(p.args[1]))]
+    divisors = [p for p in below if p.op == "pow" and abs(p.args[0].number or 0) != 1] + inverse
+    for power in (p for p in powers if p not in inverse):
+        base, exponent = power.args[0], strip_views(unscaled(power.args[1]))
+        counts = [_factorial_of(strip(factor, ("sqrt",))) for factor in below]
+        for divisor in divisors:
+            is_thermal = (x := one_plus(divisor.args[0])) and same(x, base)
+            shifted = (strip_views(part) for _, part in addends(divisor.args[1]))
+            counts += [n for n in shifted if is_thermal or n.op == "arange" or n.text == "range"]
+        if any(n and not _is_small(n) and same(strip_views(n), exponent) for n in counts):
+            return True
+    return False
 
 
-def _exponents(powers: list[Term]) -> list[Term]:
-    """Return the exponents of the powers that can leave the range, as that of -1 cannot."""
-    found = (power for power in map(strip_casts, powers) if power.op == "pow")
-    return [power.args[1] for power in found if abs(power.args[0].number or 0) != 1]
+def _is_float_factorial(term: Term) -> bool:
+    """Python's own factorial is exact, and so is its logarithm."""
+    return term.op in ("gamma", "factorial") and term.library == "scipy" and not _is_small(term)
+
+
+def _factorial_of(term: Term) -> Term | None:
+    """Return ``n`` from ``factorial(n)`` or ``gamma(n + 1)``."""
+    shifted = operand(term, "gamma")
+    return one_plus(shifted) if shifted else operand(term, "factorial")
 
 
 def _is_small(term: Term) -> bool:
@@ -78,7 +112,7 @@ def _is_small(term: Term) -> bool:
         return abs(term.number) <= _SMALL
     if term.op == "sequence":
         return len(term.args) <= _SMALL
-    if any(re.search("shape|dims|size", name) for name in (term.text, *term.names)):
+    if is_named(term, "shape|dims|size"):
         return True
     if term.op in CONSTRUCTORS or term.text == "range":
         size = term.option("shape", "size")

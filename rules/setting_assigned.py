@@ -1,35 +1,50 @@
 """`jax.default_matmul_precision` and `jax.enable_x64` are context managers, and torch's `set_`
 names are functions. Python lets a program assign to them, or to a name that the module does not
-have, and the precision stays what it was.
+have, or to call a context manager and never enter it. The precision stays what it was.
 """
 
 import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import named_dtype
+from qnumcheck.lint.analysis.switches import switch
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
 _SETTING = re.compile(
     r"(jax\.(jax_|config\.|experimental\.)?(enable_x64|default_matmul_precision))"
-    r"|torch\.(set_)?(default_dtype|float32_matmul_precision)"
+    r"|torch\.(set_)?(default_dtype|default_tensor_type|float32_matmul_precision)"
     r"|torch\.backends\.(cuda\.)?allow_tf32"
 )
 
 
 def check(term: Term) -> Iterator[Hit]:
-    target, value = term.args
-    is_setting = value.op == "literal" or named_dtype(value)  # A function would be a patch.
-    if is_setting and _SETTING.fullmatch(target.text):
+    if term.op == "assign":
+        target, value = term.args
+        is_patch = value.function or value.op in ("call", "unknown") or value.text == target.text
+        if _SETTING.fullmatch(target.text) and not is_patch:
+            yield Hit(term)
+    elif (setting := switch(term)) and setting.means == "context" and _is_discarded(term):
         yield Hit(term)
+
+
+def _is_discarded(call: Term) -> bool:
+    """Recognise a context manager that is called as a statement of its own, and never entered."""
+    if (
+        call.uses
+        or call.names
+        or any(call in term.place.contexts for term in call.scope.host.terms)
+    ):
+        return False
+    (line, column), _ = call.scope.syntax.span(call.node)
+    return not call.scope.module.lines[line - 1][:column].strip()
 
 
 RULE = Rule(
     hazard=HAZARDS["setting-assigned"],
     reason=__doc__,
     check=check,
-    on=("assign",),
+    on=("assign", "call"),
     bad="""
         import jax
 

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT32, FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, library, precision
-from qnumcheck.lint.analysis.relevance import is_fixed, outside_tests
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.reading.operations import ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
+
+_DATA = ("parameter", "unknown", "call", "attribute", "random", "carried", "other", "empty")
 
 
 @outside_tests
@@ -18,6 +20,8 @@ def check(term: Term) -> Iterator[Hit]:
     if term.op == "cast":
         is_wide = (asked := asked_dtype(term)) and asked.format is FLOAT64
         narrow = [term.args[0]] if is_wide else []
+    elif term.op == "stored":
+        narrow = [term.args[2]] if precision(term.args[0]) is FLOAT64 else []
     else:
         wide = {library(arg) for arg in term.args if precision(arg) is FLOAT64}
         narrow = [arg for arg in term.args if library(arg) in wide]
@@ -27,12 +31,23 @@ def check(term: Term) -> Iterator[Hit]:
 
 def _is_rounded_constant(value: Term) -> bool:
     """JAX without x64 has no double precision to widen to."""
-    if precision(value) is not FLOAT32 or library(value) == "jax" or not is_fixed(value):
+    if precision(value) is not FLOAT32 or library(value) == "jax":
+        return False
+    pieces = list(parts(value, enter=lambda part: part.number is None and not _is_exact(part)))
+    if any(part.op in _DATA and part.number is None and not _is_exact(part) for part in pieces):
         return False
     return any(
-        part.op in (*ELEMENTARY, "pow") if part.number is None else _needs_many_bits(part.number)
-        for part in parts(value, enter=lambda part: part.number is None)
+        part.op in (*ELEMENTARY, "pow", "linspace")
+        if part.number is None
+        else _needs_many_bits(part.number)
+        for part in pieces
     )
+
+
+def _is_exact(part: Term) -> bool:
+    """Recognise what brings no data, whatever its size: ones, zeros, and Python's own functions."""
+    is_read = "inlined" in part.facts  # Its result has been looked at instead.
+    return is_read or part.op in ("ones", "zeros", "eye", "linspace") or part.library == "math"
 
 
 def _needs_many_bits(number: complex) -> bool:
@@ -43,7 +58,7 @@ RULE = Rule(
     hazard=HAZARDS["single-then-widened"],
     reason=__doc__,
     check=check,
-    on=("cast", "mul", "div", "add", "sub", "matmul", "kron"),
+    on=("cast", "mul", "div", "add", "sub", "matmul", "kron", "stored"),
     bad="""
         import torch
 

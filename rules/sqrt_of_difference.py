@@ -3,7 +3,6 @@ equal states, rounding makes the difference slightly negative half of the time, 
 A clamp prevents the NaN, but still leaves an error of the root of eps.
 """
 
-import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
@@ -14,15 +13,17 @@ from qnumcheck.lint.analysis.algebra import (
     one_minus,
     operand,
     squared_modulus,
+    traced,
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.fixes.proofs import must_be_within_one
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip_casts
 
@@ -49,11 +50,11 @@ def _is_regime(larger: Term, smaller: Term) -> bool:
 
     Their order is the caller's choice, not rounding's, and a clamp would hide a wrong one.
     """
-    plain = ("add", "sub", "mul", "div", "neg", "square", "cast", "index")
+    plain = ("add", "sub", "mul", "div", "neg", "square", "sqrt", "abs", "cast", "index")
     given = ("parameter", "unknown", "attribute", "literal", "global", "slice", "sequence")
     ends = (p for side in (larger, smaller) for p in parts(side, lambda p: p.op in plain))
     are_given = all(end.op in (*plain, *given) or end.number is not None for end in ends)
-    is_ratio = any(re.search("ratio|damp|zeta", name) for name in smaller.names)
+    is_ratio = is_named(smaller, "ratio|damp|zeta|beta")
     has_scale = is_ratio or smaller.op == "div" or (larger.number is None and not _sides(larger))
     return are_given and has_scale and not has(smaller, Tag.OVERLAP, Tag.FIDELITY)
 
@@ -63,7 +64,10 @@ def _sides(term: Term) -> tuple[Term, Term] | None:
     if not (pair := difference(term)):
         return None
     first, second = map(strip_casts, pair)
-    if first.real and has(second, Tag.OVERLAP, Tag.FIDELITY):
+    matrix = traced(second)
+    if first.real and (
+        has(second, Tag.OVERLAP, Tag.FIDELITY) or (matrix and matrix.op in PRODUCTS)
+    ):
         return pair
     starts_well = first.real == 1 or first.op == "square" or _sides(first)
     return pair if starts_well and (second.op == "square" or squared_modulus(second)) else None

@@ -6,10 +6,18 @@ import re
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import contains, difference, is_literal, operand
+from qnumcheck.lint.analysis.algebra import (
+    both_orders,
+    contains,
+    difference,
+    factors,
+    is_literal,
+    operand,
+    squared_modulus,
+)
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has, multiplicands
+from qnumcheck.lint.analysis.tags import has, is_named, multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -26,7 +34,7 @@ def check(term: Term) -> Iterator[Hit]:
     if not (pair := difference(term)):
         return
     second = strip_casts(pair[0])
-    first = operand(strip(pair[1], ("div", "abs", "real")), "square")
+    first = _squared(pair[1])
     if first and _are_running_moments(strip(first, ("abs",)), second):
         yield Hit(term)
         return
@@ -39,15 +47,44 @@ def check(term: Term) -> Iterator[Hit]:
         yield Hit(term, rewrite(term, template, first, x=first.args[0]) if are_means else None)
 
 
+def _squared(term: Term) -> Term | None:
+    """Return ``m`` from ``m**2``, ``abs(m)**2`` or ``n * m**2``."""
+    term = strip(term, ("div", "abs", "real"))
+    squares = [square for _, square in both_orders(term, "mul") if square.op == "square"]
+    return squared_modulus(term) or operand(squares[0] if squares else term, "square")
+
+
 def _are_running_moments(first: Term, second: Term) -> bool:
-    """Recognise ``total / n`` and ``total_sq / n``, whose sums were taken out of sight."""
+    """Recognise a sum and a sum of squares that were taken in a loop, or out of sight."""
     if first.op == second.op == "div" and not same(first.args[1], second.args[1]):
         return False
-    total, squares = (strip(moment, ("div", "cast")) for moment in (first, second))
-    is_mean = first.op == "div" or has(first, Tag.AVERAGE)
-    is_unseen = squares.op in ("attribute", "parameter", "unknown", "carried", "index", "add")
-    is_named = any(re.search(_SQUARES, name) for name in (*squares.names, *second.names))
-    return is_mean and is_unseen and is_named and not same(total, squares)
+    total = strip(first, ("div", "cast"))
+    unseen = ("attribute", "parameter", "unknown", "carried", "index", "add")
+    for squares in factors(strip(second, ("div", "cast"))).variable:
+        if squares.op in unseen and not same(total, squares):
+            if _sums_squares(squares) or _is_named_as_square_of(squares, total):
+                return True
+            is_mean = first.op == "div" or has(first, Tag.AVERAGE)
+            if is_mean and (is_named(squares, _SQUARES) or is_named(second, _SQUARES)):
+                return True
+    return False
+
+
+def _sums_squares(total: Term) -> bool:
+    """Recognise a variable or an attribute that grows by ``+= x**2``."""
+    if total.op == "attribute":
+        grows = rf"\.{total.text} \+= (.+ ?\*\* ?2|(\w+) ?\* ?\2)$"
+        return bool(re.search(grows, total.scope.module.text, re.M))
+    return any(a.op == "carried" and b.op == "square" for a, b in both_orders(total, "add"))
+
+
+def _is_named_as_square_of(squares: Term, total: Term) -> bool:
+    """Recognise ``total_sq`` beside ``total``, and ``m2`` beside ``m1``."""
+    stems = {re.sub(r"_?(sq|sqr|squared?|squares)$", "", name) for name in squares.names}
+    stems |= {
+        name[:-1] + "1" for name in squares.names if re.fullmatch("(m|mu|s|sum|moment)_?2", name)
+    }
+    return not stems.difference(squares.names).isdisjoint(total.names)
 
 
 def _are_plain_means(first: Term, second: Term) -> bool:

@@ -6,21 +6,23 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, both_orders, factors
+from qnumcheck.lint.analysis.algebra import addends, factors
 from qnumcheck.lint.analysis.dtypes import is_integer
-from qnumcheck.lint.analysis.guards import is_nonzero
+from qnumcheck.lint.analysis.guards import is_nan_handled, is_nonzero
 from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.analysis.tags import multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, same, strip_casts
+from qnumcheck.lint.terms import Term, same, strip_casts
 
 HAZARD = HAZARDS["x-log-x"]
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    for weight, logged in both_orders(term, term.op):
+    operands = multiplicands(term) if term.op == "einsum" else term.args
+    for weight, logged in itertools.permutations(operands[:2], 2):
         for p, log in itertools.product(factors(weight).variable, _logs(logged)):
             if _is_log_of(strip_casts(log), p) and not _is_safe(p, strip_casts(log), term):
                 is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
@@ -46,18 +48,15 @@ def _is_log_of(log: Term, p: Term) -> bool:
 
 
 def _is_safe(p: Term, log: Term, product: Term) -> bool:
-    uses = consumers(product, through=lambda use: use.op in ("neg", "mul", "div"))
-    if uses and all(use.op in ("nansum", "nan_to_num") for use in uses):
-        return True
     is_masked = log.option("where") is not None or is_nonzero(p, product)
-    return is_masked or is_integer(p)
+    return is_masked or is_integer(p) or is_nan_handled(product)
 
 
 RULE = Rule(
     hazard=HAZARD,
     reason=__doc__,
     check=check,
-    on=("mul", "dot", "matmul", "inner", "vdot"),
+    on=("mul", "dot", "matmul", "inner", "vdot", "einsum"),
     fix="unsafe",
     bad="""
         from scipy.special import xlogy

@@ -101,7 +101,7 @@ _ROWS = (
     ),
     Hazard(
         "setting-assigned",
-        "This assignment sets nothing: the library never reads the attribute, or loses a function.",
+        "This sets nothing: the library never reads the attribute, or the context is not entered.",
         "Call jax.config.update(name, value), or torch's own set_ function.",
         "QNC108",
     ),
@@ -220,6 +220,12 @@ _ROWS = (
         "QNC310",
     ),
     Hazard(
+        "clamped-divisor",
+        "The clamp lets this divisor be exactly 0, and the quotient is then NaN or infinite.",
+        "Treat the limit as a case of its own, or clamp short of it.",
+        "QNC311",
+    ),
+    Hazard(
         "single-where",
         "The branch that where() discards is still differentiated, so the gradient is NaN at "
         "the very point that the test guards.",
@@ -279,6 +285,12 @@ _ROWS = (
         "This value is rounded, so it can differ from the exact one in its last bit.",
         "Compare with an explicit tolerance.",
         "QNC504",
+    ),
+    Hazard(
+        "exact-total",
+        "Rounding can take a sum of probabilities just past 1, so valid ones fail this test.",
+        "Allow a tolerance, such as 1e-12.",
+        "QNC505",
     ),
     Hazard(
         "exp-minus-one",

@@ -50,8 +50,13 @@ def check(module: Module, scopes: Sequence[Scope], rules: Sequence[Rule]) -> lis
 
 
 def _in_own_file(match: _Match) -> _Match | None:
-    """Move a match in an imported helper to its call, unless the helper has the finding itself."""
-    if not match.term.scope.module.is_imported:
+    """Move a match in a wrapper or imported helper to its call, unless the helper has it too."""
+    scope = match.term.scope
+    is_wrapper = match.term in scope.returns and _takes_only_arguments(match.term)
+    if is_wrapper and scope.call and scope.function and not scope.module.is_imported:
+        is_its_own = _holds(scope.module.read(scope.function), match)
+        return None if is_its_own else match._replace(hit=Hit(scope.call))
+    if not scope.module.is_imported:
         return match
     term = match.term if match.term.scope.caller else match.anchor
     while term.scope.module.is_imported:
@@ -60,6 +65,10 @@ def _in_own_file(match: _Match) -> _Match | None:
             return None
         term = scope.call
     return match._replace(hit=replace(match.hit, term=term, fix=None))
+
+
+def _takes_only_arguments(term: Term) -> bool:
+    return all(arg.origin.scope is not term.scope for arg in term.args)
 
 
 def _holds(scope: Scope, match: _Match) -> bool:

@@ -2,6 +2,9 @@
 
 import pytest
 
+from qnumcheck.lint import lint_paths
+from qnumcheck.rules import RULES
+
 TEST = "def test_rise():\n    assert rise(2) > 0\n"
 
 
@@ -34,3 +37,29 @@ def test_a_script_that_tests_a_model_is_no_file_of_tests(lint):
 def test_a_docstring_can_say_that_users_differentiate_a_function(docstring, codes, lint):
     code = f'def size(v):\n    "{docstring}"\n    return jnp.sqrt(jnp.sum(v**2))\n'
     assert [finding.code for finding in lint(code)] == codes
+
+
+RISE = "def rise(t):\n    return 1 - np.exp(-t)\n"
+
+
+@pytest.mark.parametrize(("argument", "count"), [("0.5", 0), ("1e-9 * wait", 1)])
+def test_a_scripts_helper_is_judged_by_its_calls(argument, count, lint):
+    assert len(lint(f"{RISE}y = rise({argument})\n")) == count
+
+
+def test_a_finding_in_a_mere_wrapper_is_shown_at_the_call(lint):
+    code = "def root(x):\n    return np.sqrt(x)\ny = root(np.linalg.eigvalsh(m))\n"
+    assert [(finding.code, finding.line) for finding in lint(code)] == [("QNC302", 3)]
+
+
+def test_a_helpers_default_tolerance_is_not_reported_at_its_calls(tmp_path):
+    (tmp_path / "a.py").write_text(
+        "def agree(a, b, t=1e-9):\n    return np.allclose(a, b, atol=t)\n"
+    )
+    (tmp_path / "b.py").write_text("from a import agree\nagree(x, y)\n")
+    assert lint_paths([tmp_path], RULES).ok
+
+
+@pytest.mark.parametrize(("spec", "count"), [(".3f", 0), (".1%", 0), (".3e", 1)])
+def test_a_result_that_is_only_shown_to_a_few_decimals_is_spared(spec, count, lint):
+    assert len(lint(f'print(f"{{1 - np.exp(x):{spec}}}")\n')) == count

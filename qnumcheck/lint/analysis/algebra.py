@@ -1,6 +1,7 @@
 """The shape of a formula, whatever the order of its operands and the wrappers around them."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -80,6 +81,20 @@ def gap_to_one(term: Term) -> GapToOne | None:
         return GapToOne(value, one_first=True)
     pair = difference(term)
     return GapToOne(pair[0], one_first=False) if pair and strip_casts(pair[1]).real == 1 else None
+
+
+def scaled_gap(term: Term) -> Term | None:
+    """Return ``x`` from ``c - c * x`` or ``c * x - c``."""
+    pair = difference(term) or ()
+    for scale, scaled in (pair, pair[::-1]) if pair else ():
+        above, below = factors(scaled)
+        for x in above:
+            rest = [factor for factor in above if factor is not x]
+            if len(rest) == 1 and not below and same(rest[0], scale):
+                return x
+            if not rest and len(below) == 1 and (scale.number or 0) * (below[0].number or 0) == 1:
+                return x
+    return None
 
 
 def addends(term: Term) -> list[tuple[int, Term]]:
@@ -172,6 +187,16 @@ def fractional_power(term: Term) -> Term | None:
     return base if is_quotient else None
 
 
+def traced(term: Term) -> Term | None:
+    """Return ``m`` from ``trace(m)``, ``diag(m).sum()`` or ``einsum("ii", m)``."""
+    term = strip(term, ("cast", "copy", "real"))
+    if term.op == "sum":
+        return operand(strip(term.args[0], ("real",)), "diag", "diagonal")
+    if term.op == "einsum" and re.fullmatch(r"(\w)\1(->)?", term.args[0].text):
+        return term.args[-1]
+    return operand(term, "trace")
+
+
 def first_formed(term: Term, test: Callable[[Term], object]) -> bool:
     """Tell whether a product passes a test that neither of its operands passes alone."""
     return bool(test(term)) and not any(map(test, term.args))
@@ -203,7 +228,7 @@ def is_on_grid(term: Term) -> bool:
     """Recognise a value such as ``2 * k / n - 1``, made by arithmetic from a counter."""
     arithmetic = ("add", "sub", "mul", "div", "neg", "cast", "index")
     ends = [p for p in parts(term, lambda p: p.op in arithmetic) if p.op not in arithmetic]
-    counts = any(end.op == "arange" or end.text in ("range", "count") for end in ends)
+    counts = any(end.op in ("arange", "linspace") or end.text in ("range", "count") for end in ends)
     is_computed = any(end.op in (*PRODUCTS, *ELEMENTARY, "abs", "vdot") for end in ends)
     return counts and not is_computed
 

@@ -15,7 +15,10 @@ _ENDS_SEARCH = frozenset(
     | {"pure_callback", "io_callback", "callback", "defjvp", "defvjp"}
 )
 _WRAPPERS = frozenset({"jit", "vmap", "pmap", "partial", "Partial", "checkpoint", "remat"})
-_INVITATION = re.compile(r"(?i)\bdifferentiable\b|jax\.(value_and_)?grad|autodiff")
+_INVITATION = re.compile(
+    r"(?i)\bdifferentiable\b|jax\.(value_and_)?grad|autodiff|automatic differentiation"
+    r"|\b(to|under|with) `*grad\b|\btakes? (the )?gradients? of (this|it)"
+)
 _WARNING = re.compile(r"(?i)\b(not|non|no|never)\b[^.]{0,40}(differentiable|grad|autodiff)")
 _VARIABLES = frozenset({"parameter", "self", "unknown", "call", "carried", "attribute", "random"})
 
@@ -41,10 +44,14 @@ def derivative_order(term: Term) -> int:
 
 
 def _is_offered_for_autodiff(scope: Scope) -> bool:
-    """Tell whether a function's docstring invites its users to differentiate it."""
+    """Recognise a torch module's ``forward``, and a docstring that invites differentiation."""
     if "offered" not in scope.facts:
         text = scope.function.piece.docstring if scope.function and scope.function.piece else ""
-        scope.facts["offered"] = bool(_INVITATION.search(text)) and not _WARNING.search(text)
+        is_forward = scope.name.endswith(".forward") and any(
+            base.text.endswith("nn.Module") for base in scope.module.bases(scope.parent or scope)
+        )
+        is_invited = is_forward or bool(_INVITATION.search(text))
+        scope.facts["offered"] = is_invited and not _WARNING.search(text)
     return bool(scope.facts["offered"])
 
 

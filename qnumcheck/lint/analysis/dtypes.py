@@ -20,8 +20,8 @@ from qnumcheck.lint.reading.operations import (
 )
 from qnumcheck.lint.terms import Term, fact
 
-_COUNTS = ("range", "shape", "size", "ndim", "comb", "count")
-_COMPLEX_CALLS = (".fft", ".ifft", "random_unitary", "unitary_group.rvs")
+_COUNTS = ("range", "shape", "size", "ndim", "comb", "count", "count_nonzero", "numel")
+_COMPLEX_CALLS = (".fft", ".ifft", "numpy.roots", "random_unitary", "unitary_group.rvs")
 
 
 def is_half(number_format: Format | None) -> bool:
@@ -104,6 +104,8 @@ def is_complex(term: Term) -> bool:
         return True
     if asked := asked_dtype(term):
         return asked.kind == "complex"
+    if returned := results(term):
+        return all(map(is_complex, returned))
     if term.op in _REAL_RESULT:
         return False
     if term.op == "call" and term.callee and term.callee.text.endswith(_COMPLEX_CALLS):

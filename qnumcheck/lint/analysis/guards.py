@@ -21,12 +21,13 @@ from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
+from qnumcheck.lint.terms import Condition, Term, consumers, same, strip, strip_casts
 
 _SLIGHT = 1e-9
 _DEEPEST = 6
 # The tests whose parts all share their outcome, if that is true and if it is false.
 _SPLITS = {True: ("and", "all", "cast", "each"), False: ("or", "any", "cast", "each")}
+_SELECTORS = ("where", "nonzero", "flatnonzero", "argwhere")
 _KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
 
 
@@ -74,7 +75,7 @@ def is_nonzero(term: Term, at: Term) -> bool:
     while term.op in REARRANGING or term.op == "cast":
         if term.op == "index":
             mask = term.args[1]
-            if mask.op == "call" and mask.text in ("nonzero", "flatnonzero", "where"):
+            if mask.op == "call" and mask.text in _SELECTORS:
                 return True
             known.append((mask, True))
         if any(_rules_out_zero(term, *fact) for fact in _facts(known)):
@@ -102,9 +103,18 @@ def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
     )
 
 
+def is_nan_handled(term: Term) -> bool:
+    """Tell whether a result only goes where its NaNs are looked for, dropped or replaced."""
+    uses = consumers(term, through=lambda use: use.op in ("neg", "mul", "div", "cast"))
+    is_tested = any(use.text in ("isnan", "isfinite") for use in uses)
+    return is_tested or (bool(uses) and all(use.op in ("nansum", "nan_to_num") for use in uses))
+
+
 def conditions(term: Term) -> list[Condition]:
     """Return the tests that hold for an operation, or for those of its results that are kept."""
     known = list(term.place.conditions)
+    if mask := term.option("where"):
+        known.append((mask, True))
     for _ in range(_DEEPEST):
         if len(term.uses) != 1:
             break
@@ -128,8 +138,10 @@ def _facts(known: Sequence[Condition]) -> Iterator[Condition]:
         test, truth = pending.pop()
         if test.op == "not":
             pending.append((test.args[0], not truth))
-        elif (test.op, test.text) == ("call", "where") or test.op in _SPLITS[truth]:
+        elif (test.op == "call" and test.text in _SELECTORS) or test.op in _SPLITS[truth]:
             pending += ((arg, truth) for arg in test.args)
+        elif test.op == "index" and test.args[0].text in _SELECTORS:
+            pending.append((test.args[0], truth))
         else:
             yield test, truth
 
@@ -167,13 +179,21 @@ def _bounds(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
     found = _computed(term, known, depth - 1)
     for low, high, strictly in _orders(known):
         margin = _SLIGHT if strictly else 0
-        if same(strip(high, ("amin", "real")), term):
+        if same(_whole_if_least(high), term):
             found = found.within(Bounds(low=_floor(low, 1) + margin))
         if same(strip(low, ("amax", "real")), term):
             found = found.within(Bounds(high=_ceiling(high, 1) - margin))
         elif (size := strip(low, ("amax",))).op in ("abs", "square") and same(size.args[0], term):
             found = found.within(Bounds(-_ceiling(high, 1) + margin, _ceiling(high, 1) - margin))
     return found
+
+
+def _whole_if_least(term: Term) -> Term:
+    """Return ``x`` from ``min(x)``, and from ``x[0]`` where a solver has sorted it."""
+    is_first = term.op == "index" and term.args[1].number == 0
+    if is_first and strip(term.args[0], ("index",)).op in ("eigh", "eigvalsh"):
+        return term if term.args[0].op == "eigh" else term.args[0]
+    return strip(term, ("amin", "real"))
 
 
 def _floor(limit: Term, depth: int) -> float:
@@ -257,12 +277,16 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return _hull(*map(of, args[:2])) if len(args) > 1 else Bounds(0, of(args[0]).high)
     if any(_is_sign_of(sign, x) for sign, x in both_orders(term, "mul")):
         return Bounds(low=0)
+    if op == "call" and term.text == "copysign" and len(args) == 2 and of(args[1]).low >= 0:
+        return Bounds(low=0)
     if op in ("sigmoid", "softmax"):
         return Bounds(0, 1)
     if op == "sum":
         return Bounds(low=low) if (low := of(args[0]).low) >= 0 else Bounds()
     if op == "neg":
         return _arithmetic("sub", Bounds(0, 0), of(args[0]))
+    if op == "sub" and any(same(a, args[0]) and same(b, args[1]) for a, b, _ in _orders(known)):
+        return Bounds(high=0)
     if op in ("add", "sub", "mul", "div"):
         return _arithmetic(op, *map(of, args))
     return Bounds(_SLIGHT, 1e-3) if is_offset(term) else Bounds()
@@ -271,7 +295,7 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
 def _is_sign_of(sign: Term, x: Term) -> bool:
     """Recognise ``sign(x)``, ``1 - 2 * signbit(x)`` and ``where(x < 0, -1, 1)``."""
     if sign.op == "sign":
-        return same(sign.args[0], x)
+        return same(strip(sign.args[0], ("real",)), x)
     if sign.op == "where":
         test, *arms = sign.args
         is_order = test.op in ("less", "less_equal") and {arm.real for arm in arms} == {1, -1}

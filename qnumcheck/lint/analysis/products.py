@@ -4,14 +4,17 @@ from qnumcheck.core.formats import FLOAT64
 from qnumcheck.lint.analysis.dtypes import ambient_library, precision
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.switches import enclosing_precision
-from qnumcheck.lint.analysis.tags import has, multiplicands, rank
+from qnumcheck.lint.analysis.tags import adjoint_of, has, multiplicands, rank
 from qnumcheck.lint.reading.operations import PRODUCTS
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, same
 
 
 def quantum_product_library(term: Term) -> str:
     """Return ``jax`` or ``torch`` for a product on gates or states that is not in double."""
-    if term.op not in PRODUCTS or not any(has(m, Tag.GATE, Tag.STATE) for m in multiplicands(term)):
+    if term.op not in PRODUCTS:
+        return ""
+    operands = multiplicands(term)
+    if not any(has(m, Tag.GATE, Tag.STATE) for m in operands) and not _is_sandwich(operands):
         return ""
     owner = ambient_library(term)
     held = precision(term)
@@ -21,6 +24,12 @@ def quantum_product_library(term: Term) -> str:
     if held is FLOAT64 and (owner != "jax" or term.scope.module.project.x64 or _asks_double(term)):
         return ""
     return owner if owner in ("jax", "torch") else ""
+
+
+def _is_sandwich(operands: list[Term]) -> bool:
+    """Recognise ``a @ b @ a†``, whatever the names."""
+    inner = adjoint_of(operands[-1]) if len(operands) > 2 else None
+    return inner is not None and same(operands[0], inner)
 
 
 def _asks_double(term: Term) -> bool:
@@ -46,7 +55,7 @@ def is_matrix_matrix(product: Term) -> bool:
     if product.op == "einsum" and product.args[0].op == "literal":
         return _contracts_matrices(product.args[0].text)
     operands = multiplicands(product) if product.op in ("einsum", "multi_dot") else product.args
-    is_mixed = any(has(operand, Tag.DENSITY) for operand in operands)
+    is_mixed = any(has(m, Tag.DENSITY) for m in operands) or _is_sandwich(multiplicands(product))
     # What multiplies a density matrix is an operator, unless it is known to be a vector.
     return sum((rank(operand) or 2 * is_mixed) >= 2 for operand in operands) >= 2
 

@@ -5,9 +5,16 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
-from qnumcheck.lint.analysis.algebra import REARRANGING, addends, factors, gap_to_one, strip_views
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    addends,
+    factors,
+    gap_to_one,
+    one_minus,
+    strip_views,
+)
 from qnumcheck.lint.analysis.closeness import is_test_data
-from qnumcheck.lint.analysis.dtypes import asked_dtype
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_integer
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.reading.operations import ELEMENTARY, PRODUCTS, ROUNDINGS
 from qnumcheck.lint.terms import Term, consumers, parts, same
@@ -18,27 +25,50 @@ T = TypeVar("T")
 _MODERATE = 0.01
 _LINEAR = REARRANGING | {"mul", "neg", "cast", "real", "sum", "mean", "outer", "kron", *PRODUCTS}
 _ARITHMETIC = _LINEAR | {"add", "sub", "div", "square", "pow", "sequence", *ELEMENTARY}
+_DRAWING = re.compile(
+    r"(?i)(^|[/._])(plot(s|ting|ter)?|draw(er|ing)|visuali[sz]\w*|ui|progress)([/._]|$)"
+)
 _PLOTS = ("plot", "scatter", "errorbar", "fill_between", "bar", "imshow", "plot_surface")
 
 
 def is_in_tests(term: Term) -> bool:
-    """Tell whether a term is in a file of tests: one with test functions, and assertions."""
+    """Recognise a file in a folder of tests, and one with test functions and assertions."""
     top = term.scope.host.module.top
     if "tests" not in top.facts:
         named = any(re.search(r"(^|\.)test[_A-Z]", function.name) for function in top.functions)
-        top.facts["tests"] = named and "assert" in top.module.text
+        is_placed = re.search(r"/(tests?/|conftest\.py$)", top.module.file.key)
+        top.facts["tests"] = bool(is_placed) or (named and "assert" in top.module.text)
     return bool(top.facts["tests"])
 
 
+def is_in_drawing(term: Term) -> bool:
+    """Recognise a function, class or file whose name says that it draws."""
+    host = term.scope.host
+    return bool(_DRAWING.search(f"{host.module.file.key.partition('/')[2]}/{host.name}"))
+
+
 def outside_tests(check: Callable[[Term], Iterator[T]]) -> Callable[[Term], Iterator[T]]:
-    """Spare a test's formulas. Its inputs are fixed, so it would show a loss that mattered."""
+    """Spare a test's formulas. Its inputs are fixed, so it would show a loss that mattered.
+
+    A drawing needs few digits. A script's helper is judged by the script's own calls of it.
+    """
 
     @wraps(check)
     def spared(term: Term) -> Iterator[T]:
-        if not is_in_tests(term):
-            yield from (hit for hit in check(term) if not is_test_data(term))
+        hits = list(check(term))
+        if hits and not (is_in_tests(term) or is_test_data(term) or is_in_drawing(term)):
+            calls = _as_its_script_calls_it(term)
+            if not calls or any(any(check(twin)) for twin in calls):
+                yield from hits
 
     return spared
+
+
+def _as_its_script_calls_it(term: Term) -> list[Term]:
+    module = term.scope.module
+    if module.file.package or term.scope.caller or not term.scope.function:
+        return []
+    return [twin for twin in module.top.terms if twin.node is term.node and twin.op == term.op]
 
 
 def is_fixed(term: Term) -> bool:
@@ -71,7 +101,7 @@ def is_absorbed(small: Term) -> bool:
     def passes(use: Term) -> bool:
         if use.op in ("add", "sub"):
             return not joins_large_term(use)
-        return use.op in _LINEAR or (use.op == "div" and use.args[1].number is not None)
+        return use.op in (*_LINEAR, "abs") or (use.op == "div" and use.args[1].number is not None)
 
     def joins_large_term(total: Term) -> bool:
         own = {part.origin for _, part in addends(small)}
@@ -80,15 +110,29 @@ def is_absorbed(small: Term) -> bool:
         scales = [arg for use in small.uses if use.op == "mul" for arg in use.args]
         ends = [end for scale in scales if scale.op == "sub" for end in scale.args]
         ends = [end for end in ends if end.origin not in own]
-        return any(_is_of_order_one(p) or any(same(p, end) for end in ends) for p in others)
+        weights = (one_minus(f) for side in total.args for f in factors(side).above)
+        is_blend = any(weight and weight.origin is small.origin for weight in weights)
+        return is_blend or any(
+            _is_of_order_one(p) or any(same(p, end) for end in ends) for p in others
+        )
 
     uses = consumers(small, through=passes)
     return bool(uses) and all(
-        (use.op in ("exp", "expm") and not any(map(gap_to_one, use.uses)))
-        or (use.op == "call" and use.text in _PLOTS)
+        (use.op in ("exp", "expm", "cos") and not any(map(gap_to_one, use.uses)))
+        or _needs_few_digits(use)
         or (use.op in ("add", "sub") and joins_large_term(use))
         for use in uses
     )
+
+
+def _needs_few_digits(use: Term) -> bool:
+    """Recognise a plot, a few decimals, a random draw's threshold, and a coarse limit."""
+    if use.op in ("less", "less_equal"):
+        return any(side.op == "random" or abs(side.real or 0) >= _MODERATE for side in use.args)
+    if use.op == "other" and type(use.node).__name__ == "FormattedString":
+        specs = re.findall(r"\{[^{}]*?(:[^{}:]*)?\}", use.scope.text_of(use.node))
+        return any(specs) and all(re.search(r"\.[0-6][f%]", spec) for spec in specs if spec)
+    return use.op in ROUNDINGS or (use.op == "call" and use.text in _PLOTS)
 
 
 def _holds(term: Term, inner: Term) -> bool:
@@ -100,7 +144,8 @@ def _is_of_order_one(term: Term) -> bool:
     if term.number is not None:
         return abs(term.number) >= _MODERATE
     found = [strip_views(factor) for factor in factors(strip_views(term)).variable]
-    return any(factor.op in ("eye", "ones", "cos", "sin", "exp", "len") for factor in found)
+    is_count = len(found) == 1 and is_integer(found[0])
+    return is_count or any(f.op in ("eye", "ones", "cos", "sin", "exp", "len") for f in found)
 
 
 def is_made_whole(term: Term) -> bool:

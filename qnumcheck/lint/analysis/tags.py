@@ -1,5 +1,7 @@
 """What a value stands for. The operation that produced it decides; failing that, its name."""
 
+import re
+
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     addends,
@@ -14,7 +16,7 @@ from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
-from qnumcheck.lint.terms import Term, fact, same, strip
+from qnumcheck.lint.terms import Term, fact, same, strip, strip_casts
 
 _NOTHING: frozenset[Tag] = frozenset()
 _KEEPING = REARRANGING | {"cast", "stored", "carried", "conj", "adjoint"}
@@ -26,6 +28,13 @@ _MATRICES = frozenset({Tag.GATE, Tag.DENSITY, Tag.HERMITIAN, Tag.COVARIANCE})
 def has(term: Term, *wanted: Tag) -> bool:
     """Tell whether a value has any of these tags."""
     return not tags(term).isdisjoint(wanted)
+
+
+def is_named(term: Term, pattern: str) -> bool:
+    """Tell whether a value, or what it is cast from, has a name in which a pattern occurs."""
+    inner = strip_casts(term)
+    called = [inner.text] if inner.op == "call" else []
+    return any(re.search(pattern, name) for name in (*term.names, *inner.names, *called))
 
 
 @fact
@@ -144,9 +153,9 @@ def _is_overlap(term: Term) -> bool:
         product = factors(strip(term.args[0], ("each",))).above
         return len(product) > 1 and any(map(_conjugated, product))
     if term.op == "trace":
-        return strip_views(term.args[0]).op in PRODUCTS and any(
-            map(_conjugated, multiplicands(strip_views(term.args[0])))
-        )
+        operands = multiplicands(strip_views(term.args[0]))
+        are_states = len(operands) == 2 and all(has(each, Tag.DENSITY) for each in operands)
+        return are_states or (len(operands) > 1 and any(map(_conjugated, operands)))
     if term.op not in ("matmul", "dot", "inner", "einsum", "tensordot") or rank(term):
         return False
     operands = multiplicands(term) if term.op != "inner" else term.args
