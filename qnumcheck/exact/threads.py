@@ -4,34 +4,19 @@ On products that fit the cache, threads gain little, and when the cores are busy
 pytest-xdist) they spin while waiting for each other: the oracle then runs 20 times slower.
 """
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-# The setting belongs to the process, so the first thread in sets it and the last one out undoes it.
-_lock = threading.Lock()
-_limit = ExitStack()
-_users = 0
+from qnumcheck.core.patching import SharedPatch
+
+_LIMIT = SharedPatch()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_libraries().limit(limits=1))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+def one_blas_thread() -> AbstractContextManager[None]:
+    return _LIMIT.held(lambda undo: undo.enter_context(_libraries().limit(limits=1)))
 
 
 @cache

@@ -8,7 +8,6 @@ applied from a stand-in frame at that place. Whatever reads the stack then finds
 import ast
 import inspect
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -17,6 +16,7 @@ from traceback import walk_stack
 from typing import Any
 
 from qnumcheck.core.frames import Frame, frame_at, is_user_file
+from qnumcheck.core.patching import SharedPatch, wrap_attribute
 
 # An attribute, so that PennyLane's copies of a gate have it too.
 _LINE = "_qnumcheck_line"
@@ -31,8 +31,7 @@ _WORKERS = {
 }
 
 _marked: ContextVar[list[Any] | None] = ContextVar("marked", default=None)
-_lock, _patches = threading.Lock(), ExitStack()
-_open_blocks: set[object] = set()
+_PATCHES = SharedPatch()
 
 
 @contextmanager
@@ -42,36 +41,23 @@ def gate_lines() -> Iterator[bool]:
         yield False
         return
     marked: list[Any] = []
-    token, block = _marked.set(marked), object()
+    token = _marked.set(marked)
     try:
-        with _lock:
-            if not _open_blocks:
-                _patch()
-            _open_blocks.add(block)
-        yield True
+        with _PATCHES.held(_patch):
+            yield True
     finally:
         _marked.reset(token)
         for gate in marked:
             vars(gate).pop(_LINE, None)
-        with _lock:
-            _open_blocks.discard(block)
-            if not _open_blocks:
-                _patches.close()
 
 
-def _patch() -> None:
+def _patch(undo: ExitStack) -> None:
     manager = sys.modules["pennylane.queuing"].QueuingManager
-    _replace(manager, "append", lambda append: classmethod(_marking(append.__func__)))
+    wrap_attribute(undo, manager, "append", lambda append: classmethod(_marking(append.__func__)))
     for module, names in _WORKERS.items():
         for name in names:
             if hasattr(sys.modules.get(module), name):
-                _replace(sys.modules[module], name, _from_its_line)
-
-
-def _replace(owner: object, name: str, wrap: Callable[[Any], Any]) -> None:
-    original = vars(owner)[name]
-    _patches.callback(setattr, owner, name, original)
-    setattr(owner, name, wrap(original))
+                wrap_attribute(undo, sys.modules[module], name, _from_its_line)
 
 
 def _marking(append: Callable[..., None]) -> Callable[..., None]:

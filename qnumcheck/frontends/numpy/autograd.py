@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.patching import wrap_attribute
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.jax.derivatives import float_leaves
 from qnumcheck.frontends.numpy.tracked import TrackedArray, thread, tracked_class
@@ -28,11 +29,9 @@ def admit_tracked_values(undo: ExitStack) -> None:
             table[tracked_class(kind)] = table[kind]
             undo.callback(table.pop, tracked_class(kind), None)
     for node in (extend.JVPNode, extend.VJPNode):
-        undo.callback(setattr, node, "__init__", node.__init__)
-        node.__init__ = _noting_rules(node.__init__)
+        wrap_attribute(undo, node, "__init__", _noting_rules)
     if tensor:
-        undo.callback(setattr, tensor, "__array_ufunc__", tensor.__array_ufunc__)
-        tensor.__array_ufunc__ = _yielding(tensor.__array_ufunc__)
+        wrap_attribute(undo, tensor, "__array_ufunc__", _yielding)
 
 
 def _noting_rules(own: Callable[..., None]) -> Callable[..., None]:

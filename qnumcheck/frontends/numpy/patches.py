@@ -5,7 +5,6 @@ In a thread that is not recording, a stand-in only calls its function.
 """
 
 import pkgutil
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -14,16 +13,14 @@ from typing import Any
 import numpy as np
 import wrapt
 
+from qnumcheck.core.patching import SharedPatch
 from qnumcheck.frontends.numpy import autograd
 from qnumcheck.frontends.numpy.routes import Route
 from qnumcheck.frontends.numpy.tracked import NUMBERS, observed, thread, tracked
 from qnumcheck.frontends.numpy.values import is_worth_tracking
 from qnumcheck.frontends.variables import swap, variables
 
-# The patches belong to the process, so the last thread out undoes them.
-_lock = threading.Lock()
-_undo = ExitStack()
-_users = 0
+_PATCHES = SharedPatch()
 
 
 class _StandIn(wrapt.CallableObjectProxy):  # type: ignore[type-arg]
@@ -55,7 +52,6 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
     Its constant arrays become tracked views, for the sake of methods such as ``dot`` and ``copy``.
     Yield a function that gives the stand-in for anything that has one.
     """
-    global _users
     reached = list(variables(function))
     pairs = [(each, _StandIn(each, route)) for each, route in routes.items() if route.is_patched]
     pairs += [(x, tracked(x)) for x in reached if type(x) is np.ndarray and is_worth_tracking(x)]
@@ -66,19 +62,14 @@ def patched(routes: Mapping[Any, Route], function: object) -> Iterator[Callable[
             return partial(stand_in(x.func), *x.args, **x.keywords)
         return stand_ins.get(id(x), x)
 
-    with _lock:
-        _users += 1
-    try:
-        with _lock:
-            # A module that is imported meanwhile takes stand-ins, so all are searched afresh.
-            _undo.callback(
-                lambda: swap({id(new): old for old, new in pairs}, [*reached, *autograd.keepers()])
-            )
-            swap(stand_ins, [*reached, *autograd.keepers()])
-            autograd.admit_tracked_values(_undo)
+    def put(replacements: Mapping[int, Any]) -> None:
+        # A module that is imported meanwhile takes stand-ins, so all are searched afresh.
+        swap(replacements, [*reached, *autograd.keepers()])
+
+    def patch(undo: ExitStack) -> None:
+        undo.callback(put, {id(new): old for old, new in pairs})
+        put(stand_ins)
+        autograd.admit_tracked_values(undo)
+
+    with _PATCHES.held(patch, always=True):
         yield stand_in
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _undo.close()
