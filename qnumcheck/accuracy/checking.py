@@ -27,8 +27,9 @@ from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
-from qnumcheck.frontends.jax.tracing import name_of, refuse_bad_call
+from qnumcheck.frontends.refusals import refuse_bad_call
 from qnumcheck.frontends.selection import front_end_for
+from qnumcheck.frontends.variables import name_of
 from qnumcheck.meter import PATIENCE, meter
 from qnumcheck.program.types import is_float
 from qnumcheck.search import chosen_seed, effort

@@ -16,7 +16,7 @@ from qnumcheck.exact.multiprecision import MpmathEngine, Stored
 from qnumcheck.exact.precision import bits_for
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
-from qnumcheck.frontends.jax.tracing import refuse_bad_call
+from qnumcheck.frontends.refusals import refuse_bad_call
 from qnumcheck.frontends.selection import front_end_for
 from qnumcheck.program.types import is_float
 

@@ -14,7 +14,8 @@ from qnumcheck.accuracy.diagnosis import STABLE
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core import progress
 from qnumcheck.core.formats import format_of
-from qnumcheck.program.types import is_float
+from qnumcheck.frontends.pytrees import with_leaves
+from qnumcheck.program.types import is_inexact
 from qnumcheck.search import search
 
 Arguments = tuple[Any, ...]
@@ -62,7 +63,7 @@ def worst_input(
     seed: int,
 ) -> WorstInput:
     """Draw from the strategies among the arguments, wherever in a pytree they are."""
-    leaves, structure = jax.tree.flatten(arguments)
+    leaves = jax.tree.leaves(arguments)
     strategies = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, st.SearchStrategy)}
     found = WorstInput()
 
@@ -71,10 +72,8 @@ def worst_input(
         progress.heading(
             f"example {number} of {examples}: " if number <= examples else "shrinking: "
         )
-        given = jax.tree.unflatten(structure, map(drawn.get, range(len(leaves)), leaves))
-        floats = [
-            x for x in jax.tree.leaves(drawn) if isinstance(x, float | complex) or is_float(x)
-        ]
+        given = with_leaves(arguments, drawn)
+        floats = list(filter(is_inexact, jax.tree.leaves(drawn)))
         # JAX may narrow a double, which the other frameworks take as it is.
         if all(map(_is_ordinary, floats)) and (
             framework_of(given) != "jax" or all(_is_ordinary(jnp.asarray(x)) for x in floats)

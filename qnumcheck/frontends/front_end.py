@@ -4,15 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import jax
-import numpy as np
-
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.program.steps import Step
-from qnumcheck.program.types import is_opaque
 
 
 class CustomRule(NamedTuple):
@@ -85,10 +81,3 @@ class FrontEnd(ABC):
     def custom_rule(self, capture: Capture, step: Step) -> CustomRule | None:
         """Return a step of a captured program, if it has a derivative rule of its own."""
         return None
-
-
-def named_outputs(result: Any) -> dict[str, Array]:
-    """Return a copy of each array or number of a result, under the name that a report gives it."""
-    leaves = jax.tree.leaves_with_path(result)
-    numbers = ((path, x) for path, x in leaves if np.isscalar(x) or not is_opaque(x))
-    return {"result" + jax.tree_util.keystr(path): np.array(x) for path, x in numbers}

@@ -6,7 +6,6 @@ It makes that call inside a JAX trace, where JAX computes nothing, and looks at 
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,6 +18,7 @@ from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.tracing import Tracer
 from qnumcheck.frontends.numpy.front_end import NumpyFrontEnd, copied
 from qnumcheck.frontends.recording.front_end import same_draws
+from qnumcheck.frontends.variables import owner_of
 from qnumcheck.targets import is_emulated, resolve_target
 
 FRAMEWORKS = ("jax", "numpy", "torch")
@@ -70,7 +70,7 @@ def _named(framework: str, function: Callable[..., Any]) -> FrontEnd:
 
 def _chosen(function: Callable[..., Any], arguments: Sequence[Any], prefers_jax: bool) -> FrontEnd:
     leaves = jax.tree.leaves(tuple(arguments))
-    if framework := _framework_of([*_bound(function), *leaves]):
+    if framework := _framework_of([owner_of(function), *leaves]):
         return _named(framework, function)
     own = _own_framework(function, arguments)
     has_arrays = any(isinstance(leaf, np.ndarray | np.generic) for leaf in leaves)
@@ -85,13 +85,6 @@ def _chosen(function: Callable[..., Any], arguments: Sequence[Any], prefers_jax:
         return NumpyFrontEnd(function)
     tracer.notes = [_NOT_OWN] if own else []
     return tracer
-
-
-def _bound(function: Any) -> list[Any]:
-    """Return the function and what it is a method of, either of which may be a torch module."""
-    while isinstance(function, partial):
-        function = function.func
-    return [function, getattr(function, "__self__", None)]
 
 
 def _framework_of(values: Sequence[Any]) -> str | None:

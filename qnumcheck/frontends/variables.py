@@ -4,12 +4,27 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from types import CellType, ModuleType
 from typing import Any
 
 from qnumcheck.core.frames import is_user_file
 
 _MOST_OBJECTS = 500
+
+
+def unbound(function: Any) -> Any:
+    """Return the function inside any ``partial``."""
+    return unbound(function.func) if isinstance(function, partial) else function
+
+
+def name_of(function: Any) -> str:
+    return str(getattr(unbound(function), "__name__", type(unbound(function)).__name__))
+
+
+def owner_of(function: Any) -> Any:
+    """Return what a function is a method of, or else itself. Either may be a torch module."""
+    return getattr(unbound(function), "__self__", unbound(function))
 
 
 def variables(function: object) -> Iterator[Any]:

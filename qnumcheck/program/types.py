@@ -37,5 +37,10 @@ def is_float(value: Any) -> bool:
     return _is_floating(getattr(value, "dtype", None))
 
 
+def is_inexact(value: Any) -> bool:
+    """As ``is_float``, but Python's own numbers count too."""
+    return isinstance(value, float | complex) or is_float(value)
+
+
 def is_opaque(value: Any) -> bool:
     return not isinstance(getattr(value, "dtype", None), np.dtype)

@@ -12,18 +12,8 @@ import jax
 import jax.numpy as jnp
 
 from qnumcheck.exact.engine import Array
-from qnumcheck.program.types import is_float
-
-
-def float_leaves(arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
-    """Name the floating-point leaves of some arguments, by their places among all leaves."""
-    leaves = list(enumerate(jax.tree.leaves_with_path(tuple(arguments))))
-    return {
-        place: f"argument {number + 1}{jax.tree_util.keystr(path[1:])}"
-        for number in argnums
-        for place, (path, leaf) in leaves
-        if path[0].idx == number and _is_inexact(leaf)
-    }
+from qnumcheck.frontends.pytrees import float_leaves, with_leaves
+from qnumcheck.program.types import is_inexact
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +28,13 @@ class Derivative:
     weights: Sequence[Array] | None
 
     def __call__(self, *arguments: Any) -> list[Any]:
-        structure: Any
-        leaves, structure = jax.tree.flatten(arguments)
-        places = list(float_leaves(arguments, self.argnums))
+        leaves, places = jax.tree.leaves(arguments), list(float_leaves(arguments, self.argnums))
         xs = [jnp.asarray(leaves[place]) for place in places]
 
         def parts(values: list[Any]) -> list[list[Any]]:
             given = dict(zip(places, values, strict=True))
-            result = self.function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
-            ys = [jnp.asarray(y) for y in jax.tree.leaves(result) if _is_inexact(y)]
+            result = self.function(*with_leaves(arguments, given))
+            ys = [jnp.asarray(y) for y in jax.tree.leaves(result) if is_inexact(y)]
             if self.weights is None:
                 return list(map(_parts, ys))
             return [[sum((w * y).real.sum() for w, y in zip(self.weights, ys, strict=True))]]
@@ -96,7 +84,3 @@ def _parts(array: Any) -> list[Any]:
 
 def _joined(parts: Sequence[Any]) -> Any:
     return jax.lax.complex(*parts) if len(parts) > 1 else parts[0]
-
-
-def _is_inexact(leaf: Any) -> bool:
-    return isinstance(leaf, float | complex) or is_float(leaf)

@@ -64,10 +64,13 @@ def with_x64(purpose: str) -> Iterator[None]:
 
 def _second_trace(traced: Callable[..., Any], arrays: Sequence[Any]) -> _Groups:
     # A function with dtypes of its own may not trace so. Its constants then count as given.
-    with suppress(Exception), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with with_x64("constants"), jax.disable_jit(False):
-            return _grouped(Conversion().program(jax.make_jaxpr(traced)(*map(_widened, arrays))))
+    with (
+        suppress(Exception),
+        warnings.catch_warnings(action="ignore"),
+        with_x64("constants"),
+        jax.disable_jit(False),
+    ):
+        return _grouped(Conversion().program(jax.make_jaxpr(traced)(*map(_widened, arrays))))
     return {}
 
 

@@ -3,25 +3,26 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from qnumcheck import jax_internals
 from qnumcheck.core.errors import Error, UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
-from qnumcheck.frontends.front_end import Change, CustomRule, FrontEnd, named_outputs
+from qnumcheck.frontends.front_end import Change, CustomRule, FrontEnd
 from qnumcheck.frontends.jax import custom_rules
 from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
-from qnumcheck.frontends.jax.derivatives import Derivative, float_leaves
+from qnumcheck.frontends.jax.derivatives import Derivative
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants, with_x64
 from qnumcheck.frontends.jax.stale_constants import with_fresh_constants
 from qnumcheck.frontends.pennylane import gate_lines
+from qnumcheck.frontends.pytrees import float_leaves, named_leaves, named_outputs, with_leaves
+from qnumcheck.frontends.refusals import refuse_without_floats
+from qnumcheck.frontends.variables import name_of
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
@@ -61,21 +62,18 @@ class Tracer(FrontEnd):
 
     def __call__(self, arguments: Sequence[Any]) -> tuple[JaxCapture, list[Any]]:
         """Return the program for these arguments, and the arrays to run it on."""
-        leaves, structure = jax.tree.flatten(tuple(arguments))
         try:
-            return self._trace(leaves, structure)
+            return self._trace(arguments)
         except Error:
             raise
         except Exception as error:
-            if int not in self._traced_types or not any(isinstance(x, int) for x in leaves):
+            if not any(isinstance(x, int) for x in self._traced(arguments).values()):
                 raise self._refusal(error) from error
         self._traced_types = _NUMBERS
         return self(arguments)
 
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
-        leaves, structure = jax.tree.flatten(tuple(arguments))
-        given: dict[int, Any] = {i: jnp.asarray(x) for i, x in self._traced(leaves).items()}
-        flat, is_wider = self._flat(leaves, structure, list(given)), False
+        (flat, given), is_wider = self._flat(arguments), False
         for place, array in given.items():
             if change and is_float(array):
                 new = change(old := np.asarray(array))
@@ -97,22 +95,19 @@ class Tracer(FrontEnd):
         self, arguments: Sequence[Any], capture: Capture, arrays: Sequence[Any]
     ) -> Mapping[int, Array]:
         """A Python float among the arguments means whatever JAX makes of it."""
-        leaves, structure = jax.tree.flatten(tuple(arguments))
-        given = self._traced(leaves)
         if capture not in self._constants:
-            flat = self._flat(leaves, structure, list(given))
-            values = list(map(jnp.asarray, given.values()))
+            flat, given = self._flat(arguments)
             self._constants[capture] = narrowed_constants(
-                capture.program, self._function, flat, values
+                capture.program, self._function, flat, list(given.values())
             )
-        pairs = zip(given.values(), arrays, strict=True)
+        pairs = zip(self._traced(arguments).values(), arrays, strict=True)
         doubles = {
             id(x): np.asarray(leaf) for leaf, x in pairs if is_double(leaf) and not is_double(x)
         }
         return {**self._constants[capture], **doubles}
 
     def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
-        places = list(self._traced(jax.tree.leaves(tuple(arguments))))
+        places = list(self._traced(arguments))
         return {places.index(i): name for i, name in float_leaves(arguments, argnums).items()}
 
     def derivative(
@@ -131,19 +126,23 @@ class Tracer(FrontEnd):
 
         return CustomRule(Tracer(alone), custom_rules.definition(equation))
 
-    def _traced(self, leaves: list[Any]) -> dict[int, Any]:
+    def _traced(self, arguments: Sequence[Any]) -> dict[int, Any]:
         return {
             place: leaf
-            for place, leaf in enumerate(leaves)
+            for place, leaf in enumerate(jax.tree.leaves(tuple(arguments)))
             if isinstance(leaf, self._traced_types) and not isinstance(leaf, str)
         }
 
-    def _flat(self, leaves: list[Any], structure: Any, places: list[int]) -> Callable[..., Any]:
+    def _flat(self, arguments: Sequence[Any]) -> tuple[Callable[..., Any], dict[int, Any]]:
+        """Return the function as one of its traced leaves alone, and those as JAX's arrays."""
+        arrays = {place: jnp.asarray(leaf) for place, leaf in self._traced(arguments).items()}
+        places = list(arrays)
+
         def flat(*values: Any) -> Any:
             given = dict(zip(places, values, strict=True))
-            return self._function(*structure.unflatten(map(given.get, range(len(leaves)), leaves)))
+            return self._function(*with_leaves(tuple(arguments), given))
 
-        return flat
+        return flat, arrays
 
     def _refusal(self, error: Exception) -> UsageError:
         hint = next(hint for kind, hint in _HINTS.items() if isinstance(error, kind))
@@ -153,9 +152,9 @@ class Tracer(FrontEnd):
             f"Hint: {hint} {_BIND_HINT}"
         )
 
-    def _trace(self, leaves: list[Any], structure: Any) -> tuple[JaxCapture, list[Any]]:
-        arrays = {place: jnp.asarray(leaf) for place, leaf in self._traced(leaves).items()}
-        flat = self._flat(leaves, structure, list(arrays))
+    def _trace(self, arguments: Sequence[Any]) -> tuple[JaxCapture, list[Any]]:
+        leaves, structure = jax.tree.flatten(tuple(arguments))
+        flat, arrays = self._flat(arguments)
         kinds = (jax.typeof(arrays[i]) if i in arrays else _Same(x) for i, x in enumerate(leaves))
         key = (structure, jax.config.values["jax_default_matmul_precision"], *kinds)
         if key not in self._known:
@@ -181,11 +180,8 @@ class _Same:
 
 
 def _captured(jaxpr: Any, shapes: Any) -> JaxCapture:
-    leaves, structure = jax.tree.flatten_with_path(shapes)
-    if not any(is_float(aval) and aval.size for aval in jaxpr.out_avals):
-        returned = ", ".join(aval.str_short() for aval in jaxpr.out_avals) or "no array"
-        raise UsageError(f"the function has no floating-point output: it returns {returned}")
-    names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
+    refuse_without_floats(jaxpr.out_avals, [aval.str_short() for aval in jaxpr.out_avals])
+    structure, names = jax.tree.structure(shapes), [name for name, _ in named_leaves(shapes)]
     operands, results = (list(map(array_type, x)) for x in (jaxpr.in_avals, jaxpr.out_avals))
     conversion = Conversion()
     program = conversion.program(jaxpr)
@@ -199,27 +195,3 @@ def _captured(jaxpr: Any, shapes: Any) -> JaxCapture:
         conversion.equations,
         trusted_rules=custom_rules.applied_rules(jaxpr.jaxpr),
     )
-
-
-def name_of(function: Any) -> str:
-    while isinstance(function, partial):
-        function = function.func
-    return str(getattr(function, "__name__", type(function).__name__))
-
-
-def refuse_bad_call(function: Any, arguments: Sequence[Any]) -> None:
-    if not callable(function):
-        raise UsageError(f"the first argument must be a function, not {type(function).__name__}")
-    if jax_internals.is_tracing():
-        raise UsageError(
-            "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "
-            "Pass the transformed function, as in check(jax.grad(f), x)."
-        )
-    for place, argument in enumerate(arguments, 1):
-        for path, leaf in jax.tree.leaves_with_path(argument):
-            is_number = isinstance(leaf, float | complex) or is_float(leaf)
-            if is_number and np.isnan(leaf).any():
-                raise UsageError(
-                    f"argument {place}{jax.tree_util.keystr(path)} holds NaN, so there is no exact "
-                    "result. Check the code that made it."
-                )

@@ -14,8 +14,8 @@ import numpy as np
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.patching import wrap_attribute
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.jax.derivatives import float_leaves
 from qnumcheck.frontends.numpy.tracked import TrackedArray, thread, tracked_class
+from qnumcheck.frontends.pytrees import float_leaves, with_leaves
 
 
 def admit_tracked_values(undo: ExitStack) -> None:
@@ -78,14 +78,13 @@ class AutogradDerivative:
     def __call__(self, *arguments: Any) -> list[Any]:
         autograd, anp = import_module("autograd"), import_module("autograd.numpy")
         unboxed = import_module("autograd.tracer").getval
-        leaves, structure = jax.tree.flatten(arguments)
+        leaves = jax.tree.leaves(arguments)
         places = list(float_leaves(jax.tree.map(unboxed, arguments), self.argnums))
         layout: list[tuple[tuple[int, ...], int]] = []
 
         def numbers(xs: Sequence[Any]) -> Any:
             given = {place: xs[i] for i, place in enumerate(places)}
-            changed = map(given.get, range(len(leaves)), leaves)
-            result = self.function(*jax.tree.unflatten(structure, changed))
+            result = self.function(*with_leaves(arguments, given))
             ys = [y for y in jax.tree.leaves(result) if np.result_type(unboxed(y)).kind in "fc"]
             if self.weights is not None:
                 ys = [sum(anp.sum(anp.real(y * w)) for w, y in zip(self.weights, ys, strict=True))]

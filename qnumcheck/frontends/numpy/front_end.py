@@ -12,19 +12,15 @@ import scipy
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
-from qnumcheck.frontends.front_end import Change, Uncaptured, named_outputs
-from qnumcheck.frontends.jax.derivatives import float_leaves
+from qnumcheck.frontends.front_end import Change, Uncaptured
 from qnumcheck.frontends.numpy.autograd import AutogradDerivative
 from qnumcheck.frontends.numpy.observer import Observer
 from qnumcheck.frontends.numpy.patches import patched
 from qnumcheck.frontends.numpy.routes import Route, routes
 from qnumcheck.frontends.numpy.tracked import NUMBERS, observing, tracked
 from qnumcheck.frontends.pennylane import gate_lines
-from qnumcheck.frontends.recording.front_end import (
-    RecordingFrontEnd,
-    refusing_failure,
-    same_draws,
-)
+from qnumcheck.frontends.pytrees import float_leaves, named_outputs
+from qnumcheck.frontends.recording.front_end import RecordingFrontEnd, users_call
 from qnumcheck.frontends.recording.recorder import Recorder
 from qnumcheck.program.types import is_float
 
@@ -59,7 +55,7 @@ class NumpyFrontEnd(RecordingFrontEnd):
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
         arrays = map(change or np.asarray, self.arrays(arguments))
         given = _rebuilt(arguments, lambda x: _like(x, next(arrays)) if _is_input(x) else copied(x))
-        with refusing_failure(), same_draws():
+        with users_call():
             return named_outputs(jax.tree.map(_numbers, self._function(*given)))
 
     def arrays(self, arguments: Sequence[Any]) -> list[Array]:

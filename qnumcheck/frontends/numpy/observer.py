@@ -27,7 +27,7 @@ from qnumcheck.frontends.numpy.values import (
     positions,
 )
 from qnumcheck.frontends.recording.recorder import Recorder, Twin, Value, values_in
-from qnumcheck.program.types import is_float
+from qnumcheck.program.types import is_float, is_inexact
 
 Function = Callable[..., Any]
 
@@ -212,7 +212,7 @@ class Observer:
     ) -> list[Value]:
         recorder, values = self.recorder, list(values_in([operands, *options.values()]))
         arrays = [*results, *(x.array for x in values)]
-        is_whole = not any(map(is_float, arrays)) and not any(map(_is_inexact, operands))
+        is_whole = not any(map(is_float, arrays)) and not any(map(is_inexact, operands))
         if is_whole and not any(values_in(options.values())):
 
             def redo(*others: Array) -> list[Array]:
@@ -229,7 +229,7 @@ class Observer:
     def _operand(self, x: Any) -> Any:
         """Return a value of the record, or else a setting such as an axis, or a Python number."""
         if type(x) in (list, tuple):
-            is_array = self.values.sees(x) or any(map(_is_inexact, leaves(x)))
+            is_array = self.values.sees(x) or any(map(is_inexact, leaves(x)))
             return self.values.of(x) if is_array else plain(x)
         if type(x) in (float, complex) and not self.values.sees(x):
             return x
@@ -252,10 +252,6 @@ class Observer:
 
 def _nothing(*_: object) -> None:
     return None
-
-
-def _is_inexact(x: Any) -> bool:
-    return isinstance(x, float | complex) or is_float(x)
 
 
 def _is_known(x: Any) -> bool:

@@ -15,6 +15,7 @@ from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
+from qnumcheck.frontends.pytrees import named_leaves
 from qnumcheck.frontends.recording import twins
 from qnumcheck.frontends.recording.escapes import Escape
 from qnumcheck.frontends.recording.recorder import Operation, Place, Recorder, Value
@@ -82,9 +83,8 @@ def captured(
     values: list[Array] | None = None,
 ) -> RecordedCapture:
     """``result`` is a pytree of values. The framework's own arrays may be given in their place."""
-    leaves, structure = jax.tree.flatten_with_path(result)
-    outputs = [value for _, value in leaves]
-    names = ["result" + jax.tree_util.keystr(path) for path, _ in leaves]
+    outputs, structure = jax.tree.flatten(result)
+    names = [name for name, _ in named_leaves(result)]
     narrowed: dict[int, Array] = {}
     decisions = _Assembly(recorder, escapes, narrowed).decisions()
     assembly = _Assembly(recorder, escapes, narrowed)

@@ -24,7 +24,7 @@ from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.recording import escapes
 from qnumcheck.frontends.recording.assembly import RecordedCapture, captured
 from qnumcheck.frontends.recording.recorder import OPERATIONS, Recorder
-from qnumcheck.program.types import is_float
+from qnumcheck.frontends.refusals import refuse_without_floats
 
 _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 
@@ -65,21 +65,19 @@ class RecordingFrontEnd(FrontEnd):
         arrays = self.arrays(arguments)
         progress.report(f"recording {self.framework}")
         recorder = Recorder((_OURS, *self.hidden))
-        with refusing_failure(), same_draws():
+        with users_call():
             result = self.record(recorder, arguments, arrays)
         recorder.close()
         outputs = jax.tree.leaves(result)
-        if not any(is_float(x.array) and x.array.size for x in outputs):
-            returned = ", ".join(str(x.array.dtype) for x in outputs) or "no array"
-            raise UsageError(f"the function has no floating-point output: it returns {returned}")
+        recorded = [x.array for x in outputs]
+        refuse_without_floats(recorded, [str(x.dtype) for x in recorded])
         # On other arguments, a loop may never end.
         most = min(4 * len(recorder.operations) + 1000, OPERATIONS)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             rerun = partial(self._rerun, arguments, most)
             find = partial(escapes.found, recorder, outputs, rerun, self.sees_leaks)
             escaped = {} if self.is_sealed(recorder) else find()
-            values = self._own_values(arguments, arrays, [x.array for x in outputs])
+            values = self._own_values(arguments, arrays, recorded)
         return captured(recorder, result, escaped, values), [x.array for x in recorder.inputs]
 
     def narrowed(
@@ -108,7 +106,7 @@ class RecordingFrontEnd(FrontEnd):
         """Prefer a plain call's results, unless it draws other numbers than the record holds."""
 
         def again(run: Callable[..., Any]) -> Any:
-            with refusing_failure(), same_draws():
+            with users_call():
                 return run(arguments, arrays)
 
         plain = again(self.unrecorded)
@@ -121,10 +119,11 @@ class RecordingFrontEnd(FrontEnd):
 
 
 @contextmanager
-def refusing_failure() -> Iterator[None]:
-    """Turn an exception of the user's function into an error that names it and its line."""
+def users_call() -> Iterator[None]:
+    """Leave the random state as it was, and turn an exception into an error with its line."""
     try:
-        yield
+        with same_draws():
+            yield
     except Error:
         raise
     except Exception as error:

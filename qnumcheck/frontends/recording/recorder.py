@@ -14,6 +14,7 @@ from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import FLOAT32, format_of
 from qnumcheck.core.frames import Frame, frame_at
 from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.pytrees import instances
 from qnumcheck.frontends.recording import integers
 from qnumcheck.program.types import ArrayType, is_float
 
@@ -264,12 +265,7 @@ class Recorder:
         return operation.results
 
 
-def values_in(items: Iterable[Any]) -> Iterator[Value]:
-    for item in items:
-        if isinstance(item, Value):
-            yield item
-        elif isinstance(item, list | tuple):
-            yield from values_in(item)
+values_in = partial(instances, Value)
 
 
 def rebuilt(described: Any, operands: Iterator[Any]) -> Any:

@@ -10,10 +10,12 @@ import torch
 
 from qnumcheck.core.errors import UsageError
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.front_end import Change, FrontEnd, named_outputs
+from qnumcheck.frontends.front_end import Change, FrontEnd
 from qnumcheck.frontends.pennylane import gate_lines
-from qnumcheck.frontends.recording.front_end import RecordingFrontEnd, refusing_failure, same_draws
+from qnumcheck.frontends.pytrees import named_outputs
+from qnumcheck.frontends.recording.front_end import RecordingFrontEnd, users_call
 from qnumcheck.frontends.recording.recorder import Place, Recorder, Value
+from qnumcheck.frontends.refusals import refuse_nan
 from qnumcheck.frontends.torch import inputs
 from qnumcheck.frontends.torch.derivatives import Backward
 from qnumcheck.frontends.torch.functions import FunctionMode
@@ -69,7 +71,7 @@ class TorchFrontEnd(RecordingFrontEnd):
 
     def results(self, arguments: Sequence[Any], change: Change | None = None) -> dict[str, Array]:
         arrays = map(_array, inputs.of(self._function, arguments))
-        with refusing_failure(), same_draws():
+        with users_call():
             return self._plain(arguments, list(map(change or np.asarray, arrays)))
 
     def differentiated(self, arguments: Sequence[Any], argnums: Sequence[int]) -> dict[int, str]:
@@ -118,15 +120,8 @@ def _array(held: inputs.Held) -> Array:
     if torch.is_tensor(held.value):
         refuse_foreign(held.value, held.name)
     array = _values_of(held.value)
-    if np.isnan(array).any():
-        raise UsageError(
-            f"{held.name} holds NaN, so there is no exact result. Check the code that made it."
-        )
+    refuse_nan(held.name, array)
     return array
-
-
-def _result(x: Any) -> Array:
-    return array_of(x) if torch.is_tensor(x) else np.array(x)
 
 
 def _copy(old: Any, array: Array) -> Any:

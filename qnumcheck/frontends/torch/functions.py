@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
+from qnumcheck.frontends.pytrees import instances
 from qnumcheck.frontends.recording.recorder import Value
 from qnumcheck.frontends.torch.numbers import RecordedFloat
 from qnumcheck.frontends.torch.operations import OperationMode
@@ -57,7 +58,7 @@ class FunctionMode(TorchFunctionMode):  # type: ignore[misc]
         """Keep the doubles that a tensor was rounded from, or the tensors that it was made of."""
         if data is None or torch.is_tensor(data):
             return
-        items = list(_flattened(data))
+        items = list(instances(object, [data]))
         if any(map(_is_wrapped, [tensor, *items])):
             return
         array = array_of(tensor)
@@ -96,11 +97,3 @@ def _custom_rules(outputs: Iterable[Any]) -> Iterator[Any]:
 def _is_wrapped(value: Any) -> bool:
     """Inside ``torch.func``'s transforms, a tensor has no memory of its own."""
     return bool(torch.is_tensor(value) and torch._C._functorch.is_functorch_wrapped_tensor(value))
-
-
-def _flattened(data: Any) -> Iterator[Any]:
-    if isinstance(data, list | tuple):
-        for item in data:
-            yield from _flattened(item)
-    else:
-        yield data

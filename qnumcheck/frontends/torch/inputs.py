@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch.utils import _pytree
 
 from qnumcheck.frontends.torch.tensors import is_inexact
+from qnumcheck.frontends.variables import owner_of
 from qnumcheck.program.types import is_float
 
 
@@ -27,9 +27,7 @@ class Held:
 
 
 def modules(function: Any, arguments: Sequence[Any]) -> list[tuple[int | None, Any]]:
-    while isinstance(function, partial):
-        function = function.func
-    found = [(None, getattr(function, "__self__", function)), *enumerate(arguments)]
+    found = [(None, owner_of(function)), *enumerate(arguments)]
     return [(number, x) for number, x in found if isinstance(x, torch.nn.Module)]
 
 

@@ -1,8 +1,7 @@
 """Arrays that lie on the memory of tensors. They are read without torch's help."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,15 +10,10 @@ import torch
 
 from qnumcheck.core.errors import UnsupportedError, UsageError
 from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.pytrees import instances
 from qnumcheck.tensors import numpy_dtype
 
-
-def tensors_in(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        if isinstance(item, torch.Tensor):
-            yield item
-        elif isinstance(item, list | tuple):
-            yield from tensors_in(item)
+tensors_in = partial(instances, torch.Tensor)
 
 
 def is_inexact(value: Any) -> bool:
