@@ -6,9 +6,9 @@ import numpy as np
 
 from qnumcheck.accuracy.diagnosis import Output
 from qnumcheck.accuracy.replay import adaptive_precision
-from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
-from qnumcheck.core.formats import FLOAT64, Format, format_of
+from qnumcheck.accuracy.sizes import distances, largest, position_of_largest
+from qnumcheck.core.formats import FLOAT64, Format, format_of, narrowest
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.program import flow
@@ -100,7 +100,7 @@ class OutputComparison:
         own = capture.results[place]
         places = sources.floats if is_float(own) else sources.arguments
         kinds = filter(is_float, (own, *(capture.operands[each] for each in places)))
-        return min((format_of(x.dtype) for x in kinds), key=lambda x: x.bits, default=FLOAT64)
+        return narrowest(format_of(x.dtype) for x in kinds)
 
     def _settle(self, in_mpmath: bool) -> tuple[Replayed, Engine]:
         call, results = self.call, self.call.capture.results
@@ -129,7 +129,3 @@ class OutputComparison:
         if not is_float(value):
             return np.asarray(np.abs(value.astype(float) - exact.astype(float)))
         return np.where(np.isfinite(value), distances(engine, engine.lift(value), exact), np.inf)
-
-
-def position_of_largest(sizes: Array) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(sizes.argmax(), sizes.shape)))

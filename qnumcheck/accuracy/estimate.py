@@ -24,14 +24,15 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy import rounding_modes
-from qnumcheck.accuracy.comparison import Tolerance, position_of_largest
+from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import WORST_FIRST, Blame, Output, Verdict
-from qnumcheck.accuracy.excuses import CONDITION_FACTOR
-from qnumcheck.accuracy.replay.adaptive_precision import largest
+from qnumcheck.accuracy.excuses import CONDITION_FACTOR, ZERO_GROWTH
 from qnumcheck.accuracy.replay.roundings import longest_chain
+from qnumcheck.accuracy.replay.sensitivity import FAR_SIZE
+from qnumcheck.accuracy.sizes import gaps, largest, position_of_largest
 from qnumcheck.core import progress
 from qnumcheck.core.errors import LimitError
-from qnumcheck.core.formats import FLOAT32, FLOAT64, Format, format_of
+from qnumcheck.core.formats import FLOAT32, FLOAT64, Format, format_of, narrowest
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.front_end import Change, FrontEnd
 from qnumcheck.program.steps import Program
@@ -44,8 +45,6 @@ _DRIFT = 100
 # Without a wider dtype, the arguments move by this many eps, for the change to stand out of noise.
 _LEVER, _LONGEST_MOVE = 256, 2.0**-5
 _DRAWS = 6
-# What is left of a zero may grow this much when the arguments move far.
-_GROWTH, _FAR_SIZE = 100, 1 / 8
 # So many roundings may add up in code that is not seen. That excuses no relative error past 1%.
 _UNSEEN_ROUNDINGS, _MOST_ACCUMULATED = 2000, 0.01
 
@@ -147,7 +146,7 @@ class Estimate:
 
     def _repeats(self) -> bool:
         again = self._rerun()
-        return all(not _gaps(x, again.get(name, np.nan)).any() for name, x in self._values.items())
+        return all(not gaps(x, again.get(name, np.nan)).any() for name, x in self._values.items())
 
     def _is_confirmed(self) -> bool:
         """Tell whether a second look shows the same, as it would not for a random function."""
@@ -166,24 +165,24 @@ class Estimate:
         shaken = self._rerun(_widened, modes[0]) if wide and modes else wide
         found = {}
         for name, value in self._values.items():
-            errors = _gaps(value, wide.get(name, value))
+            errors = gaps(value, wide.get(name, value))
             # Where the wider run is itself much steadier, it is the better witness.
-            if _gaps(wide.get(name, 0), shaken.get(name, 0)).max() < errors.max() / 10 < np.inf:
+            if gaps(wide.get(name, 0), shaken.get(name, 0)).max() < errors.max() / 10 < np.inf:
                 found[name] = _Witnessed(errors, float(errors.max()), wide[name])
                 continue
             others = [run.get(name, value) for run in directed] or [value]
-            errors = np.max([_gaps(value, other) for other in others], axis=0)
+            errors = np.max([gaps(value, other) for other in others], axis=0)
             errors = np.where(np.isfinite(errors), errors, 0)
             # The drifts of rounding up and of rounding down cancel in their mean.
-            undrifted = largest(_gaps(value, np.mean(others[:2], axis=0)))
+            undrifted = largest(gaps(value, np.mean(others[:2], axis=0)))
             found[name] = _Witnessed(errors, max(undrifted, largest(errors) / _DRIFT), None)
         return found
 
     def _judged(self, name: str) -> Output:
         value, seen = self._values[name], self._witnessed[name]
-        held_in = min([format_of(value.dtype), *self._formats], key=lambda each: each.bits)
+        held_in = narrowest([format_of(value.dtype), *self._formats])
         errors = np.where(np.isfinite(value), seen.errors, np.inf)
-        scale = largest(_gaps(value if seen.wide is None else seen.wide, 0))
+        scale = largest(gaps(value if seen.wide is None else seen.wide, 0))
         rtol = held_in.tolerance if self._asked.rtol is None else self._asked.rtol
         output = EstimatedOutput(
             name=name,
@@ -213,13 +212,13 @@ class Estimate:
         base, finish = (seen.wide, _widened) if is_wide else (output.value, np.asarray)
         share = held_in.eps if is_wide else min(_LEVER * held_in.eps, _LONGEST_MOVE)
         runs = (self._moved(share, draw, finish).get(output.name) for draw in range(_DRAWS))
-        changes = [largest(_gaps(base, run)) for run in runs if run is not None]
+        changes = [largest(gaps(base, run)) for run in runs if run is not None]
         if not (self._formats and changes):
             return "the arguments could not be moved, to see whether the problem is to blame"
         # Rounded constants may leave more of a zero than the error, but it is then small beside 1.
-        residue = min(_GROWTH * output.error, held_in.tolerance)
+        residue = min(ZERO_GROWTH * output.error, held_in.tolerance)
         is_zero = output.scale <= max(output.error / 2, residue)
-        if is_zero and self._far_size(output.name) <= _GROWTH * output.error:
+        if is_zero and self._far_size(output.name) <= ZERO_GROWTH * output.error:
             return "it seems to be a zero, which has no digits to lose"
         # A change as large as the result has stopped growing with the move.
         is_saturated = not is_wide and max(changes) > output.scale / 10 > 0
@@ -248,10 +247,10 @@ class Estimate:
         random = np.random.default_rng(abs(self._asked.seed))
 
         def change(array: Array) -> Array:
-            grown = np.sign(array) * np.maximum(abs(array), _FAR_SIZE)
+            grown = np.sign(array) * np.maximum(abs(array), FAR_SIZE)
             return np.array(grown * random.uniform(0.9, 1, array.shape), array.dtype)
 
-        return largest(_gaps(self._rerun(change).get(name, 0), 0))
+        return largest(gaps(self._rerun(change).get(name, 0), 0))
 
 
 def _floats(outputs: Outputs) -> Outputs:
@@ -261,10 +260,3 @@ def _floats(outputs: Outputs) -> Outputs:
 def _widened(array: Array) -> Array:
     wider = {FLOAT64: np.longdouble, FLOAT32: np.float64}.get(format_of(array.dtype), np.float32)
     return array.astype(np.promote_types(wider, np.complex64) if array.dtype.kind == "c" else wider)
-
-
-def _gaps(a: Any, b: Any) -> Array:
-    """Return ``|a - b|``: 0 for the same infinity or two NaNs, and infinite for any other."""
-    a, b = (x.astype(np.promote_types(x.dtype, float)) for x in map(np.asarray, (a, b)))
-    gaps = np.nan_to_num(abs(a - b).astype(float), nan=np.inf, posinf=np.inf)
-    return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, gaps)

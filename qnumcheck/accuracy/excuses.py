@@ -27,10 +27,10 @@ import numpy as np
 from qnumcheck import primitives
 from qnumcheck.accuracy.blame.attribution import Attribution
 from qnumcheck.accuracy.blame.loss_sites import Site
-from qnumcheck.accuracy.comparison import OutputComparison, position_of_largest
+from qnumcheck.accuracy.comparison import OutputComparison
 from qnumcheck.accuracy.diagnosis import Output
-from qnumcheck.accuracy.replay.adaptive_precision import largest
 from qnumcheck.accuracy.replay.sensitivity import Sensitivity
+from qnumcheck.accuracy.sizes import largest, position_of_largest
 from qnumcheck.core.formats import FLOAT64, format_of
 from qnumcheck.exact.engine import Array
 from qnumcheck.primitives.spec import Trait
@@ -49,7 +49,7 @@ _BAD_LUCK = 2.0**10
 # What is left of an exact zero, beside its terms, where a Padé approximant took part.
 _PADE_RESIDUE = 1e-25
 # What is left of a zero may grow this much with its terms, when the arguments move.
-_GROWTH = 100
+ZERO_GROWTH = 100
 # Noise in the replay is at least this much smaller than the error that it is there to measure.
 _NEGLIGIBLE = 2.0**-30
 # Digits are counted whole, so a line is at fault for this many more than the problem takes.
@@ -170,7 +170,7 @@ class Excuses:
             return np.zeros(among.shape, bool)
         engine = self._comparison.engine
         noise = max(_NEGLIGIBLE * error, largest(far) * _FLOAT64_NOISE * 2.0 ** (53 - engine.bits))
-        return np.asarray(zeros & (far <= np.maximum(_GROWTH * floor, noise)))
+        return np.asarray(zeros & (far <= np.maximum(ZERO_GROWTH * floor, noise)))
 
     def _noise(self, place: int) -> Array:
         """Return the size below which the replay cannot tell an entry from zero."""

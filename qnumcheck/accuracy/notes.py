@@ -8,7 +8,7 @@ import numpy as np
 from qnumcheck.accuracy.comparison import OutputComparison
 from qnumcheck.accuracy.diagnosis import Output
 from qnumcheck.accuracy.replay.sensitivity import Sensitivity
-from qnumcheck.core.formats import FLOAT32, FLOAT64, Format
+from qnumcheck.core.formats import FLOAT32, FLOAT64, Format, narrowest
 from qnumcheck.core.frames import is_user_file
 from qnumcheck.core.wording import counted, listed
 
@@ -42,8 +42,9 @@ def on_failing(
     if any(output.verdict == "accumulated" for output in failing.values()):
         yield f"Up to {counted(comparison.call.roundings, 'rounding')} add up on the way."
     if sound := {place: output for place, output in failing.items() if output.stable}:
-        narrowest = min((comparison.formats[place] for place in sound), key=lambda x: x.bits)
-        yield _way_out(narrowest, list(sound.values()))
+        yield _way_out(
+            narrowest(comparison.formats[place] for place in sound), list(sound.values())
+        )
 
 
 def on_coverage(comparison: OutputComparison) -> Iterator[str]:

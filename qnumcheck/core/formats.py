@@ -1,6 +1,7 @@
 """Every fact about a floating-point format, and the dtypes that a simulator can be held to."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -90,6 +91,11 @@ FORMATS = {
 def format_of(dtype: object) -> Format:
     """Return the format of a real or complex dtype of NumPy, JAX or torch, or of its name."""
     return FORMATS[str(dtype).removeprefix("torch.")]
+
+
+def narrowest(formats: Iterable[Format]) -> Format:
+    """Return the format with the fewest bits, or float64 if there is none."""
+    return min(formats, key=lambda each: each.bits, default=FLOAT64)
 
 
 @dataclass(frozen=True)

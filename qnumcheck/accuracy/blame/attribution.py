@@ -19,8 +19,8 @@ from qnumcheck.accuracy.blame.lines import Line
 from qnumcheck.accuracy.blame.lockstep import Lockstep
 from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, Site
 from qnumcheck.accuracy.diagnosis import Blame, Output
-from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
+from qnumcheck.accuracy.sizes import distances, largest
 from qnumcheck.core import progress
 from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array, Engine

@@ -10,12 +10,12 @@ import numpy as np
 
 from qnumcheck import primitives
 from qnumcheck.accuracy.blame import causes, provenance
-from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair, as_doubles
-from qnumcheck.accuracy.replay.adaptive_precision import distances
+from qnumcheck.accuracy.blame.loss_sites import LossSites, Pair
 from qnumcheck.accuracy.replay.exact import ExactInterpreter
 from qnumcheck.accuracy.replay.inputs import Input
 from qnumcheck.accuracy.replay.interpreter import Interpreter
 from qnumcheck.accuracy.replay.native import NativeInterpreter
+from qnumcheck.accuracy.sizes import as_doubles, distances
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.primitives import matrix_functions

@@ -8,6 +8,7 @@ import numpy as np
 
 from qnumcheck.accuracy.blame import causes, provenance
 from qnumcheck.accuracy.blame.causes import Incident
+from qnumcheck.accuracy.sizes import as_doubles
 from qnumcheck.core.hazards import Cause
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.steps import Step
@@ -119,13 +120,6 @@ class LossSites:
         if site.step.name == "add_any" and site.cause.cause == causes.CANCELLATION:
             return [Site(x.source, causes.OPPOSED_SLOPES) for x in operands if x.source]
         return []
-
-
-def as_doubles(array: Any) -> Array:
-    """Return floating-point entries as float64 or complex128, and a 0 for each of any other."""
-    if is_float(array):
-        return np.asarray(array, complex if array.dtype.kind == "c" else float)
-    return np.zeros(array.shape)
 
 
 def _entry(operand: Any, at: tuple[Any, ...], shape: tuple[int, ...]) -> Any:

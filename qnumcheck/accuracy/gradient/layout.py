@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qnumcheck.accuracy.sizes import as_doubles
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import ArrayType
 
@@ -56,8 +57,7 @@ def laid_out(arrays: Iterable[tuple[str, ArrayType]], imaginary_sign: int = 1) -
 
 
 def flattened(arrays: Iterable[Array]) -> Array:
-    doubles = (np.array(x, complex if x.dtype.kind == "c" else float).ravel() for x in arrays)
-    return np.concatenate([each.view(float) for each in doubles])
+    return np.concatenate([as_doubles(x).ravel().view(float) for x in arrays])
 
 
 def size(blocks: Iterable[TensorBlock]) -> int:

@@ -10,17 +10,17 @@ import numpy as np
 
 from qnumcheck.accuracy import notes
 from qnumcheck.accuracy.blame import lines
-from qnumcheck.accuracy.comparison import Tolerance, position_of_largest
+from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import STABLE, Blame, Output, Verdict
 from qnumcheck.accuracy.excuses import ENTRY_FACTOR, LOST
 from qnumcheck.accuracy.gradient.derivative import CheckedDerivative, derivative_of
 from qnumcheck.accuracy.gradient.differences import Differences
 from qnumcheck.accuracy.gradient.survey import DIRECTIONS, Survey
 from qnumcheck.accuracy.gradient.suspects import Suspects
-from qnumcheck.accuracy.replay.adaptive_precision import largest
+from qnumcheck.accuracy.sizes import largest, position_of_largest
 from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core.errors import Error
-from qnumcheck.core.formats import format_of
+from qnumcheck.core.formats import format_of, narrowest
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.program.types import is_float
@@ -56,7 +56,7 @@ class GradientJudgement(Judgement):
             return
         self._obstacle = None
         kinds = [*self.call.capture.results, *derivative.function.capture.results]
-        self._format = min((format_of(x.dtype) for x in kinds if is_float(x)), key=lambda x: x.bits)
+        self._format = narrowest(format_of(x.dtype) for x in kinds if is_float(x))
         self._rtol = self._format.tolerance if asked.rtol is None else asked.rtol
         self._differences = Differences(derivative)
         with self._noting_obstacles():

@@ -20,6 +20,7 @@ import numpy as np
 from qnumcheck.accuracy.replay import limits
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.accuracy.replay.degenerate_limit import in_the_limit
+from qnumcheck.accuracy.sizes import distances
 from qnumcheck.core.errors import LimitError
 from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.float64 import Float64Engine
@@ -35,21 +36,6 @@ _NOISE = 2.0**-4
 
 class Unsettled(LimitError):
     """More bits do not lead to an exact result."""
-
-
-def largest(sizes: Array) -> float:
-    """Return the largest finite one of some sizes."""
-    return float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
-
-
-def distances(engine: Engine, a: Array, b: Array) -> Array:
-    """Return ``|a - b|``: 0 for the same infinity or two NaNs, and infinite for any other."""
-    gaps = engine.sizes(engine("sub", a, b))
-    if np.isfinite(gaps).all():
-        return gaps
-    a, b = engine.to_numpy(a), engine.to_numpy(b)
-    same = (a == b) | (np.isnan(a) & np.isnan(b))
-    return np.where(np.isfinite(gaps), gaps, np.where(same, 0, np.inf))
 
 
 def in_float64(call: CheckedCall, allowed: Callable[[int, Array], float]) -> Replayed | None:

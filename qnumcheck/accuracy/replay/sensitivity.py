@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from qnumcheck.accuracy.replay.adaptive_precision import distances, largest
 from qnumcheck.accuracy.replay.call import CheckedCall, Replayed
 from qnumcheck.accuracy.replay.inputs import Input
+from qnumcheck.accuracy.sizes import distances, largest
 from qnumcheck.core.errors import LimitError
 from qnumcheck.core.formats import Format, format_of
 from qnumcheck.exact.engine import Array, Engine
@@ -19,7 +19,7 @@ from qnumcheck.program.types import is_float
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 8
 _WORK_FOR_DRAWS = 2e8
 # An argument that is moved far changes by up to the first share, and becomes at least the second.
-_FAR_SHARE, _FAR_SIZE = 1 / 16, 1 / 8
+_FAR_SHARE, FAR_SIZE = 1 / 16, 1 / 8
 
 
 class Changes:
@@ -80,7 +80,7 @@ class Sensitivity:
         Small arguments are made large too, unless that leaves the function's domain.
         """
         random, sizes = np.random.default_rng(self._seed), dict[int, Array]()
-        for least in (_FAR_SIZE, 0):
+        for least in (FAR_SIZE, 0):
             moved = {}
             for argument in self._call.inputs.arguments.values():
                 parts, share = argument.parts, random.uniform(0.5, 1, argument.parts.shape)
