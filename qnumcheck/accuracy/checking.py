@@ -8,22 +8,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import Diagnosis
-from qnumcheck.accuracy.estimate import Estimate
-from qnumcheck.accuracy.fallback import estimated_if_unchecked, replayed_or_estimated
+from qnumcheck.accuracy.fallback import replayed_or_estimated
 from qnumcheck.accuracy.gradient.derivative import argument_numbers
 from qnumcheck.accuracy.gradient.verdict import judged_gradient
 from qnumcheck.accuracy.options import CheckOptions, OptionsWithResult, spelled_out
 from qnumcheck.accuracy.saved.verdict import SavedJudgement
-from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.accuracy.worst_input import Arguments, WorstInput, has_strategies, worst_input
 from qnumcheck.core import context, progress
 from qnumcheck.core.arguments import optional_tolerance, tolerance, whole_number
 from qnumcheck.core.errors import UsageError
 from qnumcheck.core.formats import format_of
 from qnumcheck.core.frames import place
-from qnumcheck.core.wording import listed
 from qnumcheck.emulation import arithmetic
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.stale_constants import despite_stale_constants
@@ -31,11 +29,10 @@ from qnumcheck.frontends.refusals import refuse_bad_call
 from qnumcheck.frontends.selection import front_end_for
 from qnumcheck.frontends.variables import name_of
 from qnumcheck.meter import PATIENCE, meter
-from qnumcheck.program.types import is_float
 from qnumcheck.search import chosen_seed, effort
 from qnumcheck.targets import get_target, is_emulated, resolve_target
 
-Judge = Callable[[FrontEnd, Arguments, Tolerance], Judgement | Estimate]
+Judge = Callable[[FrontEnd, Arguments, Tolerance], Assessment]
 
 _CPU = get_target("cpu")
 
@@ -72,7 +69,7 @@ def check_gradient(
     It goes by the arguments at ``argnums``. The other options are those of ``check``.
     """
     order = whole_number("order", order, most=2)
-    judge = partial(_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
+    judge = partial(judged_gradient, argnums=argument_numbers(argnums, len(args)), order=order)
     return _run("check_gradient", judge, fn, args, options)
 
 
@@ -136,7 +133,7 @@ def _run(
     choose = partial(front_end_for, fn, framework=options["framework"], **meant)
     with arithmetic(None, device) as log, showing_progress():
         diagnosis = despite_stale_constants(
-            fn, lambda: _checked(judge, choose, asked, blank, examples)
+            fn, lambda: _checked(judge, choose, asked, blank, examples, is_saved)
         )
     diagnosis.notes.extend(log.caveats)
     dtype = str(diagnosis.worst.value.dtype) if diagnosis.worst else ""
@@ -152,6 +149,7 @@ def _checked(
     asked: Tolerance,
     blank: Diagnosis,
     examples: int,
+    is_saved: bool,
 ) -> Diagnosis:
     """Fill in a blank diagnosis, by a search if it has a seed."""
     chosen: list[FrontEnd] = []
@@ -166,62 +164,37 @@ def _checked(
                 blank = replace(blank, target=_CPU.name, emulated=False)
         return chosen[0]
 
-    def examine(arguments: Arguments) -> Any:
+    def examine(arguments: Arguments) -> Assessment:
         return judge(front_end(arguments), arguments, asked)
 
     if blank.seed is None:
-        judgement = examine(blank.arguments)
-        found = _diagnosed(judgement, blank)
+        assessment = examine(blank.arguments)
+        found = assessment.filled_in(blank)
     else:
         worst = worst_input(
             examine, lambda x: front_end(x).framework, blank.arguments, examples, blank.seed
         )
         found = _summarised(worst, blank)
-    is_rerunnable = getattr(judge, "func", None) is not SavedJudgement
-    if is_rerunnable and any(each.hazard == "matmul-precision-default" for each in found.blame):
+    if not is_saved and any(each.hazard == "matmul-precision-default" for each in found.blame):
         with arithmetic(None, None, "highest"):
             found.notes.append(_trial(judge(choose(found.arguments), found.arguments, asked)))
     return found
 
 
-def _gradient(
-    front_end: FrontEnd, arguments: Arguments, asked: Tolerance, argnums: list[int], order: int
-) -> Judgement | Estimate:
-    judgement = judged_gradient(front_end, arguments, asked, argnums, order)
-    for _ in range(order):
-        front_end = front_end.derivative(argnums)
-    return estimated_if_unchecked(judgement, front_end, arguments, asked)
-
-
-def _trial(judgement: Judgement | Estimate) -> str:
+def _trial(rerun: Assessment) -> str:
     """Say what came of a rerun with the products at highest."""
-    tried = f'Tried: with the precision set to "highest" it is {judgement.verdict}'
-    if judgement.verdict == "accurate":
+    tried = f'Tried: with the precision set to "highest" it is {rerun.verdict}'
+    if rerun.verdict == "accurate":
         return f"{tried}."
-    left = [f": {x.cause}, at {x.inside or place(x.file, x.line)}" for x in judgement.blame()[:1]]
+    left = [f": {x.cause}, at {x.inside or place(x.file, x.line)}" for x in rerun.blame()[:1]]
     return f"{tried}, so that cure is not enough{''.join(left)}."
-
-
-def _diagnosed(judgement: Judgement | Estimate, blank: Diagnosis) -> Diagnosis:
-    results = (
-        judgement.results if isinstance(judgement, Estimate) else judgement.call.capture.results
-    )
-    return replace(
-        judgement.placed(blank) if isinstance(judgement, SavedJudgement) else blank,
-        verdict=judgement.verdict,
-        outputs=judgement.outputs,
-        blame=judgement.blame(),
-        notes=[*judgement.notes(), *blank.notes],
-        dtype=listed(str(x.dtype) for x in results if is_float(x)),
-        estimated=isinstance(judgement, Estimate),
-    )
 
 
 def _summarised(found: WorstInput, blank: Diagnosis) -> Diagnosis:
     diagnosis = replace(blank, arguments=(), examples=0, notes=["The search ran no example."])
     if found.worst:
         blank = replace(blank, arguments=found.worst.arguments, examples=found.tried)
-        diagnosis = _diagnosed(found.worst.judgement, blank)
+        diagnosis = found.worst.assessment.filled_in(blank)
     if found.set_aside:
         diagnosis.notes.append(
             f"Inputs set aside, as they or their results do not fit the dtype: {found.set_aside}."

@@ -24,8 +24,9 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy import rounding_modes
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.comparison import Tolerance
-from qnumcheck.accuracy.diagnosis import WORST_FIRST, Blame, Output, Verdict
+from qnumcheck.accuracy.diagnosis import Blame, Diagnosis, Output
 from qnumcheck.accuracy.excuses import CONDITION_FACTOR, ZERO_GROWTH
 from qnumcheck.accuracy.replay.roundings import longest_chain
 from qnumcheck.accuracy.replay.sensitivity import FAR_SIZE
@@ -77,13 +78,11 @@ class _Witnessed:
     wide: Array | None
 
 
-class Estimate:
-    """Stands in for a ``Judgement``. ``reasons`` and ``blame`` say why there is no replay.
+class Estimate(Assessment):
+    """``reasons`` and ``blame`` say why there is no replay.
 
     A ``program`` tells how many roundings add up. A call that is too slow raises ``LimitError``.
     """
-
-    only_underflows = False
 
     def __init__(
         self,
@@ -103,15 +102,15 @@ class Estimate:
         self._formats: list[Format] = []
         progress.report("estimating")
         self._values = _floats(self._call(self._noted))
-        self.results = list(self._values.values())
+        super().__init__(list(self._values.values()))
         start = time.monotonic()
         is_steady = self._repeats()
         self._seconds = time.monotonic() - start
         if self._seconds > SECONDS:
             raise LimitError(f"one call takes over {SECONDS:g} seconds, too long for an estimate")
-        self.outputs = list(map(self._judged, self._values)) if is_steady else []
+        self._outputs = list(map(self._judged, self._values)) if is_steady else []
         if not is_steady or (self.verdict == "unstable" and not self._is_confirmed()):
-            self.outputs = []
+            self._outputs = []
             self._notes = [*reasons, "No estimate either: the result differs from call to call."]
         else:
             self._notes.append(
@@ -120,9 +119,11 @@ class Estimate:
             )
 
     @property
-    def verdict(self) -> Verdict:
-        verdicts = {output.verdict for output in self.outputs}
-        return next((verdict for verdict in WORST_FIRST if verdict in verdicts), "unchecked")
+    def outputs(self) -> list[Output]:
+        return self._outputs
+
+    def filled_in(self, blank: Diagnosis) -> Diagnosis:
+        return super().filled_in(replace(blank, estimated=True))
 
     def notes(self) -> Iterator[str]:
         return iter(self._notes)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from qnumcheck import primitives
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.estimate import SECONDS, Estimate
 from qnumcheck.accuracy.replay.call import CheckedCall
@@ -22,7 +23,7 @@ _MOST_ENTRIES = 200_000_000
 
 def replayed_or_estimated(
     front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
-) -> Judgement | Estimate:
+) -> Assessment:
     """A call past the limits of a replay is still refused, if no estimate can be had quickly."""
     program = None
     try:
@@ -40,7 +41,7 @@ def replayed_or_estimated(
 
 def estimated_if_unchecked(
     judgement: Judgement, front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance
-) -> Judgement | Estimate:
+) -> Assessment:
     if judgement.verdict == "unchecked" and not judgement.call.abandoned_solve:
         found = list(judgement.notes()), judgement.blame(), judgement.call.capture.program
         with suppress(Error):

@@ -8,9 +8,10 @@ import numpy as np
 
 from qnumcheck import primitives
 from qnumcheck.accuracy import notes
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.blame import lines
 from qnumcheck.accuracy.comparison import OutputComparison, Tolerance
-from qnumcheck.accuracy.diagnosis import WORST_FIRST, Blame, Output, Verdict
+from qnumcheck.accuracy.diagnosis import Blame, Output
 from qnumcheck.accuracy.excuses import Excuses, Unresolved
 from qnumcheck.accuracy.replay.adaptive_precision import Unsettled
 from qnumcheck.accuracy.replay.call import CheckedCall
@@ -23,10 +24,9 @@ from qnumcheck.program.types import is_float
 _MOST_CONSTANTS = 5
 
 
-class Judgement:
-    """The verdict is reached at once. The blame costs more, and waits until it is asked for."""
-
+class Judgement(Assessment):
     def __init__(self, call: CheckedCall, asked: Tolerance) -> None:
+        super().__init__(call.capture.results)
         self.call = call
         self._asked = asked
         self._outputs: dict[int, Output] = {}
@@ -52,13 +52,7 @@ class Judgement:
         return [] if self._obstacle else list(self._outputs.values())
 
     @property
-    def verdict(self) -> Verdict:
-        verdicts = {output.verdict for output in self.outputs}
-        return next((verdict for verdict in WORST_FIRST if verdict in verdicts), "unchecked")
-
-    @property
     def only_underflows(self) -> bool:
-        """Whether all that is wrong is too small for the dtype to hold."""
         return bool(self._failing()) and all(
             is_float(output.value) and output.error <= format_of(output.value.dtype).tiny
             for output in self._failing().values()

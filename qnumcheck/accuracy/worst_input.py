@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from hypothesis import strategies as st
 
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.diagnosis import STABLE
-from qnumcheck.accuracy.verdict import Judgement
 from qnumcheck.core import progress
 from qnumcheck.core.formats import format_of
 from qnumcheck.frontends.pytrees import with_leaves
@@ -24,16 +24,16 @@ Arguments = tuple[Any, ...]
 @dataclass(frozen=True)
 class Trial:
     arguments: Arguments
-    judgement: Judgement
+    assessment: Assessment
 
     @property
     def fails(self) -> bool:
         """The search goes on past an error that is no fault of the code."""
-        return self.judgement.verdict not in STABLE
+        return self.assessment.verdict not in STABLE
 
     @property
     def excess(self) -> float:
-        return max((output.excess for output in self.judgement.outputs), default=math.inf)
+        return max((output.excess for output in self.assessment.outputs), default=math.inf)
 
 
 @dataclass
@@ -56,7 +56,7 @@ def has_strategies(arguments: Arguments) -> bool:
 
 
 def worst_input(
-    examine: Callable[[Arguments], Judgement],
+    examine: Callable[[Arguments], Assessment],
     framework_of: Callable[[Arguments], str],
     arguments: Arguments,
     examples: int,
@@ -79,7 +79,7 @@ def worst_input(
             framework_of(given) != "jax" or all(_is_ordinary(jnp.asarray(x)) for x in floats)
         ):
             example = Trial(given, examine(given))
-            if not example.judgement.only_underflows:
+            if not example.assessment.only_underflows:
                 found.keep(example)
                 return example.fails, math.log10(example.excess + 1e-30)
         found.set_aside += 1

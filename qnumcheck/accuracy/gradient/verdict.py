@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from qnumcheck.accuracy import notes
+from qnumcheck.accuracy.assessment import Assessment
 from qnumcheck.accuracy.blame import lines
 from qnumcheck.accuracy.comparison import Tolerance
 from qnumcheck.accuracy.diagnosis import STABLE, Blame, Output, Verdict
 from qnumcheck.accuracy.excuses import ENTRY_FACTOR, LOST
+from qnumcheck.accuracy.fallback import estimated_if_unchecked
 from qnumcheck.accuracy.gradient.derivative import CheckedDerivative, derivative_of
 from qnumcheck.accuracy.gradient.differences import Differences
 from qnumcheck.accuracy.gradient.survey import DIRECTIONS, Survey
@@ -31,7 +33,7 @@ _NOISE_POWER = 1.5
 
 def judged_gradient(
     front_end: FrontEnd, arguments: Sequence[Any], asked: Tolerance, argnums: list[int], order: int
-) -> Judgement:
+) -> Assessment:
     """A right second derivative does not hide a faulty first one."""
 
     def judged(order: int) -> GradientJudgement:
@@ -40,8 +42,10 @@ def judged_gradient(
 
     last = judged(order)
     if order == 2 and last.verdict in STABLE and (first := judged(1)).verdict not in STABLE:
-        return first
-    return last
+        last = first
+    for _ in range(order):
+        front_end = front_end.derivative(argnums)
+    return estimated_if_unchecked(last, front_end, arguments, asked)
 
 
 class GradientJudgement(Judgement):

@@ -63,13 +63,13 @@ class SavedJudgement(Judgement):
             excused = {p: o for p, o in self._failing().items() if o.stable}
             self._outputs |= {p: replace(o, verdict="unstable") for p, o in excused.items()}
 
-    def placed(self, blank: Diagnosis) -> Diagnosis:
-        """Say where the result is taken to come from."""
-        if self._model:
-            target = self._model.target
-            found = {"target": target.name, "precision": self._model.setting}
-            return replace(blank, **found, emulated=is_emulated(target))  # type: ignore[arg-type]
-        return replace(blank, target=self._device, emulated=False)
+    def filled_in(self, blank: Diagnosis) -> Diagnosis:
+        """Say also where the result is taken to come from."""
+        found = super().filled_in(blank)
+        if not self._model:
+            return replace(found, target=self._device, emulated=False)
+        target, precision = self._model.target, self._model.setting
+        return replace(found, target=target.name, precision=precision, emulated=is_emulated(target))
 
     def blame(self) -> list[Blame]:
         if not self._model:
