@@ -28,7 +28,7 @@ from qnumcheck.primitives import move_of
 from qnumcheck.program.types import is_float
 from qnumcheck.targets import Target
 
-_MOST_ROUNDS, _MOST_LINES = 3, 5
+_MOST_ROUNDS = 3
 # A line is cleared if it accounts for less than this share of an error, and less than a tolerance.
 _SHARE = 0.1
 # Past this much work, the first lockstep's word is taken.
@@ -41,10 +41,6 @@ Failing = Mapping[int, Output]
 class _LockstepRun:
     losses: LossSites
     outputs: list[Pair]
-
-
-def _line(blame: Blame) -> Line:
-    return blame.file, blame.line, blame.module or ""
 
 
 class Attribution:
@@ -85,11 +81,9 @@ class Attribution:
             for turn, suspects in enumerate(filter(None, rounds))
             for rank, suspect in enumerate(suspects)
         }
-        lines: dict[Line, Blame] = {}
-        for _, suspect in sorted(ranked.items()):
-            lines.setdefault(_line(suspect), suspect)
-        found = list(lines.values()) or self._suspects(self._first, failing, lenient=True)
-        return found[:_MOST_LINES] or self._unexplained(next(iter(failing)))
+        found = [ranked[key] for key in sorted(ranked)]
+        found = found or self._suspects(self._first, failing, lenient=True)
+        return lines.distinct(found) or self._unexplained(next(iter(failing)))
 
     @cached_property
     def _first(self) -> _LockstepRun:
@@ -119,7 +113,7 @@ class Attribution:
             suspects = self._suspects(before, failing, lenient=not turn)
             if not suspects:
                 return
-            excused.add(_line(suspects[0]))
+            excused.add(lines.blamed(suspects[0]))
             if not can_test or excused >= self._computing_lines:
                 yield suspects
                 return
@@ -174,10 +168,8 @@ class Attribution:
     def _unexplained(self, place: int) -> list[Blame]:
         """Name the step behind an output that no step is seen to have harmed."""
         program = self._call.capture.program
-        hazard, cause = (
-            "fused-arithmetic",
-            "the compiler rearranged arithmetic that is accurate as written",
-        )
+        hazard = "fused-arithmetic"
+        cause = "the compiler rearranged arithmetic that is accurate as written"
         if (self._first.outputs[place].origin["level"] > provenance.ALL_LOST).any():
             hazard, cause = "out-of-range", "an infinity or NaN among the arguments or constants"
         makers = (step for step in program.steps if program.outputs[place] in step.outputs)

@@ -1,6 +1,7 @@
 """From the provenance of the entries that are wrong to the lines that made them so."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import chain, islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from qnumcheck.program.steps import Step
 
 # The wrong entries that are consulted, and the causes that are given for each line.
 _MOST_ENTRIES, _MOST_CAUSES = 1000, 2
+_MOST_LINES = 5
 # A line is named for taking this many digits from the average wrong entry.
 _NOTABLE = 0.3
 # The digits that making an infinity and a NaN count for, so that the lines behind them come first.
@@ -34,6 +36,18 @@ def at(step: Step, cause: str, hazard: str | None = None) -> Blame:
     return Blame(
         file, line, cause, inside=_library_line(step), hazard=hazard, module=module or None
     )
+
+
+def blamed(blame: Blame) -> Line:
+    return blame.file, blame.line, blame.module or ""
+
+
+def distinct(found: Iterable[Blame]) -> list[Blame]:
+    """Keep the first blame of each line, and as many lines as a report shows."""
+    first: dict[Line, Blame] = {}
+    for blame in found:
+        first.setdefault(blamed(blame), blame)
+    return list(first.values())[:_MOST_LINES]
 
 
 def for_expm(step: Step, digits: float) -> Blame:

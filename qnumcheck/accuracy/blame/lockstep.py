@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -104,7 +104,7 @@ class Lockstep(Interpreter[Pair]):
             computed = self._native.execute(step, natives)
             if step in self._excused:
                 return [None if value is None else self.constant(value) for value in computed]
-        exact = self._exactly(partial(self._replay.execute, step), exacts)
+        exact = self._exactly(step, exacts)
         if move and (moved := _moved_origins(move, step, operands)):
             source = next((x for x in operands[::-1] if x.maker), operands[0])
             return [
@@ -115,7 +115,7 @@ class Lockstep(Interpreter[Pair]):
         ideal = exact
         if any(operand.origin["error"].any() for operand in operands):
             lifted = list(map(self._replay.constant, natives))
-            ideal = self._exactly(partial(self._replay.execute, step), lifted)
+            ideal = self._exactly(step, lifted)
         return [
             None if slot is None else self._pair(step, place, operands, *results)
             for place, (slot, *results) in enumerate(
@@ -123,10 +123,10 @@ class Lockstep(Interpreter[Pair]):
             )
         ]
 
-    def _exactly(self, compute: Callable[[list[Any]], Any], operands: list[Any]) -> Any:
+    def _exactly(self, step: Step, operands: list[Any]) -> Sequence[Any]:
         """Replay, following the choices that JAX has just made."""
         self._replay.visits.clear()
-        return compute(operands)
+        return self._replay.execute(step, operands)
 
     def _pair(
         self, step: Step, place: int, operands: list[Pair], native: Any, exact: Any, ideal: Any
@@ -134,13 +134,8 @@ class Lockstep(Interpreter[Pair]):
         aval, engine = step.results[place], self._replay.engine
         if is_opaque(aval) or not aval.size:
             return self.constant(native)
-        origin = provenance.inherited(
-            step,
-            place,
-            [x.origin for x in operands],
-            as_doubles(native),
-            self._sizes(native, exact),
-        )
+        size, origins = self._sizes(native, exact), [x.origin for x in operands]
+        origin = provenance.inherited(step, place, origins, as_doubles(native), size)
         error = self._errors(native, exact)
         own = error if ideal is exact else self._errors(native, ideal)
         is_own = (own > 0) & (2 * own >= error) & is_float(aval)
@@ -148,7 +143,7 @@ class Lockstep(Interpreter[Pair]):
             step,
             operands,
             Pair(native, exact, origin),
-            size=self._sizes(native, exact),
+            size=size,
             error=error,
             is_own=is_own & (step.name not in ("cond", "while")),
             ideal=engine.to_numpy(ideal) if is_float(aval) else ideal,
@@ -167,18 +162,17 @@ class Lockstep(Interpreter[Pair]):
         """Make a pass without following provenance, unless an error turns out to have doubled."""
         self._native.choices.clear()
         computed = self._native.iterate(loop, [operand.native for operand in operands])
-        exact = self._exactly(partial(self._replay.iterate, loop), [x.exact for x in operands])
+        self._replay.visits.clear()
+        exact = self._replay.iterate(loop, [x.exact for x in operands])
         results: list[Pair | None] = []
         for last, native, value in zip(self._last_followed[loop], computed, exact, strict=True):
             if last is not None:
                 origin = last.origin.copy()
-                origin["size"], origin["error"] = (
-                    self._sizes(native, value),
-                    self._errors(native, value),
-                )
+                origin["size"] = self._sizes(native, value)
+                origin["error"] = self._errors(native, value)
                 if provenance.is_worse(origin, last.origin):
                     return None
-                last = Pair(native, value, origin, last.maker, last.source)
+                last = replace(last, native=native, exact=value, origin=origin)
             results.append(last)
         return results
 

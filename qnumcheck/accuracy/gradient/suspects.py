@@ -18,7 +18,7 @@ from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
-_MOST_LINES, _MOST_TRIED = 5, 12
+_MOST_TRIED = 12
 
 #: Tells whether a function's derivative, by some of its arguments, exists and is wrong.
 IsWrong = Callable[[FrontEnd, Sequence[Any], Sequence[int]], bool]
@@ -37,12 +37,12 @@ class Suspects:
 
     def of_a_kink(self) -> list[Blame]:
         lasting = [output.bend for output in self._run.outputs if output and output.bend]
-        return _distinct([_at_bend(step, "kink") for step in lasting or self._run.bends])
+        return lines.distinct([_at_bend(step, "kink") for step in lasting or self._run.bends])
 
     def of_a_wrong_value(self, is_wrong: IsWrong) -> list[Blame]:
         found = [*self._wrong_rules(is_wrong), *self._stops()]
         found = found or [_at_bend(step, "hidden-kink") for step in reversed(self._run.bends)]
-        return _distinct(found or self._unchecked_rules())
+        return lines.distinct(found or self._unchecked_rules())
 
     def _wrong_rules(self, is_wrong: IsWrong) -> Iterator[Blame]:
         """Check each custom rule by itself, on the operands that it has here."""
@@ -89,10 +89,3 @@ def _at_bend(step: Step, hazard: str) -> Blame:
         hazard = "abs-squared-hessian"
     blame = lines.at(step, cause, hazard)
     return replace(blame, rule=HAZARDS[hazard].rule)
-
-
-def _distinct(found: Sequence[Blame]) -> list[Blame]:
-    first: dict[tuple[str, int], Blame] = {}
-    for blame in found:
-        first.setdefault((blame.file, blame.line), blame)
-    return list(first.values())[:_MOST_LINES]
