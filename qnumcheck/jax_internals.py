@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -10,6 +10,7 @@ from inspect import currentframe, getclosurevars, isfunction
 from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
+from types import CodeType
 from typing import Any, NamedTuple
 
 import jax
@@ -48,7 +49,7 @@ def frames(source_info: Any) -> tuple[Frame, ...]:
 
     They end at the function that was traced: the rest belong to the equation that calls it.
     """
-    return tuple(_outside_jax(source_info.traceback))
+    return tuple(_outside_jax(_stack(source_info)))
 
 
 def calling_frames() -> Iterator[Frame]:
@@ -58,34 +59,32 @@ def calling_frames() -> Iterator[Frame]:
             yield Frame(frame.f_code.co_filename, line, frame.f_code.co_qualname)
 
 
-def _outside_jax(traceback: Any) -> Iterator[Frame]:
-    if traceback is None:
-        return
+def _stack(source_info: Any) -> list[tuple[CodeType, int]]:
+    """Return the code and the offset of each call that led to an equation, innermost first."""
     with private_names():
-        for code, offset in zip(*traceback.raw_frames(), strict=True):
-            if not code.co_filename.startswith(_JAX_FOLDER):
-                yield frame_at(code, offset)
+        traceback = source_info.traceback
+        return [] if traceback is None else list(zip(*traceback.raw_frames(), strict=True))
+
+
+def _outside_jax(stack: Sequence[tuple[CodeType, int]]) -> list[Frame]:
+    return [frame_at(code, offset) for code, offset in stack if not is_jax_file(code.co_filename)]
 
 
 def called(source_info: Any) -> tuple[str, ...]:
     """Return the names of the functions of JAX's that ran below the innermost line outside JAX."""
-    with private_names():
-        codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
-    inside = list(takewhile(lambda code: code.co_filename.startswith(_JAX_FOLDER), codes))
-    return tuple(code.co_name for code in inside)
+    inside = takewhile(lambda call: is_jax_file(call[0].co_filename), _stack(source_info))
+    return tuple(code.co_name for code, _ in inside)
 
 
 def held_dtype(array: Any) -> Any:
     """Return the dtype in which a trace would get a NumPy array, which JAX may have cached."""
     with private_names():
-        return import_module("jax._src.dtypes").canonicalize_value(array).dtype
+        return private_module("dtypes").canonicalize_value(array).dtype
 
 
 def written_in(source_info: Any) -> str:
     """Return ``file:function`` for the innermost frame outside the core of JAX."""
-    with private_names():
-        codes = source_info.traceback.raw_frames()[0] if source_info.traceback else ()
-    for code in codes:
+    for code, _ in _stack(source_info):
         if not code.co_filename.startswith(f"{_JAX_FOLDER}_src"):
             return f"{code.co_filename.replace(os.sep, '/')}:{code.co_qualname}"
     return ""
@@ -111,18 +110,15 @@ class CustomCall(NamedTuple):
 
 def custom_calls(source_info: Any) -> list[CustomCall]:
     """Return those that were running when an equation was made, innermost first."""
-    with private_names():
-        codes, offsets = source_info.traceback.raw_frames() if source_info.traceback else ((), ())
-    calls, is_outside = [], None
-    for depth, code in enumerate(codes):
+    calls, stack, is_outside = [], _stack(source_info), None
+    for depth, (code, _) in enumerate(stack):
         if code.co_name == "_flatten_jvp":
-            is_outside = not is_jax_file(codes[depth - 1].co_filename)
+            is_outside = not is_jax_file(stack[depth - 1][0].co_filename)
         elif code.co_qualname in ("custom_jvp.__call__", "custom_vjp.__call__"):
-            callers = list(zip(codes[depth + 2 :], offsets[depth + 2 :], strict=True))
+            callers = stack[depth + 2 :]
             if is_outside is None and callers and is_jax_file(callers[0][0].co_filename):
                 is_outside = False
-            frames = [frame_at(*each) for each in callers if not is_jax_file(each[0].co_filename)]
-            calls.append(CustomCall(frames, "vjp" in code.co_qualname or is_outside))
+            calls.append(CustomCall(_outside_jax(callers), "vjp" in code.co_qualname or is_outside))
             is_outside = None
     return calls
 

@@ -38,6 +38,12 @@ def on_host(value: Any, kind: ArrayType) -> Any:
     return value if is_opaque(kind) or kind.is_mutable else np.asarray(value, kind.dtype)
 
 
+def bind(equation: Any, operands: Sequence[Any]) -> Any:
+    primitive = equation.primitive
+    results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
+    return results if primitive.multiple_results else [results]
+
+
 class Conversion:
     """``equations`` holds the one that each step came from."""
 

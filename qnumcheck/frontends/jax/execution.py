@@ -12,8 +12,8 @@ from jax.extend import core
 
 from qnumcheck.core.errors import UsageError
 from qnumcheck.frontends.capture import Capture, Watched
-from qnumcheck.frontends.jax.conversion import array_type, on_host
-from qnumcheck.frontends.jax.watching import Watcher, bind
+from qnumcheck.frontends.jax.conversion import array_type, bind, on_host
+from qnumcheck.frontends.jax.watching import Watcher
 from qnumcheck.program.steps import Program, Step
 
 # JAX wraps the traceback of a callback in its own error.

@@ -14,7 +14,7 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import Change, CustomRule, FrontEnd
 from qnumcheck.frontends.jax import custom_rules
-from qnumcheck.frontends.jax.conversion import Conversion, array_type, on_host
+from qnumcheck.frontends.jax.conversion import Conversion, array_type, bind, on_host
 from qnumcheck.frontends.jax.derivatives import Derivative
 from qnumcheck.frontends.jax.execution import JaxCapture
 from qnumcheck.frontends.jax.narrowing import is_double, narrowed_constants, with_x64
@@ -119,12 +119,8 @@ class Tracer(FrontEnd):
         if not (isinstance(capture, JaxCapture) and step.name in custom_rules.RULES):
             return None
         equation = capture.equations[step]
-
-        def alone(*operands: Any) -> Any:
-            params = equation.primitive.get_bind_params(equation.params)
-            return equation.primitive.bind(*operands, **params)
-
-        return CustomRule(Tracer(alone), custom_rules.definition(equation))
+        alone = Tracer(lambda *operands: bind(equation, operands))
+        return CustomRule(alone, custom_rules.definition(equation))
 
     def _traced(self, arguments: Sequence[Any]) -> dict[int, Any]:
         return {

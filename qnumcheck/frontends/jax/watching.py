@@ -13,19 +13,13 @@ from jax.extend import source_info_util
 
 from qnumcheck import primitives
 from qnumcheck.frontends.capture import Watched
-from qnumcheck.frontends.jax.conversion import array_type, on_host
+from qnumcheck.frontends.jax.conversion import array_type, bind, on_host
 from qnumcheck.primitives.movement import keep_going
 from qnumcheck.program.steps import Program, Step
 
 _NONE_STOPPED = -1
 #: The runs of each body so far, and the number of a loop's body that has been stopped.
 _Counters = tuple[Any, Any]
-
-
-def bind(equation: Any, operands: Sequence[Any]) -> Any:
-    primitive = equation.primitive
-    results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
-    return results if primitive.multiple_results else [results]
 
 
 class Watcher:

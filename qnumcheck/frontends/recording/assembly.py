@@ -15,6 +15,7 @@ from qnumcheck.core.frames import Frame
 from qnumcheck.exact.engine import Array
 from qnumcheck.exact.float64 import Float64Engine
 from qnumcheck.frontends.capture import Capture
+from qnumcheck.frontends.jax.conversion import bind
 from qnumcheck.frontends.pytrees import named_leaves
 from qnumcheck.frontends.recording import twins
 from qnumcheck.frontends.recording.escapes import Escape
@@ -72,8 +73,7 @@ def _bound(equation: Any, *operands: Any) -> Any:
         np.asarray(x, atom.aval.dtype) for x, atom in zip(operands, equation.invars, strict=True)
     )
     with jax.enable_x64(True):
-        primitive = equation.primitive
-        return primitive.bind(*wide, **primitive.get_bind_params(equation.params))
+        return bind(equation, list(wide))
 
 
 def captured(
