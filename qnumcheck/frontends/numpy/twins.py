@@ -15,6 +15,7 @@ from jax import lax
 from jax.scipy import linalg, special
 
 from qnumcheck.exact.engine import Array
+from qnumcheck.frontends.recording import matrices
 from qnumcheck.frontends.recording.recorder import Twin
 
 #: Options that change how a result is computed or stored, and not what it means.
@@ -42,23 +43,9 @@ def _outer(function: Twin) -> Twin:
     return lambda x, y: function(jnp.reshape(x, jnp.shape(x) + (1,) * jnp.ndim(y)), y)
 
 
-def _eigh(a: Any, *, lower: bool = True, eigvals_only: bool = False) -> Any:
-    vectors, values = lax.linalg.eigh(a, lower=lower, symmetrize_input=False)
-    return values if eigvals_only else (values, vectors)
-
-
-def _eig(a: Any) -> Any:
-    return lax.linalg.eig(a, compute_left_eigenvectors=False)
-
-
 def _by_eigenvalues(function: Twin, a: Any, *others: Any) -> Any:
-    values, vectors = _eig(a)
+    values, vectors = matrices.eig(a)
     return jnp.linalg.solve(vectors.T, (vectors * function(values, *others)).T).T
-
-
-def _cholesky(a: Any, lower: bool = False) -> Any:
-    factor = lax.linalg.cholesky(a if lower else a.mT.conj(), symmetrize_input=False)
-    return factor if lower else factor.mT.conj()
 
 
 def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
@@ -68,13 +55,6 @@ def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 def _qr(a: Any, mode: str = "reduced") -> Any:
     q, r = lax.linalg.qr(a, full_matrices=mode in ("complete", "full"))
     return {"r": r, "raw": None}.get(mode, (q, r))
-
-
-def _each_matrix(function: Twin, a: Any) -> Any:
-    """A replay knows ``expm`` and ``sqrtm`` only for one matrix at a time."""
-    if a.ndim > 2:
-        return jnp.stack([_each_matrix(function, each) for each in a])
-    return function(a * 1.0 if a.dtype.kind in "biu" else a)
 
 
 def _beta(a: Any, b: Any) -> Any:
@@ -138,30 +118,30 @@ _MODULES: dict[str, dict[str, Any]] = {
     "numpy.linalg._umath_linalg": {
         **_same("det eigvals inv slogdet solve", jnp.linalg),
         "solve1": lambda a, b: jnp.linalg.solve(a, b[..., None])[..., 0],
-        "cholesky_lo": partial(_cholesky, lower=True),
-        "cholesky_up": _cholesky,
-        "eig": _eig,
-        "eigh_lo": _eigh,
-        "eigh_up": partial(_eigh, lower=False),
-        "eigvalsh_lo": partial(_eigh, eigvals_only=True),
-        "eigvalsh_up": partial(_eigh, lower=False, eigvals_only=True),
+        "cholesky_lo": partial(matrices.cholesky, lower=True),
+        "cholesky_up": matrices.cholesky,
+        "eig": matrices.eig,
+        "eigh_lo": matrices.eigh,
+        "eigh_up": partial(matrices.eigh, lower=False),
+        "eigvalsh_lo": partial(matrices.eigh, eigvals_only=True),
+        "eigvalsh_up": partial(matrices.eigh, lower=False, eigvals_only=True),
         "svd": jnp.linalg.svdvals,
         "svd_f": _svd,
         "svd_s": partial(_svd, full_matrices=False),
     },
     "scipy.linalg": {
         **_same("det eigvals inv norm svdvals", jnp.linalg),
-        "cholesky": _cholesky,
-        "eig": _eig,
-        "eigh": _eigh,
-        "eigvalsh": partial(_eigh, eigvals_only=True),
-        "expm": partial(_each_matrix, linalg.expm),
+        "cholesky": matrices.cholesky,
+        "eig": matrices.eig,
+        "eigh": matrices.eigh,
+        "eigvalsh": partial(matrices.eigh, eigvals_only=True),
+        "expm": partial(matrices.each_matrix, linalg.expm),
         "fractional_matrix_power": partial(_by_eigenvalues, jnp.power),
         "logm": partial(_by_eigenvalues, jnp.log),
         "qr": lambda a, *, mode="full": _qr(a, mode),
         "solve": lambda a, b: jnp.linalg.solve(a, b),
         "solve_triangular": linalg.solve_triangular,
-        "sqrtm": partial(_each_matrix, linalg.sqrtm),
+        "sqrtm": partial(matrices.each_matrix, linalg.sqrtm),
         "svd": _svd,
     },
     "scipy.special": {

@@ -21,8 +21,8 @@ from qnumcheck.frontends.recording.recorder import Operation, Twin, rebuilt, wor
 from qnumcheck.primitives import matrix_functions
 from qnumcheck.program.steps import Program, Step
 from qnumcheck.program.types import ArrayType, is_float
+from qnumcheck.targets.products import PRODUCTS
 
-_PRODUCTS = ("conv_general_dilated", "dot_general")
 _REORDERS = ("broadcast_in_dim", "copy", "reshape", "rev", "squeeze", "transpose")
 
 
@@ -119,7 +119,7 @@ class _Flattening:
     def finished(self, name: str, outputs: list[int | None]) -> Template:
         held = [None if x is None else self._held(name, x, i) for i, x in enumerate(outputs)]
         steps = list(self._equations)
-        has_product = any(step.name in _PRODUCTS for step in steps)
+        has_product = any(step.name in PRODUCTS for step in steps)
         for step in steps:
             if has_product and step.name == "add":
                 step.params = {**step.params, "in_product": True}

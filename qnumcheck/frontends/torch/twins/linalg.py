@@ -9,6 +9,7 @@ import numpy as np
 from jax import lax
 from jax.scipy.linalg import expm, lu_solve
 
+from qnumcheck.frontends.recording import matrices
 from qnumcheck.frontends.recording.recorder import Twin
 from qnumcheck.frontends.torch.twins.arithmetic import scaled
 
@@ -53,8 +54,7 @@ def _inv(a: Any, *, check_errors: bool = False) -> tuple[Any, None]:
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> tuple[Any, None]:
-    factor = lax.linalg.cholesky(a.mT if upper else a, symmetrize_input=False)
-    return factor.mT if upper else factor, None
+    return matrices.cholesky(a, lower=not upper), None
 
 
 def _solve_triangular(
@@ -65,22 +65,14 @@ def _solve_triangular(
     )
 
 
-def _eigh(a: Any, triangle: str = "L", with_vectors: bool = True) -> tuple[Any, Any]:
-    vectors, values = lax.linalg.eigh(a, lower=triangle.upper() == "L", symmetrize_input=False)
-    return values, vectors
+def _eigh(a: Any, triangle: str = "L", with_vectors: bool = True) -> Any:
+    return matrices.eigh(a, lower=triangle.upper() == "L")
 
 
 def _svd(a: Any, full: bool = False, with_vectors: bool = True, *, driver: Any = None) -> Any:
     if with_vectors:
         return lax.linalg.svd(a, full_matrices=full)
     return None, lax.linalg.svd(a, compute_uv=False), None
-
-
-def _matrix_exp(a: Any) -> Any:
-    """One by one, so that each is replayed as the function and not as JAX's algorithm."""
-    if a.ndim == 2:
-        return expm(a)
-    return jnp.stack(list(map(_matrix_exp, jnp.unstack(a))))
 
 
 def _normalised(x: Any, lengths: list[int], normalisation: int) -> Any:
@@ -116,11 +108,11 @@ TWINS: dict[str, Twin] = {
     "_linalg_solve_ex": _solve,
     "_linalg_svd": _svd,
     "linalg_cholesky_ex": _cholesky,
-    "linalg_eig": partial(lax.linalg.eig, compute_left_eigenvectors=False),
+    "linalg_eig": matrices.eig,
     "linalg_inv_ex": _inv,
     "linalg_lu_factor_ex": _lu,
     "linalg_lu_solve": _lu_solve,
-    "linalg_matrix_exp": _matrix_exp,
+    "linalg_matrix_exp": partial(matrices.each_matrix, expm),
     "linalg_qr": lambda a, mode="reduced": lax.linalg.qr(a, full_matrices=mode == "complete"),
     "linalg_solve_triangular": _solve_triangular,
     "vdot": jnp.vdot,
