@@ -10,7 +10,7 @@ from torch._decomp import decomposition_table
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.torch.calls import TorchCall
-from qnumcheck.frontends.torch.twins.layers import adaptive_windows, sliding_windows
+from qnumcheck.frontends.torch.windows import adaptive_windows, by_rank, sliding_windows
 
 _ATEN = torch.ops.aten
 
@@ -71,8 +71,8 @@ def _max_pool(rank: int, x: Any, *settings: Any) -> tuple[Any, Any]:
     return _largest(x, sliding_windows(x.shape[-rank:], *settings))
 
 
-def _adaptive_max_pool(x: Any, sizes: Sequence[int]) -> tuple[Any, Any]:
-    return _largest(x, adaptive_windows(x.shape, sizes))
+def _adaptive_max_pool(rank: int, x: Any, sizes: Sequence[int]) -> tuple[Any, Any]:
+    return _largest(x, adaptive_windows(x.shape[-rank:], sizes))
 
 
 def _max_pool_backward(rank: int, gradient: Any, x: Any, *settings: Any) -> Any:
@@ -113,17 +113,18 @@ def _pinv(x: Any, *, atol: Any = None, rtol: Any = None, hermitian: bool = False
 OWN: dict[str, Callable[..., Any]] = {
     "_linalg_det": _det,
     "_linalg_slogdet": _slogdet,
+    **by_rank(
+        {
+            "adaptive_max_pool{}d": _adaptive_max_pool,
+            "adaptive_max_pool{}d_backward": _max_pool_backward,
+            "max_pool{}d_with_indices": _max_pool,
+            "max_pool{}d_with_indices_backward": _max_pool_backward,
+        }
+    ),
     "linalg_pinv": _pinv,
     "put": _put,
     "scatter_add": _scatter_add,
 }
-for _rank in (2, 3):
-    OWN |= {
-        f"adaptive_max_pool{_rank}d": _adaptive_max_pool,
-        f"adaptive_max_pool{_rank}d_backward": partial(_max_pool_backward, _rank),
-        f"max_pool{_rank}d_with_indices": partial(_max_pool, _rank),
-        f"max_pool{_rank}d_with_indices_backward": partial(_max_pool_backward, _rank),
-    }
 for _rank in (1, 2):
     for _name, _backward in (
         (f"replication_pad{_rank}d", _pad_backward),

@@ -1,7 +1,6 @@
 """Twins of convolutions, pooling, batch normalisation, attention and LSTMs, with gradients."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -11,6 +10,7 @@ from jax import lax
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.recording.recorder import Twin
+from qnumcheck.frontends.torch.windows import adaptive_windows, by_rank, sliding_windows
 
 
 def _pulled_back(function: Twin, gradient: Any, *operands: Any) -> Any:
@@ -47,32 +47,6 @@ def _convolution_backward(gradient: Any, x: Any, weight: Any, _: Any, *settings:
     return _pulled_back(lambda *xs: _convolution(*xs, *settings[:-1]), gradient, x, weight, bias)
 
 
-def sliding_windows(
-    shape: Sequence[int],
-    kernel: Any,
-    stride: Any = (),
-    padding: Any = 0,
-    dilation: Any = 1,
-    ceil_mode: bool = False,
-) -> list[list[Array]]:
-    """Return, for each axis, the places in each window. Those in the padding lie outside it."""
-    settings = (np.resize(x, len(shape)) for x in (kernel, stride or kernel, padding, dilation))
-    found = []
-    for size, width, step, margin, gap in zip(shape, *settings, strict=True):
-        last = size + margin - gap * (width - 1) - 1 + (step - 1) * ceil_mode
-        starts = range(-margin, min(last + 1, size), step)
-        windows = (start + gap * np.arange(width) for start in starts)
-        found.append([window[window < size + margin] for window in windows])
-    return found
-
-
-def adaptive_windows(shape: Sequence[int], counts: Sequence[int]) -> list[list[Array]]:
-    return [
-        [np.arange(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-        for size, count in zip(shape[-len(counts) :], counts, strict=True)
-    ]
-
-
 def _averaged(x: Any, windows: list[list[Array]], with_padding: bool, divisor: Any = None) -> Any:
     counts, first = np.ones(()), x.ndim - len(windows)
     for of_axis in windows:
@@ -100,12 +74,12 @@ def _avg_pool_backward(rank: int, gradient: Any, x: Any, *settings: Any) -> Any:
     return _pulled_back(lambda x: _avg_pool(rank, x, *settings), gradient, x)
 
 
-def _adaptive_avg_pool(x: Any, counts: Sequence[int]) -> Any:
-    return _averaged(x, adaptive_windows(x.shape, counts), False)
+def _adaptive_avg_pool(rank: int, x: Any, counts: Sequence[int]) -> Any:
+    return _averaged(x, adaptive_windows(x.shape[-rank:], counts), False)
 
 
 def _adaptive_avg_pool_backward(rank: int, gradient: Any, x: Any) -> Any:
-    return _pulled_back(lambda x: _adaptive_avg_pool(x, gradient.shape[-rank:]), gradient, x)
+    return _pulled_back(lambda x: _adaptive_avg_pool(rank, x, gradient.shape[-rank:]), gradient, x)
 
 
 def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *settings: Any) -> Any:
@@ -167,16 +141,17 @@ def _lstm_backward(*args: Any) -> Any:
 TWINS: dict[str, Twin] = {
     "_scaled_dot_product_flash_attention_for_cpu": _attention,
     "_scaled_dot_product_flash_attention_for_cpu_backward": _attention_backward,
+    **by_rank(
+        {
+            "_adaptive_avg_pool{}d": _adaptive_avg_pool,
+            "_adaptive_avg_pool{}d_backward": _adaptive_avg_pool_backward,
+            "avg_pool{}d": _avg_pool,
+            "avg_pool{}d_backward": _avg_pool_backward,
+        }
+    ),
     "convolution": _convolution,
     "convolution_backward": _convolution_backward,
     "mkldnn_rnn_layer": lambda *args: (*_lstm(args[:7], args[7], args[12]), None),
     "mkldnn_rnn_layer_backward": _lstm_backward,
     "native_batch_norm": _batch_norm,
 }
-for _rank in (2, 3):
-    TWINS |= {
-        f"_adaptive_avg_pool{_rank}d": _adaptive_avg_pool,
-        f"_adaptive_avg_pool{_rank}d_backward": partial(_adaptive_avg_pool_backward, _rank),
-        f"avg_pool{_rank}d": partial(_avg_pool, _rank),
-        f"avg_pool{_rank}d_backward": partial(_avg_pool_backward, _rank),
-    }
