@@ -89,19 +89,8 @@ def keep_going(going: Any, new: Any, old: Any) -> Any:
     return library.where(going.reshape(going.shape + (1,) * (new.ndim - going.ndim)), new, old)
 
 
-IDENTITIES = (
-    "copy",
-    "device_put",
-    "layout_constraint",
-    "name",
-    "optimization_barrier",
-    "pvary",
-    "reshard",
-    "sharding_constraint",
-    "stage",
-    "stop_gradient",
-)
-
+IDENTITIES = """copy device_put layout_constraint name optimization_barrier pvary reshard
+    sharding_constraint stage stop_gradient""".split()  # noqa: SIM905
 _MOVES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(IDENTITIES, lambda step, *xs: xs),
     "broadcast_in_dim": _broadcast_in_dim,

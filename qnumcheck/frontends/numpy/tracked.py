@@ -115,7 +115,7 @@ _ANY_ARRAY = np.zeros(())
 
 
 class TrackedArray(_Tracked, np.ndarray[Any, Any]):
-    """Operators, reductions and views need nothing here. These are the methods written in C."""
+    """Operators, reductions and views need nothing here. Only methods written in C do."""
 
     plain_class: type
 
@@ -123,26 +123,6 @@ class TrackedArray(_Tracked, np.ndarray[Any, Any]):
     __setitem__ = _by("set", operator.setitem)
     __copy__ = _by("convert", copy.copy)
     __deepcopy__ = _by("convert", copy.deepcopy)
-    astype = _by("convert", _own("astype"))
-    copy = _by("convert", _own("copy"))
-    compress = _by("move", _own("compress"))
-    flatten = _by("move", _own("flatten"))
-    item = _by("move", _own("item"))
-    ravel = _by("move", _own("ravel"))
-    repeat = _by("move", _own("repeat"))
-    reshape = _by("move", _own("reshape"))
-    take = _by("move", _own("take"))
-    argmax = _by("compute", np.argmax)
-    argmin = _by("compute", np.argmin)
-    argsort = _by("compute", np.argsort)
-    dot = _by("compute", np.dot)
-    mean = _by("compute", np.mean)
-    round = _by("compute", np.round)
-    searchsorted = _by("compute", np.searchsorted)
-    std = _by("compute", np.std)
-    var = _by("compute", np.var)
-    nonzero = _by("decide", np.nonzero)
-    tobytes = _by("leave", _own("tobytes"))
 
     def __array_finalize__(self, source: Any) -> None:
         super().__array_finalize__(source)
@@ -177,6 +157,20 @@ class TrackedArray(_Tracked, np.ndarray[Any, Any]):
     @property
     def flat(self) -> Any:
         return _Flat(self)
+
+
+_METHODS = {
+    "convert": "astype copy",
+    "move": "compress flatten item ravel repeat reshape take",
+    "compute": "argmax argmin argsort dot mean round searchsorted std var",
+    "decide": "nonzero",
+    "leave": "tobytes",
+}
+for _way, _names in _METHODS.items():
+    for _name in _names.split():
+        # The observer knows a computation or a decision by NumPy's function of that name.
+        _function = getattr(np, _name) if _way in ("compute", "decide") else _own(_name)
+        setattr(TrackedArray, _name, _by(_way, _function))
 
 
 class _Flat:

@@ -12,49 +12,12 @@ from qnumcheck.frontends.torch.memory import TensorMemory
 from qnumcheck.frontends.torch.tensors import array_of, tensors_in
 from qnumcheck.frontends.torch.twins import converted
 
-MOVES = frozenset(
-    [
-        "_index_put_impl",
-        "_unsafe_index",
-        "_unsafe_index_put",
-        "block_diag",
-        "cat",
-        "constant_pad_nd",
-        "diag_embed",
-        "diagonal_backward",
-        "diagonal_scatter",
-        "embedding",
-        "flip",
-        "gather",
-        "im2col",
-        "index",
-        "index_copy",
-        "index_fill",
-        "index_put",
-        "index_select",
-        "masked_scatter",
-        "masked_select",
-        "pixel_shuffle",
-        "pixel_unshuffle",
-        "reflection_pad1d",
-        "reflection_pad2d",
-        "repeat",
-        "replication_pad1d",
-        "replication_pad2d",
-        "roll",
-        "scatter",
-        "select_backward",
-        "select_scatter",
-        "slice_backward",
-        "slice_scatter",
-        "stack",
-        "take",
-        "tril",
-        "triu",
-        "upsample_nearest1d",
-        "upsample_nearest2d",
-    ]
-)
+MOVES = """_index_put_impl _unsafe_index _unsafe_index_put block_diag cat constant_pad_nd
+    diag_embed diagonal_backward diagonal_scatter embedding flip gather im2col index index_copy
+    index_fill index_put index_select masked_scatter masked_select pixel_shuffle pixel_unshuffle
+    reflection_pad1d reflection_pad2d repeat replication_pad1d replication_pad2d roll scatter
+    select_backward select_scatter slice_backward slice_scatter stack take tril triu
+    upsample_nearest1d upsample_nearest2d""".split()  # noqa: SIM905
 _STEERING = ("index", "indices", "mask")
 
 
