@@ -12,7 +12,6 @@ from itertools import chain
 from operator import add
 from typing import Any, TypeVar
 
-import mpmath
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,6 +21,7 @@ from qnumcheck.exact.engine import Array, Engine
 from qnumcheck.exact.fixed import LIMB_BITS, Fixed
 from qnumcheck.exact.precision import mp_context
 from qnumcheck.exact.refinement import Diverged
+from qnumcheck.exact.result import Numbers
 from qnumcheck.exact.scalars import Scalars, magnitude, trusted_bits
 from qnumcheck.exact.threads import one_blas_thread
 
@@ -104,7 +104,7 @@ class MpmathEngine(Engine):
     def matmul(self, left: Array, right: Array) -> Array:
         *batch, rows, terms = left.shape
         columns = right.shape[-1]
-        left, right = (self._expanded(x) if split.is_packed(x) else x for x in (left, right))
+        left, right = self._unpacked(left), self._unpacked(right)
         left, right = left.reshape(-1, rows, terms), right.reshape(-1, terms, columns)
         converted = rows * columns + sum(x[0].size for x in (left, right) if x.dtype == object)
         saves = rows * terms * columns >= _TERMS_FOR_BLAS * converted + _SMALL // 16
@@ -136,11 +136,8 @@ class MpmathEngine(Engine):
     def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
         if max(matrix.shape) >= _REFINED_SPECTRUM:
             (u, s, v), exponent = self._decomposed(refined_spectra.svd, matrix)
-            return (
-                self.from_fixed(u, 0),
-                self.from_fixed(s, exponent),
-                self.from_fixed(v.adjoint, 0),
-            )
+            left, right = self.from_fixed(u, 0), self.from_fixed(v.adjoint, 0)
+            return left, self.from_fixed(s, exponent), right
         u, s, vh = self._mp.svd(self._matrix(matrix), full_matrices=True)
         is_complex = self.is_complex(matrix)
         values = self._spectrum(s, self._mp.mpf)
@@ -176,9 +173,9 @@ class MpmathEngine(Engine):
     def to_fixed(self, matrix: Array, exponent: int, extra_bits: int = 0) -> Fixed:
         """Return ``matrix / 2**exponent``, with a limb to spare."""
         self.rounded = True
-        if split.is_packed(matrix):
-            matrix = self._expanded(matrix)
-        return split.fixed_over(matrix, exponent, self.bits + extra_bits + LIMB_BITS)
+        return split.fixed_over(
+            self._unpacked(matrix), exponent, self.bits + extra_bits + LIMB_BITS
+        )
 
     def from_fixed(self, numbers: Fixed, exponent: int, extra_bits: int = 0) -> Array:
         """Undo ``to_fixed``, and set noise to zero."""
@@ -187,7 +184,7 @@ class MpmathEngine(Engine):
 
     def _decomposed(self, refine: Callable[[Fixed], Result], matrix: Array) -> tuple[Result, int]:
         """Decompose a matrix over a power of two that exceeds its norm, and return that too."""
-        matrix = self._expanded(matrix) if split.is_packed(matrix) else matrix
+        matrix = self._unpacked(matrix)
         if matrix.dtype != object:
             self._note_reach(matrix)
         exponent = split.exponents_along(matrix, None).item() + max(matrix.shape).bit_length() + 1
@@ -198,6 +195,9 @@ class MpmathEngine(Engine):
         sizes = np.abs([floats.real, floats.imag], dtype=float)
         exponents = np.frexp(sizes[np.isfinite(sizes)])[1]
         self.reach = max(self.reach, float(np.abs(exponents).max(initial=0)))
+
+    def _unpacked(self, numbers: Array) -> Array:
+        return self._expanded(numbers) if split.is_packed(numbers) else numbers
 
     def _expanded(self, numbers: ArrayLike) -> Array:
         array = np.asarray(numbers)
@@ -272,10 +272,7 @@ class Stored:
         return self.engine.to_numpy(self.numbers)
 
     def to_mpmath(self) -> Array:
-        numbers = self.engine.alike(self.numbers, np.empty(0, object))[0]
-        if self.engine.is_complex(numbers):
-            return _mapped(lambda z: mpmath.mp.make_mpc(z._mpc_), numbers)
-        return _mapped(lambda x: mpmath.mp.make_mpf(x._mpf_), numbers)
+        return Numbers(self.engine.alike(self.numbers, np.empty(0, object))[0]).to_mpmath()
 
 
 def _mapped(function: Any, *arrays: Array) -> Array:

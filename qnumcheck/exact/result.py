@@ -24,7 +24,7 @@ class Digits(Protocol):
 
 
 class Numbers:
-    """Storage for a few numbers of any mpmath context: one, or a list."""
+    """Storage for numbers of any mpmath context: one, a list or an array."""
 
     def __init__(self, numbers: Any) -> None:
         self._numbers = np.array(numbers, object)

@@ -141,10 +141,8 @@ def _whole_product(left: Array, right: Array, rows: Array, columns: Array) -> Fi
     """Multiply machine numbers with no rounding at all, if a few limbs hold each operand."""
     if object in (left.dtype, right.dtype) or len(right) > _WHOLE_TERMS:
         return None
-    a, b = (
-        _all_limbs(times_power_of_two(left, -rows)),
-        _all_limbs(times_power_of_two(right, -columns)),
-    )
+    a = _all_limbs(times_power_of_two(left, -rows))
+    b = _all_limbs(times_power_of_two(right, -columns))
     if not (a and b):
         return None
     shape = (len(a) + len(b), len(left), right.shape[1])
