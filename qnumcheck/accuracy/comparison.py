@@ -69,11 +69,8 @@ class OutputComparison:
 
     def output(self, place: int) -> Output:
         """Judge an output by its largest error, against its largest entry."""
-        value, exact, errors = (
-            self.call.values[place],
-            self.exact.outputs[place],
-            self.errors[place],
-        )
+        value, exact = self.call.values[place], self.exact.outputs[place]
+        errors = self.errors[place]
         if not is_float(value) and exact.dtype == object:  # It has overflowed its dtype.
             exact = exact.astype(float)
         output = Output(

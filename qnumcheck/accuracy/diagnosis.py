@@ -47,15 +47,7 @@ MEANINGS: dict[Verdict, str] = {
     "unchecked": "the exact result is not known",
 }
 
-_HEADINGS: tuple[str, ...] = (
-    "output",
-    "value",
-    "exact",
-    "correct digits",
-    "error",
-    "tolerance",
-    "",
-)
+_HEADINGS = ("output", "value", "exact", "correct digits", "error", "tolerance", "")
 _MOST_OUTPUTS = 12
 
 
@@ -225,7 +217,7 @@ class Diagnosis(Result):
         shown = self.outputs
         if len(shown) > _MOST_OUTPUTS:
             shown = sorted(shown, key=self._badness, reverse=True)[:_MOST_OUTPUTS]
-        rows = [_HEADINGS, *(output.cells() for output in shown)]
+        rows: list[tuple[str, ...]] = [_HEADINGS, *(output.cells() for output in shown)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             yield ("  " + "  ".join(map(str.ljust, row, widths))).rstrip()

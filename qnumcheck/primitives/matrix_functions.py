@@ -51,9 +51,8 @@ def more_squarings(engine: Engine, step: Step, *operands: Array) -> tuple[Array,
     extra = counts - usual
     # JAX's own count is one short of that which would meet the dtype's eps.
     gained = np.where(usual > 0, _USUAL_GAIN * (extra - 1) - usual, _LEAST_GAIN * extra)
-    return engine.lift(counts), format_of(step.results[0].dtype).eps * 2.0 ** -np.nan_to_num(
-        gained
-    ).min()
+    eps = format_of(step.results[0].dtype).eps
+    return engine.lift(counts), eps * 2.0 ** -np.nan_to_num(gained).min()
 
 
 def _expm(engine: Engine, step: Step, matrix: Array) -> Array:

@@ -84,10 +84,8 @@ class Survey:
             finest = np.moveaxis(tolerances, axis, 0).reshape(len(span), -1)
             finest = finest.min(1, where=finest > 0, initial=np.inf)
             sizes = np.where(np.isfinite(finest), finest.min() / finest, 1) ** (1 / len(group))
-            drawn = self._random.uniform(0.5, 1, len(span)) * self._random.choice(
-                [-1, 1], len(span)
-            )
-            shares.append(sizes * drawn)
+            drawn = self._random.uniform(0.5, 1, len(span))
+            shares.append(sizes * (drawn * self._random.choice([-1, 1], len(span))))
             directions.append(np.zeros(self._claimed.shape[axis]))
             directions[-1][span.start : span.stop] = shares[-1]
         weights, rows = reduce(np.multiply.outer, shares).ravel(), (len(claimed), -1)

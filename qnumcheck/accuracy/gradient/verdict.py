@@ -122,11 +122,8 @@ class GradientJudgement(Judgement):
     def _revised(self, place: int) -> Output:
         """Put the truth in place of the claim, wherever it was measured and differs."""
         block, survey, claim = self._derivative.blocks[place], self._survey, self._claims.get(place)
-        value, truth, doubt = (
-            self.call.values[place],
-            block.read(survey.truth),
-            block.largest(survey.doubt),
-        )
+        value, truth = self.call.values[place], block.read(survey.truth)
+        doubt = block.largest(survey.doubt)
         claimed = claim.exact if claim else np.full_like(truth, np.nan)
         exact = np.where(abs(claimed - truth) <= doubt, claimed, truth)
         if claim and np.isfinite(exact).all() and np.array_equal(exact, claimed):
@@ -150,21 +147,9 @@ class GradientJudgement(Judgement):
             if not claim.ok:
                 return replace(claim, exact=exact, error=float(errors[claim.index]))
             verdict = verdict if verdict == "accurate" else "ill-conditioned"
-        scale, is_zero = (
-            largest(abs(exact)),
-            verdict == "accurate" and bool(claim and claim.is_zero),
-        )
-        return Output(
-            block.name,
-            verdict,
-            value,
-            exact,
-            float(errors[index]),
-            index,
-            scale,
-            tolerance,
-            is_zero,
-        )
+        error, scale = float(errors[index]), largest(abs(exact))
+        is_zero = verdict == "accurate" and bool(claim and claim.is_zero)
+        return Output(block.name, verdict, value, exact, error, index, scale, tolerance, is_zero)
 
     def _limits(self, place: int, claim: Output, exact: Array, doubt: Array) -> Array:
         """Return the error past which each entry shows a wrong formula; infinite if it cannot.

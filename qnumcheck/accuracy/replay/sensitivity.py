@@ -65,9 +65,8 @@ class Sensitivity:
 
         def draws() -> Iterator[list[Array]]:
             random = np.random.default_rng(self._seed)
-            for key in random.integers(
-                2**64, size=_FEWEST_DRAWS * bool(constants), dtype=np.uint64
-            ):
+            keys = random.integers(2**64, size=_FEWEST_DRAWS, dtype=np.uint64)
+            for key in keys if constants else ():
                 shifts = {x: held_in(x).eps * _scatter(x.parts, key) * x.rounded for x in constants}
                 yield self._changes(shifts)
 

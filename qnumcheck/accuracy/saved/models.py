@@ -25,13 +25,7 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.program.types import is_float
-from qnumcheck.targets import (
-    PRECISIONS,
-    Arithmetic,
-    Target,
-    is_emulated,
-    product_arithmetic,
-)
+from qnumcheck.targets import PRECISIONS, Arithmetic, Target, is_emulated, product_arithmetic
 from qnumcheck.targets.function_errors import function_of
 from qnumcheck.targets.products import PRODUCTS
 
@@ -175,10 +169,8 @@ def _effect(capture: Capture, target: Target) -> _Effect:
             products.append(product_arithmetic(target, left, right, step.params))
             by_three |= target.three_real_products and "complex64" in dtypes
         may_be_one = step.name == "div" and not step.operands[0].shape
-        if (name := function_of(step.name, step.params, may_be_one)) and dtypes & {
-            "float32",
-            "complex64",
-        }:
+        name = function_of(step.name, step.params, may_be_one)
+        if name and dtypes & {"float32", "complex64"}:
             functions |= {name, "sin", "cos"} if "complex64" in dtypes else {name}
     return _Effect(tuple(products), by_three, tuple(map(target.ulps, sorted(functions))))
 

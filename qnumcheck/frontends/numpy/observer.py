@@ -12,13 +12,7 @@ import numpy as np
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.numpy import twins
 from qnumcheck.frontends.numpy.routes import Route
-from qnumcheck.frontends.numpy.tracked import (
-    TrackedArray,
-    TrackedNumber,
-    mapped,
-    plain,
-    tracked,
-)
+from qnumcheck.frontends.numpy.tracked import TrackedArray, TrackedNumber, mapped, plain, tracked
 from qnumcheck.frontends.numpy.values import (
     Values,
     is_numeric,
@@ -194,10 +188,8 @@ class Observer:
             return
         old, terms = self.values.of(array), self.values.of(*others)
         self.call(function, array, index, *others)
-        places, terms = (
-            np.asarray(positions(old.array)[index]),
-            self.values.cast(terms, array.dtype),
-        )
+        places = np.asarray(positions(old.array)[index])
+        terms = self.values.cast(terms, array.dtype)
         new = self.recorder.add_at(old, places, terms, np.array(array))
         self.values.memory.write(np.asarray(array), new)
 

@@ -99,9 +99,8 @@ class Memory:
     def _gathered(self, buffer: _Buffer, array: Array, layout: _Layout) -> Value:
         if buffer.unit != _unit(array):
             whole = [value for value, _ in buffer.sources]
-            return self._recorder.apply(f"view as {array.dtype}", None, whole, {}, [array.copy()])[
-                0
-            ]
+            name = f"view as {array.dtype}"
+            return self._recorder.apply(name, None, whole, {}, [array.copy()])[0]
         parts = buffer.cells(layout)
         if min(cells.min() for cells in parts) == _UNKNOWN:
             self._fill(buffer, array, parts)

@@ -237,9 +237,8 @@ class Recorder:
         """Note that a derivative rests on a custom rule, unless that is the framework's own."""
         code = getattr(inspect.unwrap(function), "__code__", None)
         if code and not code.co_filename.startswith(self._hidden):
-            self.trusted_rules[Frame(code.co_filename, code.co_firstlineno, code.co_qualname)] = (
-                None
-            )
+            first_line = Frame(code.co_filename, code.co_firstlineno, code.co_qualname)
+            self.trusted_rules[first_line] = None
 
     def _described(self, operation: Operation, given: list[Any], x: Any) -> Any:
         """Return one of the ``given`` arguments in hashable form, and collect its operands."""
