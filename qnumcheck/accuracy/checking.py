@@ -129,8 +129,10 @@ def _run(
     blank = Diagnosis("unchecked", name_of(fn), args, device.name, is_emulated(device))
     if has_strategies(args):
         blank = replace(blank, seed=drawn_seed)
-    meant = {"has_target": target is not None, "is_saved": is_saved}
-    choose = partial(front_end_for, fn, framework=options["framework"], **meant)
+    framework, has_target = options["framework"], target is not None
+    choose = partial(
+        front_end_for, fn, framework=framework, has_target=has_target, is_saved=is_saved
+    )
     with arithmetic(None, device) as log, showing_progress():
         diagnosis = despite_stale_constants(
             fn, lambda: _checked(judge, choose, asked, blank, examples, is_saved)
