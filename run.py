@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set up a private environment, then show qnumcheck at work or run its tests.
 
-    python3 run.py demo              a function mended; a failure on an emulated TPU, and its cure
+    python3 run.py demo              the README's questions, each asked and answered
     python3 run.py test [OPTION...]  the tests; options go to pytest
     python3 run.py bench [NAME...]   the benchmarks, each ratio beside its goal
     python3 run.py COMMAND [...]     any qnumcheck command, such as: verify --target gpu
@@ -17,11 +17,21 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-# Each command with the exit status that it should have.
-DEMO = [
-    ("verify --target tpu-v5e", 1),
-    ("verify --target tpu-v5e --precision highest", 0),
-]
+# Each question, and its commands with the exit statuses that they should have.
+DEMO = {
+    "Which line of my function loses its digits?": {"python examples/first_look.py": 0},
+    "Is mixed precision safe for my circuit?": {
+        "qnumcheck advise examples/ansatz.qasm --atol 1e-3": 0
+    },
+    "Why do my TPU and CPU differ?": {
+        "qnumcheck verify --target tpu-v5e": 1,
+        "qnumcheck verify --target tpu-v5e --precision highest": 0,
+    },
+    "Will my library's tests survive a TPU?": {
+        "pytest examples/downstream -k loss -q --tb=no --qnum-target=tpu-v5e --qnum-triage": 1
+    },
+    "How do I multiply thousands of ragged chains of gates?": {"python examples/fit_gates.py": 0},
+}
 
 
 def environment(extras: str) -> str:
@@ -31,7 +41,11 @@ def environment(extras: str) -> str:
     wanted = (ROOT / "pyproject.toml").read_bytes() + f"{ROOT}{extras}".encode()
     stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
     if not stamp.exists():
-        print(f"Installing into {folder}; this is needed only once.", file=sys.stderr, flush=True)
+        print(
+            f"Installing into {folder}; this takes a few minutes, once.",
+            file=sys.stderr,
+            flush=True,
+        )
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
         if subprocess.call([python, "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT):
             sys.exit("The installation failed; pip's message is above.")
@@ -41,15 +55,14 @@ def environment(extras: str) -> str:
 
 def demo() -> int:
     python = environment("")
-    print("$ python examples/first_look.py", flush=True)
-    if status := subprocess.call([python, "examples/first_look.py"], cwd=ROOT):
-        return status
-    for command, expected in DEMO:
-        print(f"\n$ qnumcheck {command}", flush=True)
-        status = subprocess.call([python, "-m", "qnumcheck", *command.split()])
-        if status != expected:
-            print(f"That should have ended with status {expected}, not {status}.", file=sys.stderr)
-            return status or 1
+    for question, commands in DEMO.items():
+        print(f"\n# {question}")
+        for command, expected in commands.items():
+            print(f"\n$ {command}", flush=True)
+            words = f"-m {command}".removeprefix("-m python").split()
+            if (status := subprocess.call([python, *words], cwd=ROOT)) != expected:
+                print(f"Its status should have been {expected}, not {status}.", file=sys.stderr)
+                return status or 1
     return 0
 
 

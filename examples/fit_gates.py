@@ -2,10 +2,11 @@
 
     python examples/fit_gates.py [DATASET.txt ...]
 
-First, the tilt and the over-rotation of an X90 gate are recovered from simulated counts. Then a
-whole gate set is fitted to each data set given, of one qubit or two, in pyGSTi's format.
+A whole gate set is fitted to each data set, of one qubit or two, in pyGSTi's format. With none, the
+tilt and the over-rotation of an X90 gate are recovered from simulated counts.
 """
 
+import argparse
 import re
 import sys
 from functools import reduce
@@ -126,9 +127,11 @@ def ideal(label, qubits):
 def tomography(path):
     """Fit trace-preserving gates, a state and a measurement. Return χ² for each sequence."""
     data = qn.chains.load(path)
+    if not data.counts.any() or not all(re.fullmatch("[01]+", x) for x in data.outcomes):
+        sys.exit(f"{path} has no counts for outcomes such as 0 and 1, or 00 to 11")
     # The errors of the state and of the measurement are two more gates.
     plan = qn.chains.plan([["before", *chain, "after"] for chain in data.chains])
-    print(f"\n{plan}")
+    print(f"{path}: {plan}")
     width = len(data.outcomes[0])
     named = sorted(set(re.findall(r":(Q?\d+)", " ".join(plan.labels))))
     qubits = named if len(named) == width else list(map(str, range(width)))
@@ -166,6 +169,13 @@ def tomography(path):
 
 
 if __name__ == "__main__":
-    calibrate()
-    for path in sys.argv[1:]:
-        tomography(path)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("datasets", nargs="*", help="files of counts, in pyGSTi's format")
+    paths = parser.parse_args().datasets
+    if not paths:
+        calibrate()
+    try:
+        for path in paths:
+            tomography(path)
+    except qn.Error as error:
+        sys.exit(str(error))

@@ -28,6 +28,8 @@ class _Magic:
 
         words = line.partition("#")[0].split()
         name = " ".join(word for word in words if word != _FOR_THE_CELL)
+        if not name:
+            raise MagicError("name a target, as in %emulate tpu-v5e, or write %emulate off")
         try:
             target = None if name == "off" else get_target(name)
             self.end()

@@ -24,6 +24,9 @@ def is_rounded():
     "repair": "qn.repair(infidelity, 1e-4)",
     "repair beside an import": "qn.repair(grown, np.float32(1e-6)).diff",
     "unknown": "%%emulate tpu-v9\nprint('ran')",
+    "nameless": "%emulate",
+    "raising": "def broken(x):\n    return x.missing\nqn.check(broken, np.ones(2))",
+    "verification": "qn.verify('jax', qn.Circuit(1, []))",
 }
 
 
@@ -44,12 +47,16 @@ def test_a_diagnosis_names_the_cell_and_escapes_its_source(outputs):
     assert "cell In[2], line 2" in page
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+    assert "monospace" in page
 
 
 def test_a_function_in_a_cell_is_repaired(outputs):
     [page] = texts(outputs["repair"], "text/html")
     assert "--- a/cell In[2]" in page
-    assert "+    return 2 * jnp.sin(t / 2) ** 2  # &lt;script&gt;" in page
+    assert (
+        "+    return 2 * jnp.sin(t / 2) ** 2  # &lt;script&gt;alert(1)&lt;/script&gt;</span>"
+        in page
+    )
     assert "+    return np.expm1(x)" in texts(outputs["repair beside an import"])[0]
 
 
@@ -70,3 +77,15 @@ def test_the_line_magic_holds_until_it_is_switched_off(outputs):
 def test_an_unknown_target_stops_the_cell(outputs):
     [error] = outputs["unknown"]
     assert "unknown target 'tpu-v9'" in error.text
+    assert "name a target" in outputs["nameless"][0].text
+
+
+def test_an_error_shows_only_the_users_lines(outputs):
+    call, inner, message = outputs["raising"][-1].traceback
+    assert call.endswith("line 3: qn.check(broken, np.ones(2))")
+    assert inner.endswith("line 2: return x.missing")
+    assert message.startswith("UsageError: the function raised AttributeError")
+
+
+def test_a_verdict_below_the_heading_stands_out(outputs):
+    assert "<strong>passed" in texts(outputs["verification"], "text/html")[0]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
+from qnumcheck.core.wording import listed
 from qnumcheck.targets import Target
 
 Parameters = ParamSpec("Parameters")
@@ -40,6 +41,7 @@ def spelled_out(function: Callable[Parameters, Returned]) -> Callable[Parameters
         for name, kind in get_args(options.annotation)[0].__annotations__.items()
     ]
     signature = signature.replace(parameters=[*own, *keywords])
+    named = [each.name for each in (*own, *keywords) if each.kind == each.KEYWORD_ONLY]
 
     @wraps(function)
     def with_defaults(*args: Any, **kwargs: Any) -> Returned:
@@ -47,7 +49,10 @@ def spelled_out(function: Callable[Parameters, Returned]) -> Callable[Parameters
         try:
             call = signature.bind(*args, **kwargs)
         except TypeError as error:
-            raise TypeError(f"{function.__name__}() {error}") from None
+            raise TypeError(
+                f"{function.__name__}() {error}. Its keywords are {listed(named)}; "
+                "pass the function and its own arguments by position"
+            ) from None
         call.apply_defaults()
         return function(*call.args, **call.kwargs)
 

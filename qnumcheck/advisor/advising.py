@@ -36,6 +36,12 @@ def advise(
     or the probabilities (``shots``). ``trainable`` tries other angles as well, and holds the
     gradient to the same tolerance. A model's gradient is judged unless gradients are turned off.
     """
+    is_model = is_instance(circuit, "torch.nn", "Module")
+    if is_model and (atol is None or shots is not None or observable is not None):
+        raise UsageError(
+            "a model is judged by its outputs: give atol, the largest error that you accept, as in "
+            "advise(model, batch, atol=0.01), and not shots or observable"
+        )
     if (atol is None) == (shots is None):
         raise UsageError("give one tolerance: atol (--atol), or shots (--shots) for shot noise")
     if shots is None:
@@ -45,13 +51,12 @@ def advise(
     max_work = arguments.limit("max_work", max_work)
 
     with listening(progress) if progress else nullcontext():
-        if not is_instance(circuit, "torch.nn", "Module"):
+        if not is_model:
             workload = _workload(circuit, args, kwargs, observable, sampled=shots is not None)
             return advise_circuits(workload, atol, shots, trainable, max_work)
-        if atol is None or observable is not None:
-            raise UsageError("a model is judged by its outputs: give atol, not shots or observable")
         from qnumcheck.advisor.model.search import advise_model
 
+        assert atol is not None
         return advise_model(circuit, args, kwargs, atol, trainable)
 
 
@@ -63,6 +68,11 @@ def _workload(
     sampled: bool,
 ) -> Workload:
     is_qnode, framework = is_instance(given, "pennylane", "QNode"), framework_of(given)
+    if hasattr(given, "__array__") and not framework:
+        raise UsageError(
+            "advise runs a model or a QNode itself, so it cannot take a result: "
+            "write advise(model, batch, atol=...)"
+        )
     if not is_qnode and not framework and callable(given):
         raise UsageError(
             "advise takes a circuit, a QNode or a torch.nn.Module, not any other function. "

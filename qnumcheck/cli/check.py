@@ -24,7 +24,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rtol", type=float, metavar="E", help="the relative error to allow")
     add("--atol", type=float, default=0.0, metavar="E", help="the absolute error to allow")
     add("--framework", choices=("jax", "numpy", "torch"), help="by default, the function's own")
-    add("--result", metavar="FILE.npy", help="judge this saved result in place of the call's")
+    add(
+        "--result",
+        metavar="FILE.npy",
+        help="judge this saved .npy or .npz in place of the call's result",
+    )
     add("--gradient", action="store_true", help="judge the derivative by the first argument")
     mending = parser.add_mutually_exclusive_group().add_argument
     mending("--diff", action="store_true", help="print a repair as a diff, and change no file")
@@ -39,7 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     mends = arguments.diff or arguments.fix
     if arguments.result and (mends or arguments.gradient):
-        raise UsageError("--result cannot be combined with --gradient, --diff or --fix")
+        raise UsageError(
+            "--result cannot be combined with --gradient, --diff or --fix. "
+            "Run it alone, and then give the device that it names as --target"
+        )
     values = [_value(word) for word in arguments.arguments]
     options = {name: getattr(arguments, name) for name in ("target", "rtol", "atol", "framework")}
     options |= {"result": _array(arguments.result)} if arguments.result else {}
@@ -82,13 +89,19 @@ def _value(word: str) -> Any:
 
 
 def _array(path: str) -> Any:
-    from numpy.lib.format import read_array
+    """Return the array of a ``.npy`` file, or those of an ``.npz`` file by their names."""
+    from zipfile import BadZipFile
+
+    import numpy as np
+
+    from qnumcheck.accuracy.saved.reading import as_it_was_saved
 
     try:
         with Path(path).open("rb") as file:
-            return read_array(file, allow_pickle=False)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
+            loaded = np.load(file, allow_pickle=False)
+            return as_it_was_saved(loaded) if isinstance(loaded, np.ndarray) else dict(loaded)
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        cause = getattr(error, "strerror", "it is no whole .npy or .npz file of numbers")
         raise InputError(f"cannot be read as an array: {cause}", path) from None
 
 

@@ -7,6 +7,12 @@ A check that does not pass is not an error: it is a result, or an ``AssertionErr
 class Error(Exception):
     """Input that qnumcheck cannot work with. The command line prints it and exits with 2."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of pages of our own frames."""
+        from qnumcheck.core.display import own_traceback
+
+        return own_traceback(self)
+
 
 class UsageError(Error, ValueError):
     """An argument, option or setting is wrong."""

@@ -40,6 +40,9 @@ class Emulation(threading.local):
         self._target = target
         self._open: list[AbstractContextManager[Log]] = []
 
+    def __repr__(self) -> str:
+        return f"<emulation of {self._target}: it holds only in a with block, or as a decorator>"
+
     def __enter__(self) -> Log:
         block = _block(self._target, lists=True, logs_native=True)
         log = block.__enter__()

@@ -13,7 +13,10 @@ from qnumcheck.program.types import is_float, is_inexact
 
 def refuse_bad_call(function: Any, arguments: Sequence[Any]) -> None:
     if not callable(function):
-        raise UsageError(f"the first argument must be a function, not {type(function).__name__}")
+        raise UsageError(
+            f"the first argument must be a function, not {type(function).__name__}. Write "
+            "check(f, x), or for an array that f gave elsewhere, check(f, x, result=array)."
+        )
     if jax_internals.is_tracing():
         raise UsageError(
             "a function cannot be checked from inside jax.jit, jax.grad or jax.vmap. "

@@ -92,6 +92,14 @@ def test_a_result_is_taken_as_files_give_it_back(tmp_path):
     assert qn.check(lambda a: (a, -a), A, result=[A.tolist(), -A]).ok
 
 
+def test_unnamed_arrays_of_an_npz_file_and_bfloat16(tmp_path):
+    half = jnp.asarray(A, jnp.bfloat16)
+    for function, arrays in {jnp.negative: [-half], (lambda a: (a, -a)): [half, -half]}.items():
+        np.savez(tmp_path / "saved.npz", *arrays)
+        with np.load(tmp_path / "saved.npz") as file:
+            assert qn.check(function, half, result=file, target="cpu").ok
+
+
 def test_another_dtype_is_pointed_out():
     assert "saved in float64" in str(qn.check(jnp.sqrt, 2.0, result=np.sqrt(2), target="cpu"))
 
@@ -103,7 +111,7 @@ def test_another_dtype_is_pointed_out():
         ((A,), "structure"),
         ((A, B[0]), r"result\[1\] has shape \(8,\), but the function gives \(8, 8\)"),
         ((A, 1j * B), "is complex64"),
-        ((A, "b.npy"), "array of numbers"),
+        ((A, "b.npy"), "array of numbers.*np.load"),
         ((A, [[1.0], [2.0, 3.0]]), "no array"),
     ],
 )

@@ -177,6 +177,11 @@ def test_bad_arguments_are_refused(options, message):
         qn.advise(TURNED, **options)
 
 
+def test_a_result_in_place_of_the_model_is_refused():
+    with pytest.raises(qn.UsageError, match="cannot take a result"):
+        qn.advise(np.ones(2), atol=1e-3)
+
+
 def test_a_circuit_too_long_to_simulate_is_refused_at_once():
     with pytest.raises(qn.LimitError, match="max_work"):
         qn.advise(circuit(qn.Repeat([rx(0.1)], 10**7)), atol=1e-3)

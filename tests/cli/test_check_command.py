@@ -40,6 +40,8 @@ def test_lists_gradients_and_saved_results():
     np.save("wrong.npy", np.float32(1.8))
     assert check("[1.0, 2.0]", "--gradient") == 0
     assert check("1.0", "--result", "wrong.npy") == 1
+    np.savez("right.npz", np.float32(np.e - 1))
+    assert check("1.0", "--result", "right.npz") == 0
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,7 @@ def test_lists_gradients_and_saved_results():
     [
         (["pi"], "neither a Python literal"),
         (["absent.npy"], "absent.npy: cannot be read"),
+        (["1.0", "--result", "model.py"], "no whole .npy or .npz file"),
         (["1.0", "--result", "x.npy", "--fix"], "cannot be combined"),
     ],
 )

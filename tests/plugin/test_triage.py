@@ -87,6 +87,7 @@ def test_each_failure_gets_its_cause_and_its_lines_under_xdist(pytester):
         ["5 tests passed in a rerun with 4 lines changed:", "*2 tests  library.py:6, its products*"]
     )
     result.stdout.fnmatch_lines(["--- a/library.py", '+*jnp.matmul(a, b, precision="highest")'])
+    result.stdout.fnmatch_lines(["*test_fickle (it fails without emulation too, but not alike*"])
 
 
 def test_a_suite_that_passes_is_not_rerun(pytester):
@@ -109,6 +110,7 @@ def test_a_test_that_leaves_x64_on_is_named(pytester):
     )
     result = pytester.runpytest_subprocess("--qnum-target=tpu", "--qnum-triage")
     result.stdout.fnmatch_lines(["1 test failed for want of float64:", "*test_first left x64 on*"])
+    result.stdout.fnmatch_lines(["*leave jax_enable_x64 off*"])
 
 
 def test_triage_needs_a_target(pytester):

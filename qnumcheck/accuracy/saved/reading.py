@@ -1,6 +1,7 @@
 """A saved result as the arrays that the function's own outputs would be."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import jax
@@ -20,6 +21,7 @@ def saved_values(capture: Capture, result: Any) -> tuple[list[Any], list[str]]:
     places, structure = jax.tree.flatten(
         _plain(capture.structure.unflatten(range(len(capture.names))))
     )
+    result = _unnamed(result, is_single=jax.tree_util.treedef_is_leaf(structure))
     try:
         by_place = dict(zip(places, structure.flatten_up_to(_plain(result)), strict=True))
     except (TypeError, ValueError) as error:
@@ -46,6 +48,21 @@ def saved_values(capture: Capture, result: Any) -> tuple[list[Any], list[str]]:
     return values, notes
 
 
+def as_it_was_saved(array: Array) -> Array:
+    """NumPy's files have no name for bfloat16, and give it back as two raw bytes."""
+    return array.view(jax.dtypes.bfloat16) if array.dtype == np.dtype("V2") else array
+
+
+def _unnamed(result: Any, is_single: bool) -> Any:
+    """``np.savez`` calls the arrays that it is given by position ``arr_0``, ``arr_1`` and so on."""
+    if not isinstance(result, Mapping):
+        return result
+    if is_single and len(result) == 1:
+        return next(iter(result.values()))
+    names = [f"arr_{place}" for place in range(len(result))]
+    return [result[name] for name in names] if set(names) == set(result) else result
+
+
 def _plain(tree: Any) -> Any:
     """Saving does not keep the class of a tuple or of a mapping."""
     if isinstance(tree, Mapping):
@@ -55,11 +72,12 @@ def _plain(tree: Any) -> Any:
 
 def _array(name: str, leaf: Any, kind: ArrayType) -> Array:
     try:
-        saved = np.asarray(tensors.without_tensors(leaf))
+        saved = as_it_was_saved(np.asarray(tensors.without_tensors(leaf)))
     except (TypeError, ValueError, RuntimeError) as error:
         raise UsageError(f"the saved {name} is no array: {error}") from error
     if not (is_float(saved) or saved.dtype.kind in "biu"):
-        raise UsageError(f"the saved {name} must be an array of numbers, not {leaf!r:.80}")
+        hint = ": read a file with np.load" if isinstance(leaf, str | PurePath) else ""
+        raise UsageError(f"the saved {name} must be an array of numbers, not {leaf!r:.80}{hint}")
     if saved.shape != kind.shape:
         raise UsageError(
             f"the saved {name} has shape {saved.shape}, but the function gives {kind.shape}"

@@ -19,6 +19,10 @@ class RecordedFloat(float):
         return self
 
 
+# What torch's messages call it, as when a float is passed in place of a tensor.
+RecordedFloat.__name__ = "float"
+
+
 def recorded_float(recorder: Recorder, value: Value) -> RecordedFloat:
     number = RecordedFloat(value.array)
     number.recorder, number.value = recorder, value

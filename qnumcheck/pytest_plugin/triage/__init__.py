@@ -76,8 +76,8 @@ class Triage:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            is_wide = NO_FLOAT64 in report.longreprtext
-            self._found[report.nodeid] = Triaged("float64" if is_wide else "unexplained")
+            cause = "float64" if NO_FLOAT64 in report.longreprtext else "unexplained"
+            self._found[report.nodeid] = Triaged(cause, remark="it could not be imported")
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if excinfo.type is KeyboardInterrupt:
@@ -88,6 +88,8 @@ class Triage:
         if hasattr(self._config, "workerinput"):
             return
         if self._failures:
+            if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+                terminal.line("")  # pytest's line of progress is still open.
             with TemporaryDirectory() as folder:
                 reruns = Reruns(self._config, self._environment, Path(folder))
                 found = findings(self._failures, reruns)
@@ -129,11 +131,14 @@ class Triage:
         for cause in (cause for cause in _OTHER_CAUSES if counts[cause]):
             say(f"{counted(counts[cause], 'test')} failed {_OTHER_CAUSES[cause]}:", bold=True)
             for test in sorted(t for t, x in self._found.items() if x.cause == cause)[:_SHOWN]:
-                say(f"  {printable(test)}")
+                remark = self._found[test].remark
+                say(printable(f"  {test} ({remark})" if remark else f"  {test}"))
             if counts[cause] > _SHOWN:
                 say(f"  and {counts[cause] - _SHOWN} more")
         for test in self._leaks[:1] if counts["float64"] else ():
             say(f"{printable(test)} left x64 on, so the tests after it computed in float64 too.")
+        if counts["float64"]:
+            say(f"{target} has no float64: leave jax_enable_x64 off there, or skip those tests.")
         if self._failures:
             say(f"Each failing test was rerun {self._runs / len(self._failures):.1f} times.")
 

@@ -16,6 +16,12 @@ class Triaged:
 
     cause: str
     lines: frozenset[Line] = frozenset()
+    remark: str = ""
+
+
+_FICKLE = Triaged(
+    "unexplained", remark="it fails without emulation too, but not alike each time: seed its inputs"
+)
 
 
 def findings(failures: Mapping[str, Failure], rerun: Reruns) -> dict[str, Triaged]:
@@ -49,11 +55,11 @@ def _natively(tests: set[str], wide: set[str], rerun: Reruns) -> dict[str, Triag
     first = rerun(dict.fromkeys(tests, Switches(is_native=True)))
     failing = {test for test, result in first.items() if result.failure}
     second = rerun(dict.fromkeys(failing, Switches(is_native=True)))
-    alike = (test for test in failing if first[test].failure == second[test].failure)
-    anyway = (test for test in alike if first[test].has_run)
-    return dict.fromkeys(wide - failing, Triaged("float64")) | dict.fromkeys(
-        anyway, Triaged("anyway")
-    )
+    found = dict.fromkeys(wide - failing, Triaged("float64"))
+    for test in (test for test in failing if first[test].has_run):
+        is_alike = first[test].failure == second[test].failure
+        found[test] = Triaged("anyway") if is_alike else _FICKLE
+    return found
 
 
 def _searched(cured: Mapping[str, Rerun], rerun: Reruns) -> dict[str, frozenset[Line]]:
