@@ -1,6 +1,7 @@
 """The manual is true: its code runs, its commands parse, its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -32,14 +33,16 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_python_of_a_page_runs(page, tmp_path):
+def test_the_python_of_a_page_runs(page, tmp_path, monkeypatch):
     code = "\n".join(blocks(page, "python"))
     if "import torch" in code:
         pytest.importorskip("torch", reason="torch is not installed: see docs/torch.md")
     (tmp_path / "test_page.py").write_text(code, "utf-8")
-    runner = ["-m", "pytest"] if "@pytest.mark" in code else []
-    command = [sys.executable, *runner, "test_page.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    monkeypatch.chdir(tmp_path)
+    if "@pytest.mark" not in code:
+        runpy.run_path(str(tmp_path / "test_page.py"), run_name="__main__")
+        return
+    done = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
