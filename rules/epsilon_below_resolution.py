@@ -18,6 +18,8 @@ from qnumcheck.lint.terms import Term, strip_casts
 
 def check(term: Term) -> Iterator[Hit]:
     operands = [*term.args, *term.keywords.values()]
+    if not (_guards(term) or any(value.op in ("add", "sub") for value in (term, *operands))):
+        return
     held = FLOAT64  # Python computes with plain numbers in double.
     if term.number is None:
         arrays = (value for value in operands if value.number is None)

@@ -72,6 +72,7 @@ def _takes_only_arguments(term: Term) -> bool:
 
 
 def _holds(scope: Scope, match: _Match) -> bool:
+    scope.module.importer.reads.words.add(scope.module.file.key)  # A rule may read any of it.
     terms = (term for term in scope.terms if term.node is match.anchor.node)
     return any(any(match.rule.check(term)) for term in terms if term.op in match.rule.on)
 

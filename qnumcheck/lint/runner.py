@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from qnumcheck.core.errors import InputError
@@ -52,6 +52,7 @@ class Linter:
         """Each file to lint, with the root of its project."""
         self.selection.applied_to(set(), self.rules)
         found: dict[str, tuple[Path, Path]] = {}
+        real_folder = cache(os.path.realpath)
         for named in self.paths:
             if named not in self.contents:
                 require(named)
@@ -60,8 +61,10 @@ class Linter:
             if self.force_exclude and settings.excludes(named, is_folder):
                 continue
             for path in self.folders.files(named, excluding=True) if is_folder else (named,):
-                found.setdefault(os.path.realpath(path), (path, self.folders.root(path, named)))
-        return dict(sorted(found.values()))
+                is_plain = not path.is_symlink() and real_folder(path.parent) == str(path.parent)
+                real = str(path) if is_plain else os.path.realpath(path)
+                found.setdefault(real, (path, self.folders.root(path, named)))
+        return dict(sorted(found.values(), key=lambda pair: pair[0].parts))
 
     def baseline_of(self, path: Path) -> Path | None:
         return self.baseline or self.folders.settings(path.parent).baseline

@@ -97,8 +97,10 @@ class Term:
 
     def option(self, *names: str) -> Term | None:
         """Return the first of these keyword arguments that is given and is not ``None``."""
-        given = (self.keywords.get(name) for name in names)
-        return next((term for term in given if term and not term.is_none), None)
+        for name in names:
+            if (term := self.keywords.get(name)) and not term.is_none:
+                return term
+        return None
 
     def seen_at(self, node: cst.CSTNode, place: Circumstances, name: str = "") -> Term:
         """Return this value as it is read somewhere else, perhaps under another name."""
@@ -116,9 +118,10 @@ class Term:
             self.function,
             names,
             self.uses,
-            self.origin,
+            self.source or self,
             self.helper_call,
             self.depth,
+            {},
         )
 
 

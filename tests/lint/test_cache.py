@@ -42,6 +42,78 @@ def test_a_change_reaches_the_files_that_read_it_and_no_others(project, analysed
     assert analysed() == ([], ["a.py"])
 
 
+KIT = """import numpy as np
+from units import TICK
+SCALE = 1
+STEP = TICK * SCALE
+def wave(t):
+    return np.cos(t)
+def pace():
+    return abs(SCALE)
+class Base:
+    tick = 1
+class Clock(Base):
+    def __init__(self):
+        self.width = 0.1
+    def rate(self):
+        return self.tick
+if TICK:
+    LATE = 1
+"""
+USER = """from kit import *
+y = 1 - wave(x)
+n = int(x / STEP)
+n = int(x / pace())
+n = int(x / Clock().rate())
+n = int(x / Clock().width)
+n = int(x / FRESH)
+n = int(x / LATE)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lines"),
+    [
+        ("def pace", "def other(t):\n    return np.sin(t)\ndef pace", None),
+        ("SCALE = 1", "import os\nSCALE = 1\nROOT = np.sqrt(2)\nprint(SCALE)", None),
+        ("import TICK", "import TICK, TOCK", None),
+        ("    def rate", "    def idle(self):\n        self.calls = 0\n    def rate", None),
+        ("import numpy as", "import sympy as", [6]),
+        ("SCALE = 1", "SCALE = 0.1", [2, 3, 4, 6]),
+        ("import TICK", "import TOCK as TICK", [2, 3, 6]),
+        ("SCALE = 1", "SCALE = 1\nFRESH = 0.1", [2, 6, 7]),
+        ("SCALE = 1", "SCALE = 1\nfrom more import *", [2, 6, 7]),
+        ("class Base", "def abs(x):\n    return 0.1\nclass Base", [2, 4, 6]),
+        ("class Base", "def wave(t):\n    return t\nclass Base", [6]),
+        ("def wave", "@cached\ndef wave", [6]),
+        ("tick = 1", "tick = 0.1", [2, 5, 6]),
+        ("    def rate", "    tick = 0.1\n    def rate", [2, 5, 6]),
+        ("    def rate", "    def grow(self):\n        self.width = 1\n    def rate", [2]),
+        ("LATE = 1", "LATE = 0.1", [2, 6, 8]),
+    ],
+)
+def test_an_edit_at_the_top_level_reaches_only_who_reads_its_names(
+    project, analysed, old, new, lines
+):
+    project.write("units.py", "TICK = 1\nTOCK = 0.1")
+    project.write("more.py", "FRESH = 0.1")
+    project.write("user.py", USER)
+    project.write("kit.py", KIT)
+    assert analysed()[0] == ["user.py:2 QNC605", "user.py:6 QNC701"]
+    project.write("kit.py", KIT.replace(old, new))
+    found, names = analysed()
+    assert names == (["kit.py", "user.py"] if lines else ["kit.py"])
+    assert [int(finding[8]) for finding in found] == (lines or [2, 6])
+
+
+def test_statements_that_change_places_reach_their_readers(project):
+    project.write("user.py", "from kit import STEP\nn = int(x / STEP)")
+    project.write("kit.py", "TICK = 1\nSTEP = TICK\nTICK = 0.1")
+    assert project.found() == []
+    project.write("kit.py", "TICK = 1\nTICK = 0.1\nSTEP = TICK")
+    assert project.found() == ["user.py:2 QNC701"]
+
+
 def test_each_user_of_a_shared_constant_depends_on_where_it_comes_from(project):
     project.write("units.py", "TICK = 1")
     project.write("clock.py", "import units\nPERIOD = units.TICK")

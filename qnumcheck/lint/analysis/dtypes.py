@@ -246,7 +246,7 @@ def _default_precision(term: Term) -> Format | None:
     if owner == "jax":
         return FLOAT64 if term.scope.module.project.x64 else FLOAT32
     if owner == "torch":
-        return None if "set_default_dtype" in term.scope.module.text else FLOAT32
+        return None if term.scope.module.outline.sets_default_dtype else FLOAT32
     return FLOAT64 if owner in ("numpy", "autograd", "math", "cmath") else None
 
 

@@ -9,6 +9,8 @@ from qnumcheck.lint.terms import Term
 
 _JAX_OPTIONS = {"jax_enable_x64": X64, "jax_default_matmul_precision": MATMUL}
 _JAX_CONTEXTS = {"enable_x64": X64, "default_matmul_precision": MATMUL}
+_SETTERS = {"setenv", "setdefault", "putenv", "update", "set_float32_matmul_precision"}
+_SETTERS |= _JAX_CONTEXTS.keys()
 _TORCH_FLAGS = ("matmul.allow_tf32", "matmul.fp32_precision", "backends.fp32_precision")
 # Importing one of these turns x64 on.
 _ENABLE_X64 = ("horqrux", "jaxquantum", "netket")
@@ -49,6 +51,8 @@ class SwitchSetting(NamedTuple):
 
 def switch(term: Term) -> SwitchSetting | None:
     """Recognise the setting of a switch."""
+    if term.op == "call":  # By far the most frequent, and a class pattern is slow.
+        return _from_call(term, term.callee) if term.callee and term.text in _SETTERS else None
     match term:
         case Term("stored", [Term(text="os.environ"), key, value]):
             return _from_environment(key, value)
@@ -58,8 +62,6 @@ def switch(term: Term) -> SwitchSetting | None:
             return SwitchSetting(_JAX_OPTIONS[spelling(flag)], value, "jax", "config")
         case Term("import", text=path) if path.partition(".")[0] in _ENABLE_X64:
             return SwitchSetting(X64, None, "jax", "config")
-        case Term("call", callee=Term() as callee):
-            return _from_call(term, callee)
     return None
 
 

@@ -1,23 +1,28 @@
 """What is known about a project's files, kept between runs in the user's cache folder."""
 
+from __future__ import annotations
+
 import hashlib
 import inspect
-import json
+import marshal
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from array import array
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
 from qnumcheck.lint.findings import Finding
+from qnumcheck.lint.project.changes import changed_reads
+from qnumcheck.lint.project.summary import FileSummary
 from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.outline import Outline
 from qnumcheck.lint.reading.parsing import on_deep_stack, outline_of
@@ -28,25 +33,32 @@ from qnumcheck.user_cache import cache_folder
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-def digest(content: bytes, size: int = 16) -> str:
-    return hashlib.blake2b(content, digest_size=size).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
-def digests(outline: Outline) -> list[str]:
-    return [digest(part.encode(errors="surrogatepass"), 8) for part in outline.parts()]
+def checksums(reads: Iterable[str]) -> array[int]:
+    """Shorten reads to four bytes each. Two that collide cost an analysis and nothing else."""
+    return array("I", [zlib.crc32(read.encode(errors="surrogatepass")) for read in reads])
+
+
+def codes_of(rules: Sequence[Rule]) -> str:
+    return " ".join([rule.code for rule in rules])
+
+
+def stored(finding: Finding) -> dict[str, Any]:
+    return {**vars(finding), "fix": [tuple(edit) for edit in finding.fix]}
 
 
 @dataclass
 class Record:
     """One analysis of a file, as plain data."""
 
-    codes: list[str] = field(default_factory=list)
+    codes: str = ""
     findings: list[dict[str, Any]] = field(default_factory=list)
-    summary: tuple[list[str], dict[str, dict[str, int]]] = field(default_factory=lambda: ([], {}))
-    # The digests of what other files can read of it.
-    parts: list[str] = field(default_factory=list)
-    # What it rests on: the modules and functions that it read, and the project's answers.
-    reads: list[str] = field(default_factory=list)
+    summary: FileSummary = field(default_factory=lambda: ([], {}))
+    # What it rests on: the ``checksums`` of its reads, and the project's answers.
+    reads: bytes = b""
     asked: dict[str, int] = field(default_factory=dict)
     # Why it cannot be read: the cause, the cell if any, the line and the column.
     error: tuple[str, str, int | None, int | None] | None = None
@@ -60,7 +72,10 @@ class Record:
         if self.error:
             cause, cell, line, column = self.error
             return InputError(cause, name + cell, line, column)
-        return [_restored(stored, name) for stored in self.findings]
+        return [
+            Finding(**{**row, "path": name, "fix": tuple(map(Edit._make, row["fix"]))})
+            for row in self.findings
+        ]
 
 
 class Cache:
@@ -73,84 +88,82 @@ class Cache:
         self.root = root
         self.records: dict[str, Record] = {}
         self.answers: dict[str, int] = {}
+        self.outlines: dict[str, bytes] = {}
         # For each file, what identifies its content, and then its names as a module.
         self._files: dict[str, list[str]] = {}
-        name = root and enabled and f"lint-{digest(os.fsencode(root))}"
+        name = root and enabled and f"lint-{_digest(os.fsencode(root))}"
         self._path = cache_folder() / name if name else None
         self._rules = rules
-        self._stored = b""
+        self._stored: object = None
         if self._path:
             with suppress(OSError):
                 seal, _, body = self._path.read_bytes().partition(b"\n")
                 if seal == self._seal(body):
-                    self._files, self.answers, records = json.loads(body)
+                    self._files, self.answers, self.outlines, records = marshal.loads(body)
                     self.records = {key: Record(**record) for key, record in records.items()}
-                    self._stored = body
+                    self._stored = self._state()
 
     def refresh(self, files: Sequence[File]) -> None:
         """Forget the files that have changed, and those that read something which has."""
         now = {file.key: file for file in files}
         before = self._files
-        self._files = {f.key: [digest(f.content) + f.package, *f.module_names] for f in files}
+        self._files = {f.key: [_digest(f.content) + f.package, *f.module_names] for f in files}
         changed: set[str] = set()
         for key in before.keys() | now.keys():
             old, new = before.get(key, []), self._files.get(key, [])
             if old != new:
-                record = self.records.pop(key, None)
-                parts = record.parts if record and old[1:] == new[1:] else []
-                changed.update(_differences(parts, now.get(key), old[1:] + new[1:]))
-        for key, record in list(self.records.items()):
-            if not changed.isdisjoint(record.reads):
-                del self.records[key]
+                self.records.pop(key, None)
+                outline = self.outlines.pop(key, None)
+                is_edited = key in now and old[1:] == new[1:]
+                reads = self._changes(now[key], outline) if outline and is_edited else None
+                # Whoever read any of the file has looked for the module too.
+                changed.update([key], old[1:] + new[1:] if reads is None else reads)
+        if sums := set(checksums(changed)):
+            for key, record in list(self.records.items()):
+                if not sums.isdisjoint(array("I", record.reads)):
+                    del self.records[key]
 
     def holds(self, key: str, rules: Sequence[Rule]) -> bool:
         """Tell whether a file's record still stands. With no rules, only its summary is wanted."""
         record = self.records.get(key)
         return (
             record is not None
-            and (not rules or bool(record.error) or record.codes == [rule.code for rule in rules])
+            and (not rules or bool(record.error) or record.codes == codes_of(rules))
             and all(self.answers.get(asked, 0) == answer for asked, answer in record.asked.items())
         )
 
     def save(self) -> None:
         """Keep the records, and drop the caches that have long lain unchanged."""
-        if self._path is None:
+        if self._path is None or self._state() == self._stored:
             return
-        body = json.dumps([self._files, self.answers, self.records], default=vars).encode()
-        if body == self._stored:
-            return
+        body = marshal.dumps(self._state())
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, self._seal(body) + b"\n" + body)
-            self._stored = body
+            self._stored = self._state()
             for other in self._path.parent.glob("lint-" + "[0-9a-f]" * 32):
                 if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
                     other.unlink()
 
+    def _state(self) -> tuple[dict[str, Any], ...]:
+        records = {key: vars(record) for key, record in self.records.items()}
+        return self._files, dict(self.answers), dict(self.outlines), records
+
+    def _changes(self, file: File, packed: bytes) -> set[str] | None:
+        def compare() -> set[str] | None:
+            outline = outline_of(file.source())
+            self.outlines[file.key] = outline.packed()
+            return changed_reads(file.key, Outline.unpacked(packed), outline)
+
+        try:
+            return on_deep_stack(compare)
+        except InputError:
+            return None
+
     def _seal(self, body: bytes) -> bytes:
         checks = (inspect.unwrap(rule.check) for rule in self._rules)
         version = _version(frozenset(check.__code__.co_filename for check in checks))
-        return digest(version + body).encode()
-
-
-def _differences(old: list[str], file: File | None, names: list[str]) -> Iterator[str]:
-    """Yield what has changed in a file, in the words of ``Record.reads``."""
-    new: list[str] = []
-    if old and file:
-        with suppress(InputError):
-            new = on_deep_stack(lambda: digests(outline_of(file.source())))
-    if not (file and new and new[0] == old[0]):
-        yield from names  # Whoever read one of its functions has looked for the module too.
-        return
-    pairs = enumerate(zip_longest(old[1:], new[1:]))
-    yield from (f"{file.key}#{index}" for index, (was, now) in pairs if was != now)
-
-
-def _restored(stored: dict[str, Any], path: str) -> Finding:
-    """Undo what JSON does to tuples."""
-    fix = tuple(Edit(tuple(start), tuple(end), text) for start, end, text in stored["fix"])
-    tuples = {name: tuple(stored[name]) for name in ("excerpt", "in_json")}
-    return Finding(**{**stored, **tuples, "path": path, "fix": fix})
+        return _digest(version + body).encode()
 
 
 @cache

@@ -30,9 +30,8 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def display_path(path: Path) -> str:
     """Return a path as messages print it: relative, if it lies under the working folder."""
-    with suppress(ValueError):
-        path = path.relative_to(Path.cwd())
-    return path.as_posix()
+    here = os.getcwd().rstrip(os.sep) + os.sep  # noqa: PTH109
+    return (f"{path}{os.sep}".removeprefix(here).rstrip(os.sep) or ".").replace(os.sep, "/")
 
 
 def require(path: Path) -> None:
@@ -58,6 +57,7 @@ class Folders:
         self._roots: dict[Path, Path | None] = {}
         self._homes: dict[tuple[Path, Path], Path | None] = {}
         self._packages: dict[Path, str] = {}
+        self._listings: dict[tuple[Path, ...], tuple[Ignores, list[tuple[Path, bool]]]] = {}
         self.unreadable: list[InputError] = []
 
     def settings(self, folder: Path) -> Settings:
@@ -80,9 +80,10 @@ class Folders:
 
     def root(self, file: Path, named: Path) -> Path:
         """Return the folder of a file's project, or the file itself if it stands alone."""
-        if (file.parent, named) not in self._homes:
-            self._homes[file.parent, named] = self._home(file.parent, named)
-        return self._homes[file.parent, named] or file
+        key = file.parent, named
+        if key not in self._homes:
+            self._homes[key] = self._home(*key)
+        return self._homes[key] or file
 
     def files(self, folder: Path, *, excluding: bool) -> Iterator[Path]:
         """Yield the Python files and notebooks under a folder, but none that git ignores."""
@@ -100,11 +101,10 @@ class Folders:
         pending = [(folder, kept)]
         while pending:
             current, ignores = pending.pop()
-            ignores += _ignores_in(current)
-            for path, is_folder in self._entries(current, report=excluding):
-                if _is_ignored(path, is_folder, ignores):
-                    continue
-                if excluding and self.settings(current).excludes(path, is_folder):
+            ignores, entries = self._listing(current, ignores, report=excluding)
+            settings = self.settings(current) if excluding else None
+            for path, is_folder in entries:
+                if settings and settings.excludes(path, is_folder):
                     continue
                 if is_folder:
                     pending.append((path, ignores))
@@ -120,6 +120,17 @@ class Folders:
         if not is_open_ground and not set(_INSTALLED).intersection(folder.parts):
             candidates.append(here)
         return min(filter(folder.is_relative_to, candidates), key=_depth, default=None)
+
+    def _listing(
+        self, folder: Path, above: Ignores, report: bool
+    ) -> tuple[Ignores, list[tuple[Path, bool]]]:
+        """Return what git ignores in a folder, and the rest. Most folders are asked twice."""
+        key = (folder, *(owner for owner, _ in above))
+        if key not in self._listings:
+            ignores = above + _ignores_in(folder)
+            entries = self._entries(folder, report)
+            self._listings[key] = ignores, [e for e in entries if not _is_ignored(*e, ignores)]
+        return self._listings[key]
 
     def _entries(self, folder: Path, report: bool) -> Iterator[tuple[Path, bool]]:
         try:
@@ -163,7 +174,7 @@ def _is_top(folder: Path) -> bool:
 
 def _ignores_in(folder: Path) -> Ignores:
     found = []
-    for file in (folder / ".git/info/exclude", folder / ".gitignore"):
+    for file in filter(_exists, (folder / ".git/info/exclude", folder / ".gitignore")):
         with suppress(Error):
             lines = read_text(file).splitlines()
             found.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
@@ -181,7 +192,8 @@ def _is_pattern(line: str) -> bool:
 def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
     """The deepest file with a matching pattern decides."""
     for folder, spec in reversed(ignores):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        name = "/".join(path.parts[len(folder.parts) :])
+        verdict = spec.check_file(name + "/" * is_folder).include
         if verdict is not None:
             return verdict
     return False

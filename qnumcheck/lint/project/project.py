@@ -12,8 +12,8 @@ from qnumcheck.core.files import read_text
 from qnumcheck.lint.analysis.switches import switches_in_text
 from qnumcheck.lint.checker import check
 from qnumcheck.lint.findings import Crash, Finding
-from qnumcheck.lint.project.cache import Cache, Record, digests
-from qnumcheck.lint.project.summary import FileSummary, combined, summarise
+from qnumcheck.lint.project.cache import Cache, Record, checksums, codes_of, stored
+from qnumcheck.lint.project.summary import combined, summarise
 from qnumcheck.lint.project.workers import spread
 from qnumcheck.lint.reading.facts import X64
 from qnumcheck.lint.reading.files import File
@@ -43,7 +43,7 @@ def lint_project(
     if not cache.records and any(b"enable_x64" in file.content.lower() for file in files):
         cache.answers[X64] = 1  # A guess that saves most projects a second round.
     crashes: dict[str, Crash] = {}
-    analyst = _Analyst(by_key, cache.answers)
+    analyst = _Analyst(by_key, cache.answers, cache.outlines)
 
     def analyse(keys: Sequence[str]) -> None:
         jobs = [(key, targets.get(key, ())) for key in keys if key not in crashes]
@@ -56,12 +56,12 @@ def lint_project(
             if isinstance(result, Crash):
                 crashes[key] = result
             else:
-                cache.records[key] = result
+                cache.records[key], cache.outlines[key] = result
 
     analyse(list(targets))
     while any(cache.records[key].asked for key in targets if key not in crashes):
         analyse(list(by_key))
-        summaries = (FileSummary(*record.summary) for record in cache.records.values())
+        summaries = (record.summary for record in cache.records.values())
         answers = combined(summaries) | dict.fromkeys(_environment_switches(cache.root), 1)
         if answers == cache.answers:
             break
@@ -85,26 +85,29 @@ def lint_alone(content: bytes, rules: Sequence[Rule], name: str = "example.py") 
 class _Analyst:
     """Analyses files one by one. Each worker process has its own."""
 
-    def __init__(self, files: Mapping[str, File], answers: Mapping[str, int]) -> None:
-        self._files, self._answers = files, answers
+    def __init__(
+        self, files: Mapping[str, File], answers: Mapping[str, int], outlines: Mapping[str, bytes]
+    ) -> None:
+        self._files, self._answers, self._outlines = files, answers, outlines
 
     @cached_property
     def _importer(self) -> Importer:
-        return Importer(self._files.values(), self._answers)
+        return Importer(self._files.values(), self._answers, self._outlines)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self._files, self._answers)
+        return type(self), (self._files, self._answers, self._outlines)
 
     def learn(self, answers: Mapping[str, int]) -> None:
         self._answers = answers
         self._importer.learn(answers)
 
-    def __call__(self, job: tuple[str, Sequence[Rule]]) -> Record | Crash:
+    def __call__(self, job: tuple[str, Sequence[Rule]]) -> tuple[Record, bytes] | Crash:
+        """Return a file's record and its packed outline."""
         file, rules = self._files[job[0]], job[1]
         try:
             return on_deep_stack(lambda: self._record(file, rules))
         except InputError as error:
-            return Record.of_error(error, file.name)
+            return Record.of_error(error, file.name), b""
         except MemoryError:
             raise
         except Exception:
@@ -112,17 +115,19 @@ class _Analyst:
             self.__dict__.pop("_importer", None)
             return Crash(file.name, format_exc(limit=-12))
 
-    def _record(self, file: File, rules: Sequence[Rule]) -> Record:
+    def _record(self, file: File, rules: Sequence[Rule]) -> tuple[Record, bytes]:
         module = self._importer.open(file)
         scopes = list(module.scopes())
-        return Record(
-            codes=[rule.code for rule in rules],
-            findings=[vars(finding) for finding in check(module, scopes, rules)],
+        record = Record(
+            codes=codes_of(rules),
+            findings=[stored(finding) for finding in check(module, scopes, rules)],
             summary=summarise(module, scopes),
-            parts=digests(module.outline),
-            reads=self._importer.reads,
+            reads=checksums(self._importer.reads.all_words()).tobytes(),
             asked=module.project.asked,
         )
+        outline = self._outlines.get(file.key) or module.outline.packed()
+        module.close()
+        return record, outline
 
 
 def _environment_switches(root: Path | None) -> set[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from qnumcheck.lint.analysis.derivatives import edges
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
@@ -15,12 +14,8 @@ from qnumcheck.lint.reading.scopes import Scope
 
 _HIGHEST_ORDER = 2
 
-
-class FileSummary(NamedTuple):
-    """The ``ProjectFacts`` that hold, and each function's callees with the derivatives added."""
-
-    facts: list[str]
-    calls: dict[str, dict[str, int]]
+# The ``ProjectFacts`` that hold, and each function's callees with the derivatives added.
+FileSummary = tuple[list[str], dict[str, dict[str, int]]]
 
 
 def summarise(module: Module, scopes: Iterable[Scope]) -> FileSummary:
@@ -34,7 +29,7 @@ def summarise(module: Module, scopes: Iterable[Scope]) -> FileSummary:
         for caller, callee, derivatives in edges(scope):
             known = calls.setdefault(caller, {})
             known[callee] = max(derivatives, known.get(callee, 0))
-    return FileSummary(sorted(facts), calls)
+    return sorted(facts), calls
 
 
 def _facts(scope: Scope) -> Iterator[str]:
@@ -52,9 +47,9 @@ def combined(summaries: Iterable[FileSummary]) -> dict[str, int]:
     """Return the answers of ``ProjectFacts``, following calls outward from each transform."""
     answers: dict[str, int] = {}
     calls: dict[str, list[tuple[str, int]]] = {}
-    for summary in summaries:
-        answers |= dict.fromkeys(summary.facts, 1)
-        for caller, callees in summary.calls.items():
+    for facts, edges_of_file in summaries:
+        answers |= dict.fromkeys(facts, 1)
+        for caller, callees in edges_of_file.items():
             calls.setdefault(caller, []).extend(callees.items())
     pending = [call for callees in calls.values() for call in callees if call[1]]
     while pending:

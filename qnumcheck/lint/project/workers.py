@@ -1,13 +1,12 @@
 """Spreading files over the cores, when there is enough work to pay for the processes."""
 
 import gc
-import multiprocessing
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, TypeVar
 
 from qnumcheck.core.errors import LimitError
@@ -27,7 +26,7 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
     """Return the result of each job, in order. ``size`` is their source in bytes."""
     processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
     with _collecting_by_hand():
-        if processes < 2 or multiprocessing.current_process().daemon:
+        if processes < 2 or import_module("multiprocessing").current_process().daemon:
             return [_collected(work, job) for job in jobs]
         # A few are done first, so that forked workers start with what most jobs need.
         sample = range(_SAMPLE, len(jobs), _SAMPLE)
@@ -38,6 +37,10 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> lis
 
 
 def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job], processes: int) -> list[Result]:
+    # Imported here, as a run from the cache would spend a tenth of its time on that.
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
     # A fork is the quickest start, but it would copy the locks of other threads, JAX's included.
     forks = sys.platform == "linux" and threading.active_count() == 1 and "jax" not in sys.modules
     context = multiprocessing.get_context("fork" if forks else "spawn")

@@ -7,7 +7,6 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from qnumcheck.lint.reading import cst
@@ -38,7 +37,9 @@ class Builder:
 
     def __init__(self, scope: Scope, place: Circumstances | None = None) -> None:
         self.scope = scope
-        self.place = replace(place, scope=scope) if place else Circumstances(scope)
+        self.place = place or Circumstances(scope)
+        if self.place.scope is not scope:
+            self.place = Circumstances(scope, self.place.conditions, self.place.contexts)
 
     def make(
         self,
@@ -48,14 +49,16 @@ class Builder:
         keywords: Mapping[str, Term] | None = None,
         **fields: Any,
     ) -> Term:
-        op, args = _simplest(op, args)
+        if op in ("pow", "mul"):
+            op, args = _simplest(op, args)
         term = Term(op, tuple(args), node, self.place, keywords or {}, **fields)
         if op in _FOLDS:
             term.number = _fold(op, args)
         host = self.scope.host
-        for operand in (*args, *term.keywords.values()):
-            term.depth = max(term.depth, operand.depth + 1)
-            if operand.origin.scope.host is host:
+        for operand in (*args, *keywords.values()) if keywords else args:
+            if operand.depth >= term.depth:
+                term.depth = operand.depth + 1
+            if (operand.source or operand).place.scope.host is host:
                 operand.uses.append(term)
         if term.depth > _DEEPEST:
             term.args = tuple(self._forget(arg) for arg in args)
@@ -72,9 +75,9 @@ class Builder:
         return Term("literal", (), node, self.place, number=number)
 
     def imported(self, path: str, node: cst.CSTNode) -> Term:
-        library, name = library_of(path), path.rpartition(".")[2]
-        number = _CONSTANTS.get(name) if library else None
-        return Term("global", (), node, self.place, text=path, library=library, number=number)
+        library = library_of(path)
+        number = _CONSTANTS.get(path.rpartition(".")[2]) if library else None
+        return Term("global", (), node, self.place, {}, path, number, library)
 
     def either(self, values: Sequence[Term], node: cst.CSTNode) -> Term:
         """Return the value of a variable after branches meet."""

@@ -102,9 +102,9 @@ def _reduction(builder: Builder, call: WrittenCall) -> Term | None:
 
 def _method(builder: Builder, call: WrittenCall, receiver: Term) -> Term | None:
     name = call.callee.text
-    match receiver, call.args:
-        case Term("index", [Term("attribute", [buffer], text="at"), index]), [value]:
-            if name in ("set", "add", "multiply", "subtract"):
+    if name in ("set", "add", "multiply", "subtract"):
+        match receiver, call.args:
+            case Term("index", [Term("attribute", [buffer], text="at"), index]), [value]:
                 return builder.make("stored", (buffer, index, value), call.node, library="jax")
     if is_namespace(receiver):
         return _operation(builder, call, name, "")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.annotations import hints
@@ -50,25 +51,6 @@ _PROPERTIES = {
 # The fields of a comprehension that hold what it yields.
 _YIELDED = ("elt", "key", "value")
 
-_READERS = {
-    "Name": "_name",
-    "Attribute": "_attribute",
-    "Call": "_call",
-    "SimpleString": "_string",
-    "BinaryOperation": "_binary",
-    "UnaryOperation": "_unary",
-    "BooleanOperation": "_boolean",
-    "Comparison": "_comparison",
-    "Subscript": "_item",
-    "IfExp": "_choice",
-    "Lambda": "_lambda",
-    "NamedExpr": "_named",
-    "Dict": "_dictionary",
-    **dict.fromkeys(("Integer", "Float", "Imaginary"), "_number"),
-    **dict.fromkeys(("Tuple", "List", "Set"), "_sequence"),
-    **dict.fromkeys(("GeneratorExp", "ListComp", "SetComp", "DictComp"), "_comprehension"),
-}
-
 
 def operator_name(operator: cst.CSTNode) -> str:
     return _OPERATORS.get(type(operator).__name__.removesuffix("Assign"), "other")
@@ -76,10 +58,10 @@ def operator_name(operator: cst.CSTNode) -> str:
 
 def dotted(node: cst.CSTNode) -> str:
     """Return ``a.b.c`` for a chain of names, or nothing for another expression."""
-    if isinstance(node, cst.Attribute):
+    if type(node) is cst.Attribute:
         owner = dotted(node.value)
         return owner and f"{owner}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else ""
+    return node.value if type(node) is cst.Name else ""
 
 
 class Expressions(Builder):
@@ -87,9 +69,7 @@ class Expressions(Builder):
 
     def read(self, node: cst.BaseExpression) -> Term:
         # By the name of the class: testing against libcst's abstract classes in turn is slow.
-        reader = getattr(self, _READERS.get(type(node).__name__, "_other"))
-        term: Term = reader(node)
-        return term
+        return _READERS.get(type(node).__name__, Expressions._other)(self, node)
 
     def hints(self, annotation: cst.BaseExpression) -> dict[str, Term]:
         """Return what an annotation says. Its own terms are not computed, so no rule sees them."""
@@ -120,32 +100,29 @@ class Expressions(Builder):
 
     def define(self, node: cst.FunctionDef | cst.Lambda, name: str) -> Term:
         scope = self.scope
-        prefix = scope.name and scope.name + ("." if scope.is_class else "/")
-        function = Function(
-            prefix + name, node, scope, next(scope.module.clock), self.place.conditions
-        )
+        moment = next(scope.module.clock)
+        function = Function(scope.qualified(name), node, scope, moment, self.place.conditions)
         scope.functions.append(function)
         return Term("function", (), node, self.place, function=function)
 
     def assign(self, target: cst.BaseExpression, value: Term) -> None:
-        match target:
-            case cst.Tuple(elements=items) | cst.List(elements=items):
-                self._unpack(items, value)
-            case cst.Subscript():
-                buffer = self.read(target.value)
-                stored = self.make("stored", (buffer, self.subscript(target), value), target)
-                if buffer.op != "global" and (name := dotted(target.value)):
-                    stored.names = buffer.names
-                    self.scope.bind(name, stored)
-            case cst.Attribute() if (setting := self._target(target)).op == "global":
-                self.make("assign", (setting, value), target)
-            case _ if name := dotted(target):
-                label = name.rpartition(".")[2]
-                if value.source is None and not value.names:
-                    value.names = (label,)
-                if "." in name:
-                    self.make("other", (value,), target)
-                self.scope.bind(name, value.seen_at(value.node, value.place, label))
+        if type(target) is cst.Tuple or type(target) is cst.List:
+            self._unpack(target.elements, value)
+        elif type(target) is cst.Subscript:
+            buffer = self.read(target.value)
+            stored = self.make("stored", (buffer, self.subscript(target), value), target)
+            if buffer.op != "global" and (name := dotted(target.value)):
+                stored.names = buffer.names
+                self.scope.bind(name, stored)
+        elif type(target) is cst.Attribute and (setting := self._target(target)).op == "global":
+            self.make("assign", (setting, value), target)
+        elif name := dotted(target):
+            label = name.rpartition(".")[2]
+            if value.source is None and not value.names:
+                value.names = (label,)
+            if "." in name:
+                self.make("other", (value,), target)
+            self.scope.bind(name, value.seen_at(value.node, value.place, label))
 
     def element(self, iterable: Term) -> Term:
         """Return what a loop over a value gives at each turn."""
@@ -332,6 +309,28 @@ class Expressions(Builder):
         return self.make("dictionary", (), node, entries)
 
 
+_READERS: dict[str, Callable[[Expressions, Any], Term]] = {
+    "Name": Expressions._name,
+    "Attribute": Expressions._attribute,
+    "Call": Expressions._call,
+    "SimpleString": Expressions._string,
+    "BinaryOperation": Expressions._binary,
+    "UnaryOperation": Expressions._unary,
+    "BooleanOperation": Expressions._boolean,
+    "Comparison": Expressions._comparison,
+    "Subscript": Expressions._item,
+    "IfExp": Expressions._choice,
+    "Lambda": Expressions._lambda,
+    "NamedExpr": Expressions._named,
+    "Dict": Expressions._dictionary,
+    **dict.fromkeys(("Integer", "Float", "Imaginary"), Expressions._number),
+    **dict.fromkeys(("Tuple", "List", "Set"), Expressions._sequence),
+    **dict.fromkeys(
+        ("GeneratorExp", "ListComp", "SetComp", "DictComp"), Expressions._comprehension
+    ),
+}
+
+
 def _expressions_in(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
     """Yield the outermost expressions below a node."""
     for child in node.children:
@@ -351,6 +350,6 @@ def _value_of(node: cst.Integer | cst.Float | cst.Imaginary) -> complex | None:
     """Return the value of a literal, unless it is too large to compute with."""
     if len(node.value) > 300:
         return None
-    kind = float if isinstance(node, cst.Float) else complex
-    number = int(node.value, 0) if isinstance(node, cst.Integer) else kind(node.value)
+    kind = float if type(node) is cst.Float else complex
+    number = int(node.value, 0) if type(node) is cst.Integer else kind(node.value)
     return number if abs(number) < (math.inf if kind is float else 1e300) else None

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from itertools import takewhile
+from operator import eq
 
 from qnumcheck.lint.reading.notebooks import read_source
 from qnumcheck.lint.reading.sources import Source
@@ -24,14 +25,18 @@ class File:
         return read_source(self.content, self.name)
 
     @cached_property
+    def folder(self) -> str:
+        return self.key.rpartition("/")[0]
+
+    @cached_property
     def module_names(self) -> list[str]:
         """Each name that an import may give it, from any folder above its package."""
-        path = PurePosixPath(self.key)
-        if path.suffix != ".py":
+        *parents, name = self.key.split("/")
+        if not name.endswith(".py"):
             return []
-        own = [] if path.stem == "__init__" else [path.stem]
+        own = [] if name == "__init__.py" else [name.removesuffix(".py")]
         words = [*filter(None, self.package.split(".")), *own]
-        folders = [*path.parent.parts, *own][: -len(words)]
+        folders = [*parents, *own][: -len(words)]
         return [".".join(folders[start:] + words) for start in range(len(folders) + 1)]
 
 
@@ -48,7 +53,7 @@ class ModuleIndex:
         """Return the module of this name that lies nearest to a file, unless two are as near."""
         files = self._files.get(name, [])
         if name in sys.stdlib_module_names:  # Only a script's neighbour hides such a module.
-            beside = PurePosixPath(user.key).with_name(f"{name}.py").as_posix()
+            beside = f"{user.folder}/{name}.py"
             files = [file for file in files if file.key == beside and not user.package]
         if len(files) < 2:
             return files[0] if files else None
@@ -57,5 +62,5 @@ class ModuleIndex:
 
 
 def _distance(file: File, user: File) -> tuple[int, int]:
-    folders = PurePosixPath(file.key).parents
-    return -len({*folders} & {*PurePosixPath(user.key).parents}), len(folders)
+    folders = file.folder.split("/")
+    return -sum(takewhile(bool, map(eq, folders, user.folder.split("/")))), len(folders)

@@ -47,10 +47,12 @@ def member(owner: Term, name: str, asker: Scope) -> Term | None:
     body = asker.function.home if is_super and asker.function else class_of(owner)
     if body is None or not body.is_class:
         return None
+    asker.module.note(name)
     modules = {asker.module.file.key: asker.module}
     for each in lineage(body)[is_super:]:
         modules[each.module.file.key] = each.module
-        assignments = sum(module.outline.assignments[name] for module in modules.values())
+        each.module.note(name)
+        assignments = sum(module.outline.assignments.get(name, 0) for module in modules.values())
         if assignments > 1:
             return None
         if value := _set_at_start(each, name, asker) if assignments else each.variables.get(name):
@@ -64,8 +66,11 @@ def member(owner: Term, name: str, asker: Scope) -> Term | None:
 def field_hints(owner: Term, name: str) -> dict[str, Term]:
     """Return what the class of a value declares about one of its attributes."""
     body = class_of(owner)
-    declared = (each for each in (lineage(body) if body else ()) if name in each.annotations)
-    return next((each.module.declared(each, name) for each in declared), {})
+    for each in lineage(body) if body else ():
+        each.module.note(name)
+        if name in each.annotations:
+            return each.module.declared(each, name)
+    return {}
 
 
 def call_methods(value: Term) -> list[Function]:
@@ -81,6 +86,7 @@ def _is_property(value: Term) -> bool:
 
 
 def _set_at_start(body: Scope, name: str, asker: Scope) -> Term | None:
+    body.module.note("__init__")
     start = body.variables.get("__init__")
     if not (start and start.function and body.module.is_read) or asker.host.name.endswith("init__"):
         return None

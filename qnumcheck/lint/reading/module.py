@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.calls import spelling
+from qnumcheck.lint.reading.facts import X64
 from qnumcheck.lint.reading.members import class_of
 from qnumcheck.lint.reading.outline import LONGEST_HELPER, Outline, statements_in
+from qnumcheck.lint.reading.reads import Reads, name_read
 from qnumcheck.lint.reading.scopes import Function, Scope, Syntax
 from qnumcheck.lint.reading.statements import Statements
 from qnumcheck.lint.terms import Circumstances, Term
@@ -21,8 +23,6 @@ if TYPE_CHECKING:
     from qnumcheck.lint.reading.files import File
     from qnumcheck.lint.reading.imports import Importer
     from qnumcheck.lint.reading.sources import Source
-
-T = TypeVar("T")
 
 # Helpers are read in the place of their calls, as far as these limits allow.
 _DEEPEST_HELPER = 2
@@ -47,7 +47,6 @@ class Module:
     ) -> None:
         self.file = file
         self.source = source
-        self.text = source.code
         self.outline = outline
         self.importer = importer
         self.project = importer.project
@@ -57,13 +56,42 @@ class Module:
         self.star_imports: list[str] = []
         self._unbound: dict[str, Term] = {}
         self.is_read = False
-        self.top = Scope(self, Syntax(outline.skeleton, self))
-        Statements(self.top).run(self.top.syntax.tree.body)
+        # Each scope whose terms this module's run evaluates.
+        self.entered: list[Scope] = []
+        self.scope = Scope(self, Syntax(outline.skeleton, self))
+        self._reader = Statements(self.scope)
+        Statements(self.scope).run(self.scope.syntax.tree.body)
         self.is_read = True
+
+    @property
+    def top(self) -> Scope:
+        """The module's scope, to be looked through at will: that counts as reading all the file."""
+        if self.is_imported:
+            self.importer.reads.words.add(self.file.key)
+        return self.scope
+
+    @property
+    def text(self) -> str:
+        return self.top.module.source.code
 
     @cached_property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        return self.source.code.split("\n")
+
+    def note(self, name: str) -> None:
+        """Note that a name was looked for in the top level or in a class."""
+        if self.is_imported:
+            self.importer.reads.words.add(name_read(self.file.key, name))
+
+    def close(self) -> None:
+        """Cut the cycles among the terms, since the collector frees them many times slower."""
+        for scope in self.entered:
+            for term in scope.terms:
+                del term.args, term.keywords, term.place, term.callee, term.facts, term.uses
+            for function in scope.functions:
+                vars(function).clear()
+            vars(scope).clear()
+        vars(self).clear()
 
     def scopes(self) -> Iterator[Scope]:
         """Yield the module's scope, and that of each function."""
@@ -86,12 +114,14 @@ class Module:
 
         def run() -> Scope:
             scope = _enter(function)
-            function.known["scope"] = scope, set()  # For a function that leads back to itself.
+            function.known["scope"] = scope, Reads()  # For a function that leads back to itself.
             if self.can_read(function):
                 self._run(scope, function, {})
             return scope
 
-        return self._once(function.known, "scope", run, function.home)
+        if function.home.module.is_imported:
+            self.project.ask(X64)  # The precision of its terms may be worked out already.
+        return self.importer.once(function.known, "scope", run, function.home)
 
     def inline(self, call: Term, function: Function, receiver: Term | None) -> Term | None:
         """Read a short helper with the arguments of one call, and return its result."""
@@ -134,13 +164,15 @@ class Module:
 
     def decorator_names(self, function: Function) -> list[str]:
         """Return ``jit`` for each of ``@jit``, ``@jit(...)`` and ``@partial(jit, ...)``."""
+        if function.piece and not function.piece.is_decorated:
+            return []
 
         def names() -> list[str]:
             terms = _enter(function).decorators
             applied = (t.args[0] if t.text == "partial" and t.args else t for t in terms)
             return [spelling(term.callee or term) for term in applied]
 
-        return self._once(function.known, "decorators", names, [])
+        return self.importer.once(function.known, "decorators", names, [])
 
     def bases(self, body: Scope) -> list[Term]:
         """Return what a class inherits from. Reading that waits, as it may follow imports."""
@@ -149,25 +181,25 @@ class Module:
             reader = Statements(body.parent or body)
             return [hint for base in body.bases for hint in reader.hints(base).values()]
 
-        return self._once(body.facts, "bases", read, [])
+        return self.importer.once(body.facts, "bases", read, [])
 
     def declared(self, body: Scope, name: str) -> dict[str, Term]:
         """Return what the annotation of a class's field says."""
         node = body.annotations[name]
-        return self._once(body.facts, f"field {name}", lambda: Statements(body).hints(node), {})
+        return self.importer.once(body.facts, node, lambda: Statements(body).hints(node), {})
 
     def unbound(self, name: str, node: cst.Name) -> Term:
         """Return what a name means that no scope binds."""
-        if starred := self.importer.starred(self, name, set()):
+        if starred := self.star_imports and self.importer.starred(self, name):
             return starred
         if hasattr(builtins, name):
             return self.imported(f"builtins.{name}", node)
         if name in _CUSTOMARY:
             return self.imported(_CUSTOMARY[name], node)
-        return self._unbound.setdefault(name, Statements(self.top).unknown(node, name))
+        return self._unbound.setdefault(name, self._reader.unknown(node, name))
 
     def imported(self, path: str, node: cst.CSTNode | None = None) -> Term:
-        return Statements(self.top).imported(path, node or self.top.syntax.tree)
+        return self._reader.imported(path, node or self.scope.syntax.tree)
 
     def absolute(self, name: str, level: int) -> str:
         """Return the full name of a module that is imported with ``level`` leading dots."""
@@ -177,17 +209,6 @@ class Module:
         if len(package := self.file.package.split(".")) >= level and self.file.package:
             above = package
         return ".".join(filter(None, (*above[: max(0, len(above) - level + 1)], name)))
-
-    def _once(self, known: dict[str, Any], key: str, work: Callable[[], T], meanwhile: T) -> T:
-        """Keep a result with what it read. Work that leads back to itself gets ``meanwhile``."""
-        if key in known:
-            self.importer.note(known[key][1])
-        else:
-            with self.importer.noting() as reads:
-                known[key] = meanwhile, reads
-                known[key] = work(), reads
-        result: T = known[key][0]
-        return result
 
     def _takes_self(self, function: Function) -> bool:
         return function.home.is_class and "staticmethod" not in self.decorator_names(function)
@@ -204,7 +225,7 @@ class Module:
         )
         node, listed = function.node, function.node.params
         ordinary = (*listed.posonly_params, *listed.params)
-        starred = [p for p in (listed.star_arg, listed.star_kwarg) if isinstance(p, cst.Param)]
+        starred = [p for p in (listed.star_arg, listed.star_kwarg) if type(p) is cst.Param]
         values = {}
         for parameter in (*ordinary, *listed.kwonly_params, *starred):
             name = parameter.name.value
@@ -218,7 +239,7 @@ class Module:
             )
         for name, value in values.items():
             scope.bind(name, value)
-        if isinstance(node, cst.Lambda):
+        if type(node) is cst.Lambda:
             reader.give(reader.read(node.body))
         else:
             reader.run(node.body.body)
@@ -230,7 +251,7 @@ def _enter(function: Function, caller: Scope | None = None) -> Scope:
     if not home.module.can_read(function) and home.module.is_imported:
         return Scope(home.module, home.syntax, function.name, home, function, caller)
     scope = Scope(home.module, function.syntax, function.name, home, function, caller)
-    if isinstance(function.node, cst.FunctionDef) and caller is None:
+    if caller is None and isinstance(function.node, cst.FunctionDef) and function.node.decorators:
         reader = Statements(scope)
         scope.decorators = tuple(reader.read(d.decorator) for d in function.node.decorators)
     return scope

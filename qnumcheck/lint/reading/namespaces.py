@@ -20,7 +20,7 @@ def namespaces_in(code: str) -> frozenset[str]:
     """Return the names that some code uses as a library, such as that of ``engine.sqrt(x)``."""
     ends = (found.start() for found in _TELLTALE.finditer(code))
     names = {found[1] for end in ends if (found := _RECEIVER.search(code, max(0, end - 40), end))}
-    return frozenset(name for name in names if not _NEVER.fullmatch(name))
+    return frozenset(name for name in names if not _NEVER.fullmatch(name)) - _CUSTOMARY
 
 
 def is_namespace(term: Term) -> bool:

@@ -5,14 +5,15 @@ Left out is only what is never read: comments, docstrings, what is raised, and h
 """
 
 import ast
+import marshal
 import re
 import warnings
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, starmap
+from typing import Any, Self
 
 from qnumcheck.lint.reading.namespaces import namespaces_in
 
@@ -32,7 +33,7 @@ _DECLARATIONS = [
 ]
 _ASSIGNMENT = re.compile(r"\.(\w++) *(?::[^=\n]{1,80})?[-+*/@]?=(?!=)")
 
-_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
+BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 _TABLES = (ast.List, ast.Tuple, ast.Dict, ast.Set)
 _IN_TABLES = (*_TABLES, ast.Constant, ast.UnaryOp, ast.BinOp, ast.unaryop, ast.operator, ast.Load)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -49,6 +50,7 @@ class Piece:
     text: str
     lines: Sequence[int]
     may_be_helper: bool = True
+    is_decorated: bool = False
     docstring: str = ""
 
 
@@ -57,43 +59,47 @@ class Outline:
     """A file as a skeleton, in which ``def f(): 3`` stands for ``functions[3]``."""
 
     skeleton: Piece
-    functions: tuple[Piece, ...] = ()
+    functions: Sequence[Piece]
+    # How often the file assigns an attribute of each name, where 2 stands for more too.
+    assignments: Mapping[str, int]
+    # The names that a function may rebind outside itself.
+    shared_names: frozenset[str]
+    namespaces: frozenset[str]
+    sets_default_dtype: bool
 
-    @cached_property
-    def shared_names(self) -> frozenset[str]:
-        """The names that a function may rebind outside itself."""
-        lists = (names for pattern in _DECLARATIONS for names in pattern.findall(self._code))
-        return frozenset(re.findall(r"\w+", " ".join(lists)))
-
-    @cached_property
-    def assignments(self) -> Counter[str]:
-        """How often the file assigns an attribute of each name."""
-        return Counter(_ASSIGNMENT.findall(self._code))
-
-    @cached_property
-    def namespaces(self) -> frozenset[str]:
-        return namespaces_in(self._code)
-
-    def parts(self) -> list[str]:
-        """Return all that another file can learn: first without reading a function, then each."""
-        overall = (
-            self.skeleton.text,
-            [piece.may_be_helper for piece in self.functions],
-            sorted(self.shared_names),
-            sorted(self.assignments.items()),
-            sorted(self.namespaces),
-            "set_default_dtype" in self._code,
+    @classmethod
+    def of(cls, skeleton: Piece, *functions: Piece) -> Self:
+        code = "\n".join(piece.text for piece in (skeleton, *functions))
+        counts = Counter(_ASSIGNMENT.findall(code))
+        lists = (names for pattern in _DECLARATIONS for names in pattern.findall(code))
+        return cls(
+            skeleton,
+            functions,
+            {name: min(count, 2) for name, count in counts.items()},
+            frozenset(re.findall(r"\w+", " ".join(lists))),
+            namespaces_in(code),
+            "set_default_dtype" in code,
         )
-        return [repr(overall), *(piece.text for piece in self.functions)]
 
-    @cached_property
-    def _code(self) -> str:
-        return "\n".join(piece.text for piece in (self.skeleton, *self.functions))
+    @property
+    def overall(self) -> tuple[object, ...]:
+        """What bears on all of the file's code."""
+        return self.shared_names, self.namespaces, self.sets_default_dtype
+
+    def packed(self) -> bytes:
+        pieces = [tuple(vars(piece).values()) for piece in (self.skeleton, *self.functions)]
+        return zlib.compress(marshal.dumps((pieces, self.assignments, *self.overall)), 1)
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> Self:
+        pieces, *rest = marshal.loads(zlib.decompress(packed))
+        skeleton, *functions = starmap(Piece, pieces)
+        return cls(skeleton, functions, *rest)
 
 
 def uncut(text: str) -> Outline:
     """Return the outline that hands a whole file to libcst."""
-    return Outline(Piece(text, range(1, text.count("\n") + 2)))
+    return Outline.of(Piece(text, list(range(1, text.count("\n") + 2))))
 
 
 def parse(text: str) -> ast.Module:
@@ -124,16 +130,17 @@ def outline(text: str) -> Outline:
         if indent:
             body, numbers = ["if 1:", *body], [0, *numbers]
         is_short, docstring = statements_in(node) <= LONGEST_HELPER, ast.get_docstring(node, False)
-        functions.append(Piece("\n".join(body), numbers, is_short, docstring or ""))
+        is_decorated = bool(node.decorator_list)
+        functions.append(Piece("\n".join(body), numbers, is_short, is_decorated, docstring or ""))
     kept = sorted(skeleton) or [1]
-    return Outline(Piece("\n".join(skeleton.get(n, "") for n in kept), kept), tuple(functions))
+    return Outline.of(Piece("\n".join(skeleton.get(n, "") for n in kept), kept), *functions)
 
 
 def statements_in(node: object) -> int:
     """Count the simple statements below a node. ``ast`` and libcst name their blocks alike."""
     if isinstance(node, list | tuple):
         return sum(map(statements_in, node))
-    blocks = [block for name in _BLOCKS if (block := getattr(node, name, None))]
+    blocks = [block for name in BLOCKS if (block := getattr(node, name, None))]
     return sum(map(statements_in, blocks)) if blocks else 1
 
 
@@ -160,7 +167,7 @@ def _survey(tree: ast.Module, lines: list[str]) -> tuple[list[_Definition], list
             elif is_long or getattr(node, "decorator_list", None):
                 children = ast.iter_child_nodes(node)
             elif not isinstance(node, ast.expr):
-                children = [child for name in _BLOCKS for child in getattr(node, name, ())]
+                children = [child for name in BLOCKS for child in getattr(node, name, ())]
             if not is_local and isinstance(node, _Definition):
                 definitions.append(node)
                 is_local = True

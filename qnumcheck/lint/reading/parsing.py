@@ -8,8 +8,9 @@ import sys
 import threading
 import tokenize
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any, TypeVar
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.outline import MAX_DEPTH, Outline, TooDeepError, outline, uncut
@@ -23,6 +24,11 @@ _STACK_BYTES = 128 << 20
 # libcst needs about 500 bytes of memory for each character that it parses at once.
 _LONGEST_UNCUT = 1_000_000
 _DEEPEST_BRACKETS = 100
+# More than half of a tree's nodes are these, which no term points at.
+_LAYOUT = (
+    *("SimpleWhitespace", "ParenthesizedWhitespace", "TrailingWhitespace", "Newline"),
+    *("Comma", "Dot", "Colon", "AssignEqual", "LeftParen", "RightParen"),
+)
 _FIELD = re.compile(r"{[^}\n]*")
 
 
@@ -44,22 +50,35 @@ def outline_of(source: Source) -> Outline:
 
 def tree_of(code: str, source: Source) -> cst.Module:
     """Parse a piece of a file with libcst, or raise ``InputError``."""
+    libcst, classes, sharing = _layout()
+    # Its parser looks up each class by name, and its nodes are immutable, so equal ones can be one.
+    libcst.update(sharing)
     try:
         return cst.parse_module(code + "\n")
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
         cause = str(getattr(error, "message", error)).partition("\n")[0]
         raise source.error(f"libcst cannot parse it: {cause}", None) from None
+    finally:
+        libcst.update(classes)
+
+
+@cache
+def _layout() -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    libcst = vars(import_module("libcst"))
+    classes = {name: libcst[name] for name in _LAYOUT}
+    return libcst, classes, {name: lru_cache(1000)(made) for name, made in classes.items()}
 
 
 def on_deep_stack(analysis: Callable[[], T]) -> T:
     """Run an analysis on a stack that is deep enough for the deepest tree that is accepted."""
-    outcome: Future[T] = Future()
+    results: list[T] = []
+    errors: list[BaseException] = []
 
     def work() -> None:
         try:
-            outcome.set_result(analysis())
+            results.append(analysis())
         except BaseException as error:
-            outcome.set_exception(error)
+            errors.append(error)
 
     frames = sys.getrecursionlimit()
     stack = threading.stack_size(_STACK_BYTES)
@@ -68,7 +87,9 @@ def on_deep_stack(analysis: Callable[[], T]) -> T:
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
         thread.join()
-        return outcome.result()
+        if errors:
+            raise errors.pop()
+        return results[0]
     finally:
         threading.stack_size(stack)
         sys.setrecursionlimit(frames)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.outline import Piece
+from qnumcheck.lint.reading.reads import body_read
 from qnumcheck.lint.reading.sources import Position
 from qnumcheck.lint.terms import Condition, Term
 
@@ -63,19 +64,14 @@ class Function:
         return f"{self.home.module.file.key}:{self.name}"
 
     @cached_property
-    def _index(self) -> int | None:
-        module = self.home.module
-        match self.stub.body:
-            case cst.SimpleStatementSuite(body=[cst.Expr(value=cst.Integer(value=index))]) if (
-                module.outline.functions and self.home.syntax is module.top.syntax
-            ):
-                return int(index)
-        return None
-
-    @cached_property
     def piece(self) -> Piece | None:
         """The piece that holds the definition, if only a stub has been parsed."""
-        return None if self._index is None else self.home.module.outline.functions[self._index]
+        module = self.home.module
+        is_stub = type(self.stub) is cst.FunctionDef and self.home.syntax is module.scope.syntax
+        if not (is_stub and module.outline.functions):
+            return None
+        suite: Any = self.stub.body
+        return module.outline.functions[int(suite.body[0].value.value)]
 
     @cached_property
     def syntax(self) -> Syntax:
@@ -85,7 +81,7 @@ class Function:
     def node(self) -> cst.FunctionDef | cst.Lambda:
         module = self.home.module
         if module.is_imported and self.piece:
-            module.importer.note([f"{module.file.key}#{self._index}"])
+            module.importer.reads.words.add(body_read(module.file.key, self.name))
         return self._node
 
     @cached_property
@@ -93,7 +89,7 @@ class Function:
         if self.piece is None:
             return self.stub
         definition: cst.CSTNode = self.syntax.tree.body[0]
-        if isinstance(definition, cst.If):
+        if type(definition) is cst.If:
             definition = definition.body.body[0]
         return cst.ensure_type(definition, cst.FunctionDef)
 
@@ -118,21 +114,24 @@ class Scope:
     functions: list[Function] = field(default_factory=list)
     decorators: tuple[Term, ...] = ()
     returns: list[Term] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: dict[Any, Any] = field(default_factory=dict)
     # A class's bases, and the annotations of its fields, as they are written.
     bases: Sequence[cst.BaseExpression] = ()
     annotations: dict[str, cst.BaseExpression] = field(default_factory=dict)
     _rebound_at: dict[str, int] = field(default_factory=dict)
     _undo: list[dict[str, Term | None]] = field(default_factory=list)
+    is_class: bool = field(init=False)
+    host: Scope = field(init=False)
 
-    @property
-    def is_class(self) -> bool:
-        return self.parent is not None and self.function is None
-
-    @cached_property
-    def host(self) -> Scope:
+    def __post_init__(self) -> None:
+        self.is_class = self.parent is not None and self.function is None
         outer = self.parent if self.is_class else self.caller
-        return outer.host if outer else self
+        self.host = outer.host if outer else self
+        self.host.module.entered.append(self)
+
+    def qualified(self, name: str) -> str:
+        """Return the full name of a function or class that is defined here."""
+        return f"{self.name}{'.' if self.is_class else '/'}{name}" if self.name else name
 
     def callers(self) -> Iterator[Scope]:
         """Yield this scope, and each in which it is being read in the place of a call."""
@@ -167,6 +166,8 @@ class Scope:
         scope: Scope | None = self
         function = None
         while scope:
+            if scope.parent is None or (scope is self and scope.is_class):
+                self.module.note(name)
             if name in scope.variables and (scope is self or not scope.is_class):
                 value = scope.variables[name]
                 # A function may run at any time after its definition.

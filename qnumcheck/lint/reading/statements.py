@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.expressions import Expressions, dotted, operator_name
+from qnumcheck.lint.reading.outline import BLOCKS
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Circumstances, Term
 
@@ -24,49 +26,39 @@ class Statements(Expressions):
         return goes_on
 
     def _statement(self, node: cst.CSTNode) -> bool:
-        match node:
-            case cst.SimpleStatementLine():
-                return self.run(node.body)
-            case cst.Expr():
-                # At the top of an imported module it defines nothing, and may lead far afield.
-                if self.scope.host.function or not self.scope.module.is_imported:
-                    self.read(node.value)
-            case cst.Assign():
-                value = self.read(node.value)
-                for target in node.targets:
-                    self.assign(target.target, value)
-            case cst.Return():
-                if node.value:
-                    self.give(self.read(node.value))
-                return False
-            case cst.If():
-                return self._if(node)
-            case cst.FunctionDef():
-                self.scope.bind(node.name.value, self.define(node, node.name.value))
-            case cst.Import() | cst.ImportFrom():
-                self._import(node)
-            case cst.AnnAssign():
-                self._declare(node)
-            case cst.AugAssign():
-                operands = self.read(node.target), self.read(node.value)
-                self.assign(node.target, self.make(operator_name(node.operator), operands, node))
-            case cst.For() | cst.While():
-                self._loop(node)
-            case cst.With():
-                return self._with(node)
-            case cst.Try() | cst.TryStar():
-                return self._try(node)
-            case cst.Match():
-                return self._match(node)
-            case cst.ClassDef():
-                self._class(node)
-            case cst.Assert():
-                self.assume(self.read(node.test), True)
-                if node.msg:
-                    self.read(node.msg)
-            case cst.Raise() | cst.Break() | cst.Continue():
-                return False
-        return True
+        # By the name of the class: testing against libcst's abstract classes in turn is slow.
+        kind = type(node).__name__
+        reader = _READERS.get(kind)
+        return (reader is None or reader(self, node) is not False) and kind not in _EXITS
+
+    def _line(self, node: cst.SimpleStatementLine) -> bool:
+        return self.run(node.body)
+
+    def _expression(self, node: cst.Expr) -> None:
+        # At the top of an imported module it defines nothing, and may lead far afield.
+        if self.scope.host.function or not self.scope.module.is_imported:
+            self.read(node.value)
+
+    def _assign(self, node: cst.Assign) -> None:
+        value = self.read(node.value)
+        for target in node.targets:
+            self.assign(target.target, value)
+
+    def _update(self, node: cst.AugAssign) -> None:
+        operands = self.read(node.target), self.read(node.value)
+        self.assign(node.target, self.make(operator_name(node.operator), operands, node))
+
+    def _return(self, node: cst.Return) -> None:
+        if node.value:
+            self.give(self.read(node.value))
+
+    def _function(self, node: cst.FunctionDef) -> None:
+        self.scope.bind(node.name.value, self.define(node, node.name.value))
+
+    def _assert(self, node: cst.Assert) -> None:
+        self.assume(self.read(node.test), True)
+        if node.msg:
+            self.read(node.msg)
 
     def _declare(self, node: cst.AnnAssign) -> None:
         annotation = node.annotation.annotation
@@ -169,8 +161,7 @@ class Statements(Expressions):
 
     def _class(self, node: cst.ClassDef) -> None:
         outer, name = self.scope, node.name.value
-        prefix = outer.name and outer.name + ("." if outer.is_class else "/")
-        body = Scope(outer.module, outer.syntax, prefix + name, parent=outer)
+        body = Scope(outer.module, outer.syntax, outer.qualified(name), parent=outer)
         body.bases = [base.value for base in node.bases]
         Statements(body, self.place).run(node.body.body)
         outer.functions += body.functions
@@ -198,25 +189,38 @@ class Statements(Expressions):
             self.scope.bind(name, self.imported(path, alias))
 
 
+_EXITS = ("Return", "Raise", "Break", "Continue")
+# A reader gives ``False`` if control cannot go on after its statement.
+_READERS: dict[str, Callable[[Statements, Any], bool | None]] = {
+    "SimpleStatementLine": Statements._line,
+    "Expr": Statements._expression,
+    "Assign": Statements._assign,
+    "AugAssign": Statements._update,
+    "AnnAssign": Statements._declare,
+    "Return": Statements._return,
+    "Assert": Statements._assert,
+    "If": Statements._if,
+    "With": Statements._with,
+    "Match": Statements._match,
+    "FunctionDef": Statements._function,
+    "ClassDef": Statements._class,
+    **dict.fromkeys(("For", "While"), Statements._loop),
+    **dict.fromkeys(("Try", "TryStar"), Statements._try),
+    **dict.fromkeys(("Import", "ImportFrom"), Statements._import),
+}
+
+
 def _assigned_in(node: cst.CSTNode) -> Iterator[str]:
     """Yield the names that the statements below a node assign."""
-    match node:
-        case cst.Assign():
-            for target in node.targets:
-                yield from _assigned_in(target.target)
-        case cst.AugAssign() | cst.AnnAssign():
-            yield from _assigned_in(node.target)
-        case cst.Name() | cst.Attribute():
-            yield dotted(node)
-        case cst.Tuple() | cst.List():
-            for item in node.elements:
-                yield from _assigned_in(item.value)
-        case cst.FunctionDef() | cst.ClassDef():
-            return
-        case _:
-            for name in ("target", "body", "orelse", "handlers", "finalbody", "cases"):
-                block = getattr(node, name, None)
-                for child in block if isinstance(block, list | tuple) else filter(None, [block]):
+    kind = type(node).__name__
+    if kind in ("Name", "Attribute"):
+        yield dotted(node)
+    elif kind in ("Element", "StarredElement"):
+        yield from _assigned_in(node.value)  # type: ignore[attr-defined]
+    elif kind not in ("FunctionDef", "ClassDef"):
+        for name in ("targets", "target", "elements", *BLOCKS):
+            if block := getattr(node, name, None):
+                for child in block if isinstance(block, list | tuple) else [block]:
                     yield from _assigned_in(child)
 
 
