@@ -37,6 +37,28 @@ PROJECTS = {
         "b.py": "from a import *\nfrom c import *\nfrom missing import *",
         "c.py": "from b import *\nimport numpy as B",
     },
+    "star imports give what __all__ lists": {
+        "b.py": "import numpy as _B\nfrom numpy import cos\n__all__ = [\n  '_B',  # sin\n  'cos']",
+        "c.py": "from sympy import cos, sin\n__all__ = ('sin',)",
+        "d.py": "from numpy import exp\n__all__ = []\n__all__.append('exp')",
+        "a.py": "from b import *\nfrom c import *\nfrom d import *\n"
+        "y = 1 - cos(x)  # QNC605\ny = 1 - _B.cos(x)  # QNC605\ny = exp(x) - 1  # QNC601",
+    },
+    "the last star import of a library counts": {
+        "a.py": "from numpy import *\nfrom sympy import *\ny = 1 - cos(x)",
+        "b.py": "from math import cos\nfrom mpmath import *\ny = 1 - cos(x)",
+        "c.py": "from sympy import *\nfrom pylab import *\ny = 1 - cos(x)  # QNC605",
+    },
+    "a package hides a module of its name": {
+        "b.py": "import sympy as B",
+        "b/__init__.py": "import numpy as B",
+        "a.py": f"from b import B\n{LOSS}",
+    },
+    "namespace packages under src": {
+        "src/lab/one/cons.py": "import numpy as B",
+        "src/lab/two/a.py": f"from ..one.cons import B\n{LOSS}",
+        "a.py": f"from lab.one.cons import B\n{LOSS}",
+    },
     "constants in a cycle": {
         "a.py": "import b\nX = b.Y\nclass A(b.B): pass\nA().run()",
         "b.py": f"{NP}import a\nY = a.X\nclass B(a.A): pass\ny = 1 - np.cos(a.X)  # QNC605",

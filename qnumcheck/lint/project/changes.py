@@ -19,7 +19,7 @@ _Statement = tuple[str, frozenset[str] | None]
 
 def changed_reads(key: str, before: Outline, after: Outline) -> set[str] | None:
     """Return the names and functions that differ, or ``None`` if anything may mean otherwise."""
-    if before.overall != after.overall:
+    if _overall(before) != _overall(after):
         return None
     try:
         old, new = _TopLevel(before), _TopLevel(after)
@@ -31,8 +31,15 @@ def changed_reads(key: str, before: Outline, after: Outline) -> set[str] | None:
         return None
     names = {name for _, names in differing for name in names or ()}
     names |= {name for name, _ in before.assignments.items() ^ after.assignments.items()}
+    names |= (before.exports or set()) ^ (after.exports or set())
     bodies = {name for name, _ in old.bodies.items() ^ new.bodies.items()}
     return {name_read(key, name) for name in names} | {body_read(key, name) for name in bodies}
+
+
+def _overall(outline: Outline) -> tuple[object, ...]:
+    """Return what bears on all of a file's names."""
+    is_listed = outline.exports is not None
+    return is_listed, outline.shared_names, outline.namespaces, outline.sets_default_dtype
 
 
 class _TopLevel:

@@ -62,5 +62,7 @@ class ModuleIndex:
 
 
 def _distance(file: File, user: File) -> tuple[int, int]:
+    """A package lies half a step nearer than a module beside it, which it hides."""
     folders = file.folder.split("/")
-    return -sum(takewhile(bool, map(eq, folders, user.folder.split("/")))), len(folders)
+    shared = sum(takewhile(bool, map(eq, folders, user.folder.split("/"))))
+    return -shared, 2 * len(folders) - 3 * file.key.endswith("/__init__.py")

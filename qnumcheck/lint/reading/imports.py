@@ -92,16 +92,26 @@ class Importer:
 
     def starred(self, module: Module, name: str, seen: set[str] | None = None) -> Term | None:
         """Return what a module's ``import *`` statements give for a name."""
-        for package in () if name.startswith("_") else reversed(module.star_imports):
+        for package in reversed(module.star_imports):
             path = f"{package}.{name}"
             if library_of(package):
                 if operation(name) or name in ("pi", "e", "tau", "linalg", "testing"):
                     return module.imported(path)
-            elif value := (
-                self._resolve(path, module.file, seen) if seen else self.resolve(path, module.file)
+            elif self._is_exported(package, name, module.file) and (
+                value := self._resolve(path, module.file, seen)
+                if seen
+                else self.resolve(path, module.file)
             ):
                 return value
         return None
+
+    def _is_exported(self, package: str, name: str, user: File) -> bool:
+        self.reads.words.add(package)
+        file = self._index.find(package, user)
+        if not (outlined := file and self._searched(file, name)):
+            return False
+        exports = outlined[1].exports
+        return not name.startswith("_") if exports is None else name in exports
 
     def _noting(self, work: Callable[[], T]) -> tuple[T, Reads]:
         outer, self.reads = self.reads, Reads()
@@ -128,14 +138,18 @@ class Importer:
             return self._resolve(value.text, module.file, seen) or value
         return None if name in module.outline.shared_names else value
 
-    def _module(self, file: File, wanted: str) -> Module | None:
-        """Return a module, unless it cannot be read or cannot have the wanted name."""
+    def _searched(self, file: File, wanted: str) -> tuple[Source, Outline] | None:
+        """Return a file in which a name is looked for, unless it cannot be read."""
         self.reads.words.add(name_read(file.key, wanted))
         if file.key not in self._outlines:
             self._outlines[file.key] = None
             with suppress(InputError):  # It is reported where it is linted itself.
                 self._outlines[file.key] = self._outlined(file)
-        if not (outlined := self._outlines[file.key]):
+        return self._outlines[file.key]
+
+    def _module(self, file: File, wanted: str) -> Module | None:
+        """Return a module, unless it cannot be read or cannot have the wanted name."""
+        if not (outlined := self._searched(file, wanted)):
             return None
         skeleton = outlined[1].skeleton.text
         if wanted not in skeleton and not _STAR.search(skeleton):

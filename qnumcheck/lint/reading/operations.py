@@ -182,6 +182,9 @@ _LIBRARIES = {
     "tensorflow": "tensorflow",
     "torch": "torch",
 }
+# Their elementary functions are symbolic, or have any precision.
+EXACT_LIBRARIES = ("sympy", "symengine", "mpmath", "gmpy2")
+ELEMENTARY_SPELLINGS = (*ELEMENTARY, *(name for name, op in ALIASES.items() if op in ELEMENTARY))
 ARRAY_LIBRARIES = ("jax", "torch", "tensorflow", "qml", "autograd", "numpy")
 
 

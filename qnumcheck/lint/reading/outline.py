@@ -31,6 +31,7 @@ _DECLARATIONS = [
     re.compile(rf"{word}(?<!\w{word}) +([\w, ]+)(?:$|[;#])", re.M)
     for word in ("global", "nonlocal")
 ]
+_EXPORTS = re.compile(r"""^__all__\b[^=\n]*= *[\[(]((?:[\s,]|"\w+"|'\w+')*+)[\])] *$""", re.M)
 _ASSIGNMENT = re.compile(r"\.(\w++) *(?::[^=\n]{1,80})?[-+*/@]?=(?!=)")
 
 BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
@@ -62,6 +63,8 @@ class Outline:
     functions: Sequence[Piece]
     # How often the file assigns an attribute of each name, where 2 stands for more too.
     assignments: Mapping[str, int]
+    # What ``__all__`` lists, if it is written out and never changed.
+    exports: frozenset[str] | None
     # The names that a function may rebind outside itself.
     shared_names: frozenset[str]
     namespaces: frozenset[str]
@@ -72,23 +75,20 @@ class Outline:
         code = "\n".join(piece.text for piece in (skeleton, *functions))
         counts = Counter(_ASSIGNMENT.findall(code))
         lists = (names for pattern in _DECLARATIONS for names in pattern.findall(code))
+        listed = code.count("__all__") == 1 and _EXPORTS.search(re.sub("#.*", "", skeleton.text))
         return cls(
             skeleton,
             functions,
             {name: min(count, 2) for name, count in counts.items()},
+            frozenset(re.findall(r"\w+", listed[1])) if listed else None,
             frozenset(re.findall(r"\w+", " ".join(lists))),
             namespaces_in(code),
             "set_default_dtype" in code,
         )
 
-    @property
-    def overall(self) -> tuple[object, ...]:
-        """What bears on all of the file's code."""
-        return self.shared_names, self.namespaces, self.sets_default_dtype
-
     def packed(self) -> bytes:
         pieces = [tuple(vars(piece).values()) for piece in (self.skeleton, *self.functions)]
-        return zlib.compress(marshal.dumps((pieces, self.assignments, *self.overall)), 1)
+        return zlib.compress(marshal.dumps((pieces, *tuple(vars(self).values())[2:])), 1)
 
     @classmethod
     def unpacked(cls, packed: bytes) -> Self:

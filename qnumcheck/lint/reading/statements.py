@@ -8,6 +8,7 @@ from typing import Any
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.expressions import Expressions, dotted, operator_name
+from qnumcheck.lint.reading.operations import ELEMENTARY_SPELLINGS, EXACT_LIBRARIES
 from qnumcheck.lint.reading.outline import BLOCKS
 from qnumcheck.lint.reading.scopes import Scope
 from qnumcheck.lint.terms import Circumstances, Term
@@ -174,7 +175,7 @@ class Statements(Expressions):
             named = dotted(node.module) if node.module else ""
             package = self.scope.module.absolute(named, len(node.relative))
         if isinstance(node.names, cst.ImportStar):
-            self.scope.module.star_imports.append(package)
+            self._import_all("numpy" if package == "pylab" else package, node)
             self.make("import", (), node, text=package)
             return
         for alias in node.names:
@@ -187,6 +188,15 @@ class Statements(Expressions):
             else:
                 name = path = path.partition(".")[0]
             self.scope.bind(name, self.imported(path, alias))
+
+    def _import_all(self, package: str, node: cst.CSTNode) -> None:
+        """Other names wait until they are used, but an exact ``cos`` hides an earlier one."""
+        self.scope.module.star_imports.append(package)
+        is_exact = package in EXACT_LIBRARIES
+        for name in ELEMENTARY_SPELLINGS if is_exact or package in ("numpy", "math") else ():
+            hidden = self.scope.variables.get(name)
+            if is_exact or (hidden and hidden.text.startswith(EXACT_LIBRARIES)):
+                self.scope.bind(name, self.imported(f"{package}.{name}", node))
 
 
 _EXITS = ("Return", "Raise", "Break", "Continue")
