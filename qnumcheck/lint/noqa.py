@@ -5,11 +5,13 @@ import re
 import tokenize
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
+from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.rule import Rule
 
 # The list of codes and names ends at the first other word: what follows is a remark.
-_ITEM = r"[a-z]+\d+(?=[a-z]+\d|\b)|[a-z][a-z\d]*(?:-[a-z\d]+)+"
+_ITEM = r"[a-z][a-z\d]*(?:-[a-z\d]+)+|[a-z]+\d+(?=[a-z]+\d|\b)"
 _DIRECTIVE = rf"noqa(?:\s*:(?P<listed>(?:[\s,]*(?:{_ITEM}))*)|(?=[\s#]|$))"
 _ON_LINE = re.compile(rf"#\s*{_DIRECTIVE}", re.I)
 _FOR_FILE = re.compile(rf"#\s*(?P<tool>qnumcheck|ruff|flake8)\s*:\s*{_DIRECTIVE}", re.I)
@@ -44,7 +46,7 @@ class Directives:
                 elif token.type == tokenize.COMMENT:
                     on_line = list(_ON_LINE.finditer(token.string))
                     found |= dict.fromkeys(range(start, line + 1), on_line)
-                    whole = not token.line[:column].strip() and _FOR_FILE.match(token.string)
+                    whole = not token.line[:column].strip() and _FOR_FILE.search(token.string)
                     # Turning off all of another tool says nothing about this one.
                     if whole and (whole["listed"] or whole["tool"].lower() == "qnumcheck"):
                         found.setdefault(0, []).append(whole)
@@ -54,5 +56,6 @@ class Directives:
 def _names(directive: re.Match[str], rule: Rule) -> bool:
     if directive["listed"] is None:
         return True
-    listed = re.findall(_ITEM, directive["listed"].lower())
+    words = re.findall(_ITEM, directive["listed"].lower())
+    listed = list(takewhile(lambda word: "-" not in word or word in HAZARDS, words))
     return rule.code.lower() in listed or rule.name in listed

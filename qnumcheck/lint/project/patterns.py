@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from qnumcheck.core.errors import UsageError
 
 _MOST_CHOICES = 1000
-_BRACES = re.compile(r"{([^{}]*,[^{}]*)}")
+_BRACES = re.compile(r"{([^{}]+)}")
 _STARS_IN_A_NAME = re.compile(r"[^/]\*\*|\*\*[^/]")
 
 
