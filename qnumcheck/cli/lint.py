@@ -113,8 +113,7 @@ def _write_baselines(linter: Linter) -> None:
     if None in files:
         raise UsageError("--update-baseline needs --baseline FILE, or the setting `baseline`")
     report = linter.run(use_baseline=False)
-    unread = {error.source.partition(":cell ")[0] for error in report.unreadable}
-    unread |= {crash.path for crash in report.crashes}
+    unread = dict(report.failures())
     for file in filter(None, files):
         paths = {display_path(p): p for p in linter.targets if linter.baseline_of(p) == file}
         findings = [finding for finding in report.findings if finding.path in paths]

@@ -84,6 +84,11 @@ class Report:
     def __bool__(self) -> bool:
         return self.ok
 
+    def failures(self) -> list[tuple[str, InputError | Crash]]:
+        """Return what kept a folder, a file or a cell from being linted, each with its path."""
+        failures = (*self.unreadable, *self.crashes)
+        return [(e.path if isinstance(e, CellError | Crash) else e.source, e) for e in failures]
+
     @property
     def summary(self) -> str:
         found = counted(len(self.findings), "finding") if self.findings else "No findings"

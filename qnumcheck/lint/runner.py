@@ -15,7 +15,6 @@ from qnumcheck.lint.project.discovery import Folders, absolute, display_path, re
 from qnumcheck.lint.project.project import Outcome, lint_project
 from qnumcheck.lint.project.settings import Selection
 from qnumcheck.lint.reading.files import File
-from qnumcheck.lint.reading.notebooks import Notebook
 from qnumcheck.lint.reading.sources import MAX_BYTES
 from qnumcheck.lint.rule import Rule
 
@@ -81,12 +80,11 @@ class Linter:
         by_baseline: dict[Path | None, list[Finding]] = defaultdict(list)
         for path in self.targets:
             outcome = outcomes[path]
-            if isinstance(outcome, InputError):
-                unreadable.append(outcome)
-            elif not isinstance(outcome, Crash):
-                by_baseline[self.baseline_of(path) if use_baseline else None] += outcome
-                if path.suffix.lower() == ".ipynb":
-                    unreadable += Notebook(self.linted[path], display_path(path)).broken_cells
+            if not isinstance(outcome, Crash):
+                unreadable += (error for error in outcome if isinstance(error, InputError))
+                if not any(type(error) is InputError for error in outcome):
+                    findings = by_baseline[self.baseline_of(path) if use_baseline else None]
+                    findings += (finding for finding in outcome if isinstance(finding, Finding))
         new = [
             finding
             for baseline, findings in by_baseline.items()
@@ -112,7 +110,7 @@ class Linter:
             except OSError as error:
                 if path in self.targets:
                     cause = error.strerror or "cannot be read"
-                    outcomes[path] = InputError(cause, display_path(path))
+                    outcomes[path] = [InputError(cause, display_path(path))]
         readable = [path for path in paths if path in files]
         self.linted |= {path: files[path].content for path in readable}
         targets = {files[path].key: self._rules_for(path) for path in readable}

@@ -10,6 +10,7 @@ import pytest
 from qnumcheck.core.errors import Error
 from qnumcheck.core.wording import printable
 from qnumcheck.lint import Linter, Report
+from qnumcheck.lint.findings import Crash
 from qnumcheck.lint.project.discovery import absolute, display_path
 from qnumcheck.rules import RULES
 
@@ -53,12 +54,12 @@ class LintItem(pytest.Item):
     def runtest(self) -> None:
         report, name = self._run(), display_path(self.path)
         problems = [str(finding) for finding in report.findings if finding.path == name]
-        for error in report.unreadable:
+        for path, failure in report.failures():
             # It may be this file, a cell of it, or a folder that no item stands for.
-            path = error.source.partition(":cell ")[0]
             if path == name or not Path(path).is_file():
-                problems.append(printable(str(error)))
-        problems += [str(crash) for crash in report.crashes if crash.path == name]
+                problems.append(
+                    str(failure) if isinstance(failure, Crash) else printable(str(failure))
+                )
         if problems:
             pytest.fail("\n\n".join(problems), pytrace=False)
 

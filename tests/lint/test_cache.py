@@ -1,8 +1,10 @@
 """A file is analysed again when what it read has changed, and only then."""
 
+import json
 import subprocess
 import sys
 
+import libcst
 import pytest
 
 from qnumcheck.lint.project import project as analysis
@@ -106,6 +108,21 @@ def test_an_edit_at_the_top_level_reaches_only_who_reads_its_names(
     assert [int(finding[8]) for finding in found] == (lines or [2, 6])
 
 
+def test_a_name_that_joins_all_reaches_the_star_imports(project):
+    project.write("user.py", "from kit import *\nn = int(x / STEP)")
+    for listed, findings in (("", []), ("'STEP'", ["user.py:2 QNC701"])):
+        project.write("kit.py", f"__all__ = [{listed}]\nSTEP = 0.1")
+        assert project.found() == findings
+
+
+def test_libcst_is_left_as_it_was(project):
+    project.write("a.py", project.RISKY)
+    assert project.found()
+    assert isinstance(libcst.parse_expression("a, b").elements[0].comma, libcst.Comma)
+    with pytest.raises(libcst.CSTValidationError):
+        libcst.Name("not a name")
+
+
 def test_statements_that_change_places_reach_their_readers(project):
     project.write("user.py", "from kit import STEP\nn = int(x / STEP)")
     project.write("kit.py", "TICK = 1\nSTEP = TICK\nTICK = 0.1")
@@ -127,6 +144,7 @@ def test_each_user_of_a_shared_constant_depends_on_where_it_comes_from(project):
 def test_an_unchanged_project_does_not_import_libcst(project):
     project.write("a.py", project.RISKY)
     project.write("broken.py", "def (")
+    project.notebook("broken.ipynb", "def (", project.RISKY)
     expected = project.lint()
     code = "import sys, qnumcheck.cli as c; c.main(['lint']); sys.exit('libcst' in sys.modules)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
@@ -142,6 +160,8 @@ def test_a_bug_in_the_linter_is_reported_as_one_and_is_not_cached(project, monke
             analysis, "check", lambda m, *r: {}[0] if m.file.name == "a.py" else check(m, *r)
         )
         result = project.lint()
+        sarif = json.loads(project.lint("--format", "sarif").out)
+    assert not sarif["runs"][0]["invocations"][0]["executionSuccessful"]
     assert result.status == 3
     assert result.err.startswith("a.py: internal error. This is a bug in qnumcheck")
     assert "Traceback" in result.err

@@ -145,6 +145,22 @@ def test_an_editor_gets_diagnostics_and_fixes(project):
     asyncio.run(asyncio.wait_for(run(), 120))
 
 
+def test_a_bug_in_the_linter_is_shown_and_not_taken_for_a_clean_file(project, monkeypatch):
+    from pygls.workspace import Workspace
+
+    from qnumcheck.lint.server.protocol import LintServer
+
+    server, shown = LintServer([]), []
+    server.protocol._workspace = Workspace(project.folder.as_uri())
+    uri = (project.folder / "a.py").as_uri()
+    server.workspace.put_text_document(lsp.TextDocumentItem(uri, "python", 1, "x = 1"))
+    monkeypatch.setattr("qnumcheck.lint.project.project.check", lambda *_: {}[0])
+    monkeypatch.setattr(server, "text_document_publish_diagnostics", shown.append)
+    server._publish()
+    [diagnostic] = shown[0].diagnostics
+    assert diagnostic.message.startswith("Not linted: a bug in qnumcheck")
+
+
 def test_without_pygls_the_command_names_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "pygls", None)
     assert main(["server"]) == 2

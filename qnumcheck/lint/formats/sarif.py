@@ -17,7 +17,7 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 def render(report: Report, rules: Sequence[Rule]) -> str:
     codes = [rule.code for rule in rules]
-    failures = [{"level": "error", "message": {"text": str(e)}} for e in report.unreadable]
+    failures = [{"level": "error", "message": {"text": str(e)}} for _, e in report.failures()]
     run = {
         "tool": {
             "driver": {"name": "qnumcheck", "version": __version__, "rules": [*map(_rule, rules)]}

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
@@ -26,11 +26,13 @@ from qnumcheck.lint.project.summary import FileSummary
 from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.outline import Outline
 from qnumcheck.lint.reading.parsing import on_deep_stack, outline_of
-from qnumcheck.lint.reading.sources import Edit
+from qnumcheck.lint.reading.sources import CellError, Edit
 from qnumcheck.lint.rule import Rule
 from qnumcheck.user_cache import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600
+# The cause, the cell or else 0, the line and the column.
+_StoredError = tuple[str, int, int | None, int | None]
 
 
 def _digest(content: bytes) -> str:
@@ -50,6 +52,18 @@ def stored(finding: Finding) -> dict[str, Any]:
     return {**vars(finding), "fix": [tuple(edit) for edit in finding.fix]}
 
 
+def stored_error(error: InputError) -> _StoredError:
+    cell = error.cell if isinstance(error, CellError) else 0
+    return error.cause, cell, error.line, error.column
+
+
+def packed_outline(file: File) -> bytes:
+    """Return nothing where that fails. The file's analysis will then say why."""
+    with suppress(Exception):
+        return on_deep_stack(lambda: outline_of(file.source()).packed())
+    return b""
+
+
 @dataclass
 class Record:
     """One analysis of a file, as plain data."""
@@ -60,22 +74,20 @@ class Record:
     # What it rests on: the ``checksums`` of its reads, and the project's answers.
     reads: bytes = b""
     asked: dict[str, int] = field(default_factory=dict)
-    # Why it cannot be read: the cause, the cell if any, the line and the column.
-    error: tuple[str, str, int | None, int | None] | None = None
+    # Why it, or some of its cells, cannot be read.
+    errors: list[_StoredError] = field(default_factory=list)
 
-    @classmethod
-    def of_error(cls, error: InputError, name: str) -> Self:
-        return cls(error=(error.cause, error.source.removeprefix(name), error.line, error.column))
-
-    def outcome(self, name: str) -> list[Finding] | InputError:
+    def outcome(self, name: str) -> list[Finding | InputError]:
         """Return the result, for the name that the file is shown under now."""
-        if self.error:
-            cause, cell, line, column = self.error
-            return InputError(cause, name + cell, line, column)
-        return [
+        errors = (
+            CellError(cause, name, cell, *place) if cell else InputError(cause, name, *place)
+            for cause, cell, *place in self.errors
+        )
+        findings = (
             Finding(**{**row, "path": name, "fix": tuple(map(Edit._make, row["fix"]))})
             for row in self.findings
-        ]
+        )
+        return [*errors, *findings]
 
 
 class Cache:
@@ -128,7 +140,7 @@ class Cache:
         record = self.records.get(key)
         return (
             record is not None
-            and (not rules or bool(record.error) or record.codes == codes_of(rules))
+            and (not rules or record.codes == codes_of(rules))
             and all(self.answers.get(asked, 0) == answer for asked, answer in record.asked.items())
         )
 
@@ -149,16 +161,12 @@ class Cache:
         records = {key: vars(record) for key, record in self.records.items()}
         return self._files, dict(self.answers), dict(self.outlines), records
 
-    def _changes(self, file: File, packed: bytes) -> set[str] | None:
-        def compare() -> set[str] | None:
-            outline = outline_of(file.source())
-            self.outlines[file.key] = outline.packed()
-            return changed_reads(file.key, Outline.unpacked(packed), outline)
-
-        try:
-            return on_deep_stack(compare)
-        except InputError:
+    def _changes(self, file: File, before: bytes) -> set[str] | None:
+        after = self.outlines[file.key] = packed_outline(file)
+        if not after:
             return None
+        old, new = Outline.unpacked(before), Outline.unpacked(after)
+        return on_deep_stack(lambda: changed_reads(file.key, old, new))
 
     def _seal(self, body: bytes) -> bytes:
         checks = (inspect.unwrap(rule.check) for rule in self._rules)

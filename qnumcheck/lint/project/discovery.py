@@ -30,8 +30,10 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def display_path(path: Path) -> str:
     """Return a path as messages print it: relative, if it lies under the working folder."""
-    here = os.getcwd().rstrip(os.sep) + os.sep  # noqa: PTH109
-    return (f"{path}{os.sep}".removeprefix(here).rstrip(os.sep) or ".").replace(os.sep, "/")
+    # By text, since this runs for each file and ``relative_to`` is slow.
+    name, here = str(path), os.getcwd()  # noqa: PTH109
+    name = "." if name == here else name.removeprefix(here.rstrip(os.sep) + os.sep)
+    return name.replace(os.sep, "/")
 
 
 def require(path: Path) -> None:

@@ -1,6 +1,6 @@
 """Linting files together with their project, until what they tell each other has settled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -12,9 +12,18 @@ from qnumcheck.core.files import read_text
 from qnumcheck.lint.analysis.switches import switches_in_text
 from qnumcheck.lint.checker import check
 from qnumcheck.lint.findings import Crash, Finding
-from qnumcheck.lint.project.cache import Cache, Record, checksums, codes_of, stored
+from qnumcheck.lint.project.cache import (
+    Cache,
+    Record,
+    checksums,
+    codes_of,
+    packed_outline,
+    stored,
+    stored_error,
+)
 from qnumcheck.lint.project.summary import combined, summarise
 from qnumcheck.lint.project.workers import spread
+from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.facts import X64
 from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.imports import Importer
@@ -26,8 +35,10 @@ _ENVIRONMENT_FILES = (
     *(".env", ".envrc", "Dockerfile", "Makefile", "environment.yml", "pixi.toml"),
     *("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "*.sh"),
 )
+# An outline takes about a tenth of the time of an analysis.
+_OUTLINE_SPEEDUP = 10
 
-Outcome = list[Finding] | InputError | Crash
+Outcome = list[Finding | InputError] | Crash
 
 
 def lint_project(
@@ -45,18 +56,24 @@ def lint_project(
     crashes: dict[str, Crash] = {}
     analyst = _Analyst(by_key, cache.answers, cache.outlines)
 
+    def size_of(keys: Iterable[str]) -> int:
+        return sum(len(by_key[key].content) for key in keys)
+
     def analyse(keys: Sequence[str]) -> None:
         jobs = [(key, targets.get(key, ())) for key in keys if key not in crashes]
         jobs = [(key, rules) for key, rules in jobs if not cache.holds(key, rules)]
         if jobs:
             import_module("libcst")  # Once, before the workers fork.
-        size = sum(len(by_key[key].content) for key, _ in jobs)
-        results = spread(analyst, jobs, size)
+        # Outlines come first, or each worker would make its own of all that it imports.
+        fresh = {key: by_key[key] for key, _ in jobs if key not in cache.outlines}
+        packed = spread(packed_outline, list(fresh.values()), size_of(fresh) // _OUTLINE_SPEEDUP)
+        cache.outlines.update(zip(fresh, packed, strict=True))
+        results = spread(analyst, jobs, size_of(key for key, _ in jobs))
         for (key, _), result in zip(jobs, results, strict=True):
             if isinstance(result, Crash):
                 crashes[key] = result
             else:
-                cache.records[key], cache.outlines[key] = result
+                cache.records[key] = result
 
     analyse(list(targets))
     while any(cache.records[key].asked for key in targets if key not in crashes):
@@ -77,9 +94,10 @@ def lint_alone(content: bytes, rules: Sequence[Rule], name: str = "example.py") 
     outcome = lint_project([File(name, name, content)], {name: rules}, Cache(None, rules))[name]
     if isinstance(outcome, Crash):
         raise RuntimeError(outcome.traceback)
-    if isinstance(outcome, InputError):
-        raise outcome
-    return outcome
+    for error in outcome:
+        if type(error) is InputError:
+            raise error
+    return [finding for finding in outcome if isinstance(finding, Finding)]
 
 
 class _Analyst:
@@ -101,13 +119,13 @@ class _Analyst:
         self._answers = answers
         self._importer.learn(answers)
 
-    def __call__(self, job: tuple[str, Sequence[Rule]]) -> tuple[Record, bytes] | Crash:
-        """Return a file's record and its packed outline."""
+    def __call__(self, job: tuple[str, Sequence[Rule]]) -> Record | Crash:
         file, rules = self._files[job[0]], job[1]
         try:
-            return on_deep_stack(lambda: self._record(file, rules))
+            with cst.lean():
+                return on_deep_stack(lambda: self._record(file, rules))
         except InputError as error:
-            return Record.of_error(error, file.name), b""
+            return Record(codes_of(rules), errors=[stored_error(error)])
         except MemoryError:
             raise
         except Exception:
@@ -115,19 +133,19 @@ class _Analyst:
             self.__dict__.pop("_importer", None)
             return Crash(file.name, format_exc(limit=-12))
 
-    def _record(self, file: File, rules: Sequence[Rule]) -> tuple[Record, bytes]:
+    def _record(self, file: File, rules: Sequence[Rule]) -> Record:
         module = self._importer.open(file)
         scopes = list(module.scopes())
         record = Record(
             codes=codes_of(rules),
             findings=[stored(finding) for finding in check(module, scopes, rules)],
+            errors=list(map(stored_error, module.source.broken_cells)),
             summary=summarise(module, scopes),
             reads=checksums(self._importer.reads.all_words()).tobytes(),
             asked=module.project.asked,
         )
-        outline = self._outlines.get(file.key) or module.outline.packed()
         module.close()
-        return record, outline
+        return record
 
 
 def _environment_switches(root: Path | None) -> set[str]:

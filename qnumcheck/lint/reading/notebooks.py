@@ -32,8 +32,7 @@ class Notebook(Source):
                 _require_python("\n".join(head + python), name)
             except InputError as error:
                 line = error.line and max(1, error.line - len(head))
-                place = f"{name}:cell {number}"
-                self.broken_cells.append(CellError(error.cause, place, line, error.column))
+                self.broken_cells.append(CellError(error.cause, name, number, line, error.column))
                 continue
             self._places += [(number, line) for line in range(1 - len(head), len(python) + 1)]
             lines += head + python

@@ -8,9 +8,7 @@ import sys
 import threading
 import tokenize
 from collections.abc import Callable
-from functools import cache, lru_cache
-from importlib import import_module
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.outline import MAX_DEPTH, Outline, TooDeepError, outline, uncut
@@ -24,11 +22,6 @@ _STACK_BYTES = 128 << 20
 # libcst needs about 500 bytes of memory for each character that it parses at once.
 _LONGEST_UNCUT = 1_000_000
 _DEEPEST_BRACKETS = 100
-# More than half of a tree's nodes are these, which no term points at.
-_LAYOUT = (
-    *("SimpleWhitespace", "ParenthesizedWhitespace", "TrailingWhitespace", "Newline"),
-    *("Comma", "Dot", "Colon", "AssignEqual", "LeftParen", "RightParen"),
-)
 _FIELD = re.compile(r"{[^}\n]*")
 
 
@@ -50,23 +43,11 @@ def outline_of(source: Source) -> Outline:
 
 def tree_of(code: str, source: Source) -> cst.Module:
     """Parse a piece of a file with libcst, or raise ``InputError``."""
-    libcst, classes, sharing = _layout()
-    # Its parser looks up each class by name, and its nodes are immutable, so equal ones can be one.
-    libcst.update(sharing)
     try:
         return cst.parse_module(code + "\n")
     except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
         cause = str(getattr(error, "message", error)).partition("\n")[0]
         raise source.error(f"libcst cannot parse it: {cause}", None) from None
-    finally:
-        libcst.update(classes)
-
-
-@cache
-def _layout() -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    libcst = vars(import_module("libcst"))
-    classes = {name: libcst[name] for name in _LAYOUT}
-    return libcst, classes, {name: lru_cache(1000)(made) for name, made in classes.items()}
 
 
 def on_deep_stack(analysis: Callable[[], T]) -> T:
@@ -99,7 +80,8 @@ def _libcst_can_parse(code: str) -> bool:
     try:
         if len(code) > _LONGEST_UNCUT or not _is_shallow(code):
             return False
-        cst.parse_module(code + "\n")
+        with cst.lean(False):
+            cst.parse_module(code + "\n")
     except (SyntaxError, ValueError, tokenize.TokenError, cst.ParserSyntaxError, cst.CSTLogicError):
         return False
     return True

@@ -36,6 +36,13 @@ Fix = tuple[Edit, ...]
 class CellError(InputError):
     """One cell of a notebook cannot be read, and the others can."""
 
+    def __init__(
+        self, cause: str, path: str, cell: int, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(cause, f"{path}:cell {cell}", line, column)
+        self.args = cause, path, cell, line, column
+        self.path, self.cell = path, cell
+
 
 class Source:
     """A file's content, and its ``code``: the Python to analyse, with plain newlines."""
@@ -69,7 +76,9 @@ class Source:
 
     def error(self, cause: str, line: int | None, column: int | None = None) -> InputError:
         cell, line = self.locate(line) if line else (None, None)
-        return InputError(cause, self.name + (f":cell {cell}" if cell else ""), line, column)
+        if cell:
+            return CellError(cause, self.name, cell, line, column)
+        return InputError(cause, self.name, line, column)
 
     def patched(self, edits: Iterable[Edit]) -> bytes:
         """Return the content with edits that do not overlap applied."""

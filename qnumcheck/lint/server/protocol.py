@@ -10,7 +10,7 @@ from pygls.workspace import TextDocument
 
 from qnumcheck import __version__
 from qnumcheck.core.errors import Error, InputError
-from qnumcheck.lint.findings import Finding
+from qnumcheck.lint.findings import Crash, Finding
 from qnumcheck.lint.fixes.applying import fix
 from qnumcheck.lint.project.discovery import display_path
 from qnumcheck.lint.reading.sources import CellError
@@ -88,8 +88,7 @@ class LintServer(LanguageServer):
             return
         for buffer in buffers:
             name = display_path(buffer.path)
-            errors = (e for e in report.unreadable if e.source.partition(":cell ")[0] == name)
-            yield from (_unread(buffer, error) for error in errors)
+            yield from (_unread(buffer, why) for path, why in report.failures() if path == name)
             for finding in report.findings:
                 if finding.path == name:
                     yield buffer.document(finding.cell), _diagnostic(buffer, finding)
@@ -136,9 +135,10 @@ def _diagnostic(buffer: Buffer, finding: Finding) -> types.Diagnostic:
     return types.Diagnostic(span, finding.message, severity, finding.code, source=_NAME)
 
 
-def _unread(buffer: Buffer, error: InputError) -> _Placed:
-    cell = int(error.source.rpartition(" ")[2]) if isinstance(error, CellError) else None
-    document = buffer.document(cell)
+def _unread(buffer: Buffer, error: InputError | Crash) -> _Placed:
+    if isinstance(error, Crash):
+        error = InputError(f"a bug in {_NAME}: {error.traceback}", error.path)
+    document = buffer.document(error.cell if isinstance(error, CellError) else None)
     place = position(document, error.line or 1, error.column or 1)
     message, severity = f"Not linted: {error.cause}", types.DiagnosticSeverity.Error
     return document, types.Diagnostic(types.Range(place, place), message, severity, source=_NAME)
