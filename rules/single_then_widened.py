@@ -17,8 +17,6 @@ _DATA = ("parameter", "unknown", "call", "attribute", "random", "carried", "othe
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    if not any(map(is_fixed, term.args)):
-        return
     if term.op == "cast":
         is_wide = (asked := asked_dtype(term)) and asked.format is FLOAT64
         narrow = [term.args[0]] if is_wide else []

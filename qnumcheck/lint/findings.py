@@ -86,7 +86,7 @@ class Report:
 
     def failures(self) -> list[tuple[str, InputError | Crash]]:
         """Return what kept a folder, a file or a cell from being linted, each with its path."""
-        failures = (*self.unreadable, *self.crashes)
+        failures: list[InputError | Crash] = [*self.unreadable, *self.crashes]
         return [(e.path if isinstance(e, CellError | Crash) else e.source, e) for e in failures]
 
     @property

@@ -9,8 +9,6 @@ from qnumcheck.lint.terms import Term
 
 _JAX_OPTIONS = {"jax_enable_x64": X64, "jax_default_matmul_precision": MATMUL}
 _JAX_CONTEXTS = {"enable_x64": X64, "default_matmul_precision": MATMUL}
-_SETTERS = {"setenv", "setdefault", "putenv", "update", "set_float32_matmul_precision"}
-_SETTERS |= _JAX_CONTEXTS.keys()
 _TORCH_FLAGS = ("matmul.allow_tf32", "matmul.fp32_precision", "backends.fp32_precision")
 # Importing one of these turns x64 on.
 _ENABLE_X64 = ("horqrux", "jaxquantum", "netket")
@@ -52,7 +50,7 @@ class SwitchSetting(NamedTuple):
 def switch(term: Term) -> SwitchSetting | None:
     """Recognise the setting of a switch."""
     if term.op == "call":  # By far the most frequent, and a class pattern is slow.
-        return _from_call(term, term.callee) if term.callee and term.text in _SETTERS else None
+        return _from_call(term, term.callee) if term.callee else None
     match term:
         case Term("stored", [Term(text="os.environ"), key, value]):
             return _from_environment(key, value)

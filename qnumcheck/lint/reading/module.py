@@ -239,7 +239,7 @@ class Module:
             )
         for name, value in values.items():
             scope.bind(name, value)
-        if type(node) is cst.Lambda:
+        if isinstance(node, cst.Lambda):
             reader.give(reader.read(node.body))
         else:
             reader.run(node.body.body)
