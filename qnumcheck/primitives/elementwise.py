@@ -100,8 +100,7 @@ def _convert(engine: Engine, step: Step, x: Array) -> Array:
         return as_numbers(engine, x, source, result)
     if result.dtype == bool:
         return np.asarray(~engine("eq", x, 0.0))
-    whole = np.nan_to_num(engine.to_numpy(engine("trunc", engine("real", x))))
-    return integers.from_doubles(whole, step)
+    return integers.from_doubles(engine.to_numpy(engine("trunc", engine("real", x))), step)
 
 
 def _integer_pow(engine: Engine, step: Step, x: Array) -> Array:

@@ -192,9 +192,12 @@ def from_doubles(whole: Array, step: Step) -> Array:
     limits: Any = jnp.iinfo(kind.dtype)  # type: ignore[no-untyped-call, unused-ignore]
     is_inside = (limits.min <= whole) & (whole < limits.max + 1)
     if is_inside.all() or not is_integer(kind) or _is_random(step):
-        inside = np.maximum(whole, limits.min).astype(kind.dtype)
+        inside = np.maximum(np.nan_to_num(whole), limits.min).astype(kind.dtype)
         return np.where(whole >= limits.max, np.array(limits.max, kind.dtype), inside)
-    return np.asarray(np.frompyfunc(int, 1, 1)(whole), object)
+    # No integer stands for NaN or infinity, so they become ones that no dtype holds.
+    return np.asarray(
+        np.frompyfunc(int, 1, 1)(np.nan_to_num(whole, nan=sys.float_info.max)), object
+    )
 
 
 def shown(values: Any, kind: ArrayType) -> Any:

@@ -96,3 +96,11 @@ def test_a_count_that_is_returned_below_zero():
     with jax.enable_x64(True):
         diagnosis = qn.check(lambda x, n: (x, 1 - 2 * n), 1.0, jnp.uint64(2))
     assert (diagnosis.verdict, diagnosis.worst.exact) == ("unstable", -3)
+
+
+def test_a_cast_hides_no_nan_unless_that_is_masked():
+    def whole(x):
+        return jnp.sqrt(x).astype(int)
+
+    assert qn.check(lambda x: x * whole(x), -0.5).blame[0].hazard == "cast-overflow"
+    assert qn.check(lambda x: x * jnp.where(x < 0, 1, whole(x)), -0.5).ok

@@ -104,7 +104,8 @@ class OperationMode(PassiveMode):
             return lambda results: self._range(call, results)
         if name in _CONSTANTS or not tensors:
             return lambda results: list(map(recorder.constant, results))
-        if has_floats and name in MOVES and "reduce" not in call.arguments:
+        is_move = name in MOVES and "reduce" not in call.arguments
+        if is_move and (has_floats or any(self.memory.read(x).computed for x in tensors)):
             move = Move(call, recorder, self.memory)
             return lambda results: [move.record(*results)]
         if name == "nonzero" and has_floats:

@@ -13,6 +13,7 @@ OVERFLOWS = {
     "their sum": (lambda b: (1 - 2 * b).sum(), BITS, -1),
     "their sign": (lambda b: (1 - 2 * b) < 0, BITS, [1, 0, 1]),
     "one of them": (lambda b: (-b)[2], BITS, -1),
+    "some of them": (lambda b: (1 - 2 * b)[[2, 1]], BITS, [-1, 1]),
     "a dimension": (lambda n: 2**n, np.int64([70]), [2**70]),
     "a shift": (lambda n: 1 << n, np.int32([35]), [2**35]),
     "pairs": (lambda n: n * (n - 1) // 2, np.int32([70_000]), [math.comb(70_000, 2)]),
@@ -98,3 +99,18 @@ def test_a_histogram_of_integers(weight, verdict):
 
     found = qn.check(histogram, np.array([0.25, 0.7, 0.9]))
     assert (found.verdict, found.worst.exact.tolist()) == (verdict, [weight / 4, weight / 2])
+
+
+@pytest.mark.parametrize(
+    ("framework", "move", "true"),
+    [
+        ("numpy", lambda _, x: np.sort(x), [-1, -1, 1]),
+        ("torch", lambda torch, x: torch.cat([x, x[:1]]), [-1, 1, -1, -1]),
+        ("torch", lambda torch, x: torch.stack([x.roll(1)])[0], [-1, -1, 1]),
+    ],
+)
+def test_a_wrap_is_followed_through_sorts_and_moves(framework, move, true):
+    library = pytest.importorskip(framework)
+    arguments = library.asarray(np.array(1.0)), library.asarray(BITS)
+    found = qn.check(lambda x, bits: x * move(library, 1 - 2 * bits), *arguments)
+    assert (found.verdict, found.worst.exact.tolist()) == ("unstable", true)
