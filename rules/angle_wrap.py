@@ -6,13 +6,20 @@ import math
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, contains, difference, is_zero, strip_views
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    contains,
+    difference,
+    is_zero,
+    strip_views,
+    uses_past,
+)
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CLOSENESS, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, same, strip
+from qnumcheck.lint.terms import Term, same, strip
 
 HAZARD = HAZARDS["angle-wrap"]
 _ORDERS = ("less", "less_equal")
@@ -32,7 +39,7 @@ def check(term: Term) -> Iterator[Hit]:
 
 
 def _is_used_as_distance(gap: Term) -> bool:
-    uses = consumers(gap, through=lambda use: use.op in (*REARRANGING, "cast", "neg"))
+    uses = uses_past(gap, *REARRANGING, "cast", "neg")
     sizes = [use for use in uses if use.op in _SIZES]
     later = [*uses, *(use for size in sizes for use in size.uses)]
     is_rewrapped = any(any(map(_is_turn, use.args)) or use.op in (*TRIG, "mod") for use in later)
@@ -56,7 +63,7 @@ def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:
     """Yield each use of a remainder, however often it is written, with its other operand."""
     for twin in remainder.scope.host.terms:
         if twin.op == "mod" and same(twin, remainder):
-            for use in consumers(twin, through=lambda use: use.op in ("abs", "cast")):
+            for use in uses_past(twin, "abs", "cast"):
                 others = (arg for arg in use.args if not same(strip(arg, ("abs",)), twin))
                 yield from ((use, other) for other in others)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real, seems_complex
+from qnumcheck.lint.analysis.guards import tested_around
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, rank
@@ -26,8 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
     # A backend's cast is how its users take the real part.
     if not converts or term.text == "cast" or is_real(value) or value.text == "real_if_close":
         return
-    tested = (part.text for test, _ in term.place.conditions for part in parts(test))
-    if any("complex" in text or "isreal" in text for text in tested):
+    if any("complex" in part.text or "isreal" in part.text for part in tested_around(term)):
         return
     if is_complex(value) or any(map(_has_complex_dtype, parts(value, enter=_passes_dtype))):
         yield Hit(term)

@@ -6,7 +6,12 @@ dropping whatever is below `n * eps * max` leaves nothing.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, contains, factors, fractional_power
+from qnumcheck.lint.analysis.algebra import (
+    contains,
+    factors,
+    fractional_power,
+    strip_views,
+)
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.guards import bounds, is_nan_handled, is_offset, is_positive
 from qnumcheck.lint.analysis.naming import Tag
@@ -55,7 +60,7 @@ def _may_hold_a_zero(values: Term) -> bool:
     is_end = values.op == "index" and values.args[1].number in (0, -1)
     if is_end and values.args[0].op not in ("eig", "eigh"):
         return False
-    spectrum = strip(values, (*REARRANGING, "cast", "real", "div"))
+    spectrum = strip_views(values, "div")
     if spectrum.op in ("eig", "eigvals"):
         return has(spectrum.args[0], Tag.DENSITY, Tag.HERMITIAN, Tag.COVARIANCE)
     return spectrum.op not in ("add", "either") or not contains(spectrum, _is_shift)

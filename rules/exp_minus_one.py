@@ -5,10 +5,10 @@ only its last few digits.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import gap_to_one, is_literal, is_zero, operand, scaled_gap
+from qnumcheck.lint.analysis.algebra import gap_to_one, operand, scaled_gap
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import seems_complex
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
+from qnumcheck.lint.analysis.relevance import loses_digits, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -22,7 +22,7 @@ def check(term: Term) -> Iterator[Hit]:
     value = gap.value if gap else scaled_gap(term)
     if not value or not (x := operand(value, "exp")) or seems_complex(value):
         return
-    if is_literal(x) or is_zero(x) or is_moderate(x, term) or is_absorbed(term):
+    if not loses_digits(term, x):
         return
     if not gap:
         yield Hit(term)

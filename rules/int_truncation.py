@@ -14,6 +14,7 @@ from qnumcheck.lint.analysis.algebra import (
     is_on_grid,
     number_or_default,
     strip_views,
+    uses_past,
 )
 from qnumcheck.lint.analysis.dtypes import is_integer, precision
 from qnumcheck.lint.analysis.naming import Tag
@@ -23,7 +24,7 @@ from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import ELEMENTARY, LOGS
 from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, same, strip
+from qnumcheck.lint.terms import Term, same, strip
 
 HAZARD = HAZARDS["int-truncation"]
 _SHARES = r"(?i)(^|_)(p|share|freq|frequency)$"
@@ -116,7 +117,7 @@ def _is_inexact_root(value: Term) -> bool:
 def _is_meant_as_floor(cast: Term, value: Term) -> bool:
     """Recognise a place in a list, a clamped share, and steps whose remainder is then taken."""
     steps = value.args[1:] if value.op == "floor_divide" else factors(value).below
-    uses = consumers(cast, through=lambda use: use.op in ("abs", "cast"))
+    uses = uses_past(cast, "abs", "cast")
     spans = [use for use in uses if any(same(arg, step) for arg in use.args for step in steps)]
     has_rest = any(later.op == "sub" for span in spans for later in span.uses)
     is_rough = any(use.op in ("maximum", "minimum") for use in uses)

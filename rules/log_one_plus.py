@@ -5,9 +5,13 @@ logarithm sees them.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import factors, is_literal, one_minus, one_plus
+from qnumcheck.lint.analysis.algebra import factors, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_made_whole, is_moderate, outside_tests
+from qnumcheck.lint.analysis.relevance import (
+    is_made_whole,
+    loses_digits,
+    outside_tests,
+)
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.fixes.proofs import must_be_real
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -21,13 +25,13 @@ def check(term: Term) -> Iterator[Hit]:
     total = strip_casts(term.args[0])
     taken = one_minus(total)
     x = taken or one_plus(total)
-    if not x or is_literal(x) or is_integer(x) or seems_complex(x) or is_complex(term):
+    if not x or is_integer(x) or seems_complex(x) or is_complex(term):
         return
     if x.op == "exp" and term.uses and all(use.op == "add" for use in term.uses):
         return  # The correction to the larger of two exponents, as in softplus.
     if any(map(one_minus, factors(x).above)):
         return  # A gap to 1 has no more digits than the sum keeps.
-    if is_moderate(x, term) or is_absorbed(term) or is_made_whole(term):
+    if not loses_digits(term, x) or is_made_whole(term):
         return
     # A sum that is used in several more places is a quantity of its own, not a step to the log.
     if len(total.uses) <= 2:

@@ -8,11 +8,11 @@ digits: cut only its negative ones.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import both_orders, contains, factors, strip_views, unscaled
+from qnumcheck.lint.analysis.algebra import contains, factors, strip_views, unscaled
 from qnumcheck.lint.analysis.guards import is_nonzero, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import adjoint_of, has
+from qnumcheck.lint.analysis.tags import has, meets_its_adjoint
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip
@@ -21,8 +21,7 @@ from qnumcheck.lint.terms import Term, parts, strip
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     inner = _rooted_matrix(term)
-    if inner and (halves := [a for a, b in both_orders(unscaled(inner), "add") if adjoint_of(b)]):
-        inner = halves[0]
+    inner = inner and (meets_its_adjoint(unscaled(inner), "add") or inner)
     # The operators of QuTiP and its like multiply with `*`.
     if not inner or (inner.op not in PRODUCTS and len(factors(inner).variable) < 3):
         return

@@ -13,6 +13,7 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     squared_modulus,
     strip_views,
+    uses_past,
 )
 from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
 from qnumcheck.lint.analysis.guards import is_positive
@@ -20,7 +21,7 @@ from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import COMPARISONS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, parts, same, strip
+from qnumcheck.lint.terms import Term, parts, same, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -59,7 +60,7 @@ def _is_raw_square(term: Term) -> bool:
 
 def _normalises(norm: Term) -> bool:
     """Tell whether a norm only divides a state, or the vector that it is the norm of."""
-    uses = consumers(norm, through=lambda use: use.op in REARRANGING)
+    uses = uses_past(norm, *REARRANGING)
     divided = [use.args[0] for use in uses if use.op == "div"]
     return 0 < len(divided) == len(uses) and all(
         has(vector, Tag.STATE) or any(same(part, vector) for part in parts(norm))

@@ -6,22 +6,26 @@ grows with the dimension.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, both_orders, factors, number_or_default
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    both_orders,
+    factors,
+    number_or_default,
+    uses_past,
+)
 from qnumcheck.lint.analysis.guards import clamp_limits, is_offset, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, strip_casts
+from qnumcheck.lint.terms import Term, strip_casts
 
 _SPARSE = (Tag.EIGENVALUES, Tag.SINGULAR_VALUES, Tag.PROBABILITY)
 
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
-    uses = consumers(
-        term, through=lambda use: use.op in (*REARRANGING, "cast", "real", "mul", "div")
-    )
+    uses = uses_past(term, *REARRANGING, "cast", "real", "mul", "div")
     if not any(use.op in ("sum", "mean") for use in uses):
         return
     radicand = strip_casts(term.args[0])

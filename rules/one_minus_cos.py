@@ -10,12 +10,11 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     factors,
     gap_to_one,
-    is_literal,
     is_on_grid,
     operand,
     scaled_gap,
 )
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_moderate, outside_tests
+from qnumcheck.lint.analysis.relevance import loses_digits, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip
@@ -34,7 +33,7 @@ def check(term: Term) -> Iterator[Hit]:
     if wave.op != "cos" and not (wave.op == "sin" and operand(value, "square")):
         return
     [x] = wave.args
-    if is_literal(x) or (wave.op == "cos" and is_moderate(x, term)) or is_absorbed(term):
+    if not loses_digits(term, x if wave.op == "cos" else value):
         return
     if any(factor.number == math.pi for factor in factors(x).above) and (
         is_on_grid(x) or any(factor.number is None for factor in factors(x).below)

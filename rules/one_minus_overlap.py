@@ -12,14 +12,15 @@ from qnumcheck.lint.analysis.algebra import (
     nearest_power_of_ten,
     number_or_default,
     one_minus,
+    uses_past,
 )
-from qnumcheck.lint.analysis.closeness import closeness, is_test_data
+from qnumcheck.lint.analysis.closeness import closeness
 from qnumcheck.lint.analysis.dtypes import precision
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_drawing, is_in_tests
+from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_drawing, is_in_tests, is_test_data
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers
+from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -32,7 +33,7 @@ def check(term: Term) -> Iterator[Hit]:
     is_tested = is_in_tests(term) or is_test_data(term)
     if is_absorbed(term) or (is_tested and not any(0 < _threshold(use) < 1 for use in term.uses)):
         return
-    uses = consumers(term, through=lambda use: use.op in ("abs", "cast", "copy", "amax"))
+    uses = uses_past(term, "abs", "cast", "copy", "amax")
     well_above_eps = nearest_power_of_ten(200 * (precision(fidelity) or FLOAT64).eps)
     if not uses or not all(_threshold(use) >= well_above_eps for use in uses):
         yield Hit(term)

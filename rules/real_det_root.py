@@ -5,7 +5,7 @@ of a negative number is NaN, so code that removes a global phase fails on the co
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power
+from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power, uses_past
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
@@ -13,7 +13,7 @@ from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, same, strip
+from qnumcheck.lint.terms import Term, same, strip
 
 
 @outside_tests
@@ -33,7 +33,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _is_of_gate(det: Term, root: Term) -> bool:
     """A gate is known by its name, or by being scaled with the root, as no covariance is."""
     [matrix] = det.args
-    uses = consumers(root, through=lambda use: use.op in ("cast", "copy"))
+    uses = uses_past(root, "cast", "copy")
     scaled = (arg for use in uses if use.op in ("mul", "div") for arg in use.args)
     return has(matrix, Tag.GATE) or any(same(arg, matrix) for arg in scaled)
 

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import is_literal
-from qnumcheck.lint.analysis.closeness import is_loose_comparison, is_test_data
+from qnumcheck.lint.analysis.algebra import is_literal, uses_past
+from qnumcheck.lint.analysis.closeness import is_loose_comparison
+from qnumcheck.lint.analysis.relevance import is_test_data
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import IRRATIONALS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, consumers, parts
+from qnumcheck.lint.terms import Term, parts
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -21,7 +22,7 @@ def check(term: Term) -> Iterator[Hit]:
     if constant is None or _is_in_table(term):
         return
     error = abs(abs(term.number or 0) - constant)
-    uses = consumers(term, through=lambda use: use.op in ("neg", "sequence", "cast", "sub", "abs"))
+    uses = uses_past(term, "neg", "sequence", "cast", "sub", "abs")
     is_expected = uses and all(is_loose_comparison(use, error) for use in uses)
     is_test_input = is_test_data(term) and all(use.op == "call" for use in uses)
     if not is_expected and not is_test_input:

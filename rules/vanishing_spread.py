@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
-    REARRANGING,
     difference,
     factors,
     operand,
     squared_modulus,
+    strip_views,
 )
 from qnumcheck.lint.analysis.guards import is_nan_handled, is_nonzero
 from qnumcheck.lint.analysis.relevance import outside_tests
@@ -38,7 +38,7 @@ def _unguarded_spread(quotient: Term) -> Term | None:
         return None
     divisor = quotient.args[quotient.op == "div"]
     for factor in factors(strip(divisor, ("sqrt",))).above:
-        spread = strip(factor, (*REARRANGING, "cast", "real", "sqrt"))
+        spread = strip_views(factor, "sqrt")
         if _is_spread(spread) and not any(
             is_nonzero(v, quotient) for v in (divisor, factor, spread)
         ):

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, library, named_dtype
+from qnumcheck.lint.analysis.guards import tested_around
 from qnumcheck.lint.fixes.edits import run_first
 from qnumcheck.lint.reading.operations import EVERY_OPERATION
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts
+from qnumcheck.lint.terms import Term
 
 
 def check(term: Term) -> Iterator[Hit]:
@@ -31,8 +32,7 @@ def _is_jax_array(term: Term) -> bool:
 
 def _is_checked(term: Term) -> bool:
     """Recognise a branch that runs only once the dtype or the switch has been looked at."""
-    tested = (part for test, _ in term.place.conditions for part in parts(test))
-    return any("x64" in part.text or named_dtype(part) for part in tested)
+    return any("x64" in part.text or named_dtype(part) for part in tested_around(term))
 
 
 RULE = Rule(

@@ -6,20 +6,26 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from qnumcheck.lint.reading.operations import ELEMENTARY, PRODUCTS
-from qnumcheck.lint.terms import Term, parts, same, strip, strip_casts
+from qnumcheck.lint.terms import Term, consumers, parts, same, strip, strip_casts
 
 # Operations that move, copy or select the values of their first operand and change none.
 REARRANGING = frozenset(
     {"index", "each", "copy", "flatten", "reshape", "squeeze", "expand_dims", "sort", "flip"}
     | {"transpose", "stop_gradient", "diag", "diagonal"}
 )
+_VIEWS = REARRANGING | {"cast", "real"}
 # A product or sum with more parts than this is looked at no further.
 _MOST_PARTS = 24
 
 
-def strip_views(term: Term) -> Term:
-    """Look through casts, real parts, indexing and reshaping."""
-    return strip(term, REARRANGING | {"cast", "real"})
+def strip_views(term: Term, *more: str) -> Term:
+    """Look through casts, real parts, indexing and reshaping, and any more operations."""
+    return strip(term, _VIEWS.union(more) if more else _VIEWS)
+
+
+def uses_past(term: Term, *ops: str) -> list[Term]:
+    """Return what uses a value in the end, looking past these operations."""
+    return consumers(term, through=lambda use: use.op in ops)
 
 
 def operand(term: Term, *ops: str) -> Term | None:

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from qnumcheck.lint.analysis.algebra import difference, operand, strip_views, unscaled
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
-from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Term, consumers, strip
-
-_FORMULA = ("add", "sub", "mul", "div", "neg", "sum", "sequence")
+from qnumcheck.lint.reading.operations import CLOSENESS
+from qnumcheck.lint.terms import Term, strip
 
 
 class Closeness(NamedTuple):
@@ -71,20 +69,6 @@ def is_loose_comparison(use: Term, error: float) -> bool:
             side.op in ("round", "call") and side.text in ("round", "approx") for side in use.args
         )
     return use.op == "call" and bool(re.search("approx|almost|close", use.text, re.I))
-
-
-def is_test_data(term: Term) -> bool:
-    """Tell whether a value is only what a test expects, or what it passes to the code under test.
-
-    Its inputs are fixed, so the test itself would show a loss that mattered.
-    """
-    if not re.search(r"(^|[./])test", term.scope.host.name):
-        return False
-    uses = consumers(term, through=lambda use: use.op in _FORMULA)
-    return bool(uses) and all(
-        use.op in (*COMPARISONS, *CLOSENESS) or (use.op == "call" and not use.library)
-        for use in uses
-    )
 
 
 def is_order_one(term: Term) -> bool:

@@ -16,12 +16,13 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     squared_modulus,
     unscaled,
+    uses_past,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Condition, Term, consumers, same, strip, strip_casts
+from qnumcheck.lint.terms import Condition, Term, parts, same, strip, strip_casts
 
 _SLIGHT = 1e-9
 _DEEPEST = 6
@@ -105,9 +106,14 @@ def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
 
 def is_nan_handled(term: Term) -> bool:
     """Tell whether a result only goes where its NaNs are looked for, dropped or replaced."""
-    uses = consumers(term, through=lambda use: use.op in ("neg", "mul", "div", "cast"))
+    uses = uses_past(term, "neg", "mul", "div", "cast")
     is_tested = any(use.text in ("isnan", "isfinite") for use in uses)
     return is_tested or (bool(uses) and all(use.op in ("nansum", "nan_to_num") for use in uses))
+
+
+def tested_around(term: Term) -> Iterator[Term]:
+    """Yield all that the tests around an operation are computed from."""
+    return (part for test, _ in term.place.conditions for part in parts(test))
 
 
 def conditions(term: Term) -> list[Condition]:

@@ -31,8 +31,6 @@ class Tag(StrEnum):
     TIME = auto()
 
 
-SELF = ("self", "cls")
-
 _NOUNS = {
     "angle theta phi phase": {Tag.ANGLE},
     "expval expect expectation mean avg average moment": {Tag.AVERAGE},

@@ -10,13 +10,21 @@ from qnumcheck.lint.analysis.algebra import (
     addends,
     factors,
     gap_to_one,
+    is_literal,
+    is_zero,
     one_minus,
     strip_views,
+    uses_past,
 )
-from qnumcheck.lint.analysis.closeness import is_test_data
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_integer
 from qnumcheck.lint.analysis.guards import bounds
-from qnumcheck.lint.reading.operations import ELEMENTARY, PRODUCTS, ROUNDINGS
+from qnumcheck.lint.reading.operations import (
+    CLOSENESS,
+    COMPARISONS,
+    ELEMENTARY,
+    PRODUCTS,
+    ROUNDINGS,
+)
 from qnumcheck.lint.terms import Term, consumers, parts, same
 
 T = TypeVar("T")
@@ -39,6 +47,20 @@ def is_in_tests(term: Term) -> bool:
         is_placed = re.search(r"/(tests?/|conftest\.py$)", top.module.file.key)
         top.facts["tests"] = bool(is_placed) or (named and "assert" in top.module.text)
     return bool(top.facts["tests"])
+
+
+def is_test_data(term: Term) -> bool:
+    """Tell whether a value is only what a test expects, or what it passes to the code under test.
+
+    Its inputs are fixed, so the test itself would show a loss that mattered.
+    """
+    if not re.search(r"(^|[./])test", term.scope.host.name):
+        return False
+    uses = uses_past(term, "add", "sub", "mul", "div", "neg", "sum", "sequence")
+    return bool(uses) and all(
+        use.op in (*COMPARISONS, *CLOSENESS) or (use.op == "call" and not use.library)
+        for use in uses
+    )
 
 
 def is_in_drawing(term: Term) -> bool:
@@ -88,7 +110,12 @@ def is_fixed(term: Term) -> bool:
     return True
 
 
-def is_moderate(x: Term, at: Term) -> bool:
+def loses_digits(gap: Term, x: Term) -> bool:
+    """Tell whether a formula that cancels at ``x = 0`` gets there, and its digits are needed."""
+    return not (is_literal(x) or is_zero(x) or _is_moderate(x, gap) or is_absorbed(gap))
+
+
+def _is_moderate(x: Term, at: Term) -> bool:
     """Tell whether an argument stays away from 0, or runs over a fixed grid that leaves it."""
     low, high = bounds(x, at)
     is_coarse_grid = is_fixed(x) and max(-low, high) >= 10 * _MODERATE
@@ -150,7 +177,7 @@ def _is_of_order_one(term: Term) -> bool:
 
 def is_made_whole(term: Term) -> bool:
     """Tell whether a value, perhaps scaled, only becomes an integer, as a number of qubits does."""
-    uses = consumers(term, through=lambda use: use.op in ("mul", "div", "neg"))
+    uses = uses_past(term, "mul", "div", "neg")
     return bool(uses) and all(use.op in ROUNDINGS or is_integer_cast(use) for use in uses)
 
 

@@ -146,6 +146,12 @@ def adjoint_of(term: Term) -> Term | None:
     return None
 
 
+def meets_its_adjoint(term: Term, *ops: str) -> Term | None:
+    """Return ``a`` if the term is one of these operations on ``a`` and ``a†``."""
+    pairs = both_orders(term, *ops)
+    return next((a for a, b in pairs if (inner := adjoint_of(b)) and same(a, inner)), None)
+
+
 def _is_overlap(term: Term) -> bool:
     if term.op == "vdot":
         return True
@@ -174,7 +180,7 @@ def _is_gram(term: Term) -> bool:
 
 def _is_symmetrised(term: Term) -> bool:
     """Recognise ``a + a†``, and a real combination of Hermitian matrices."""
-    if any((inner := adjoint_of(b)) and same(a, inner) for a, b in both_orders(term, "add")):
+    if meets_its_adjoint(term, "add"):
         return True
     return all(has(arg, Tag.HERMITIAN) for arg in term.args) and not _may_break_symmetry(term)
 

@@ -5,7 +5,7 @@ A rule may take ``rho`` for Hermitian, since a wrong guess costs a warning. A fi
 
 from qnumcheck.lint.analysis.algebra import both_orders, factors, operand, squared_modulus
 from qnumcheck.lint.analysis.dtypes import asked_dtype
-from qnumcheck.lint.analysis.tags import adjoint_of
+from qnumcheck.lint.analysis.tags import meets_its_adjoint
 from qnumcheck.lint.terms import Term, fact, same, strip
 
 _ALWAYS_REAL = ("abs", "real", "imag", "norm", "angle", "eigvalsh", "svdvals")
@@ -48,7 +48,7 @@ def must_be_hermitian(matrix: Term) -> bool:
         numbers = (factor for factor in factors(matrix).all if factor.number is not None)
         is_scaled = len(variable) == 1 and all(map(must_be_real, numbers))
         return is_scaled and variable[0] is not matrix and must_be_hermitian(variable[0])
-    return _meets_its_adjoint(matrix, "add") or must_be_semidefinite(matrix)
+    return bool(meets_its_adjoint(matrix, "add")) or must_be_semidefinite(matrix)
 
 
 def must_be_semidefinite(matrix: Term) -> bool:
@@ -56,7 +56,9 @@ def must_be_semidefinite(matrix: Term) -> bool:
     is_projector = any(
         b.op == "conj" and same(a, b.args[0]) for a, b in both_orders(matrix, "outer")
     )
-    return _is_untouched(matrix) and (is_projector or _meets_its_adjoint(matrix, "matmul", "dot"))
+    return _is_untouched(matrix) and bool(
+        is_projector or meets_its_adjoint(matrix, "matmul", "dot")
+    )
 
 
 def must_be_normalised(vector: Term) -> bool:
@@ -83,10 +85,6 @@ def must_be_within_one(value: Term) -> bool:
 def _is_norm_of(norm: Term, vector: Term) -> bool:
     measured = operand(norm, "norm")
     return bool(measured and not norm.keywords and len(norm.args) == 1 and same(measured, vector))
-
-
-def _meets_its_adjoint(term: Term, *ops: str) -> bool:
-    return any((inner := adjoint_of(b)) and same(a, inner) for a, b in both_orders(term, *ops))
 
 
 def _is_untouched(array: Term) -> bool:
