@@ -7,7 +7,13 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING
-from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real, seems_complex
+from qnumcheck.lint.analysis.dtypes import (
+    asked_dtype,
+    has_no_imaginary_part,
+    is_complex,
+    is_real,
+    seems_complex,
+)
 from qnumcheck.lint.analysis.guards import tested_around
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
@@ -40,7 +46,11 @@ def _passes_dtype(term: Term) -> bool:
 def _has_complex_dtype(term: Term) -> bool:
     if term.op in ("eig", "eigvals", "sqrtm"):
         return bool(term.library)
-    is_bracket = term.op in PRODUCTS and has(term, Tag.OVERLAP) and not is_real(term)
+    is_bracket = (
+        term.op in (*PRODUCTS, "inner", "sum")
+        and has(term, Tag.OVERLAP)
+        and not has_no_imaginary_part(term)
+    )
     is_scalar = term.op in ("vdot", "trace", "det") or (term.op == "einsum" and rank(term) == 0)
     return is_bracket or (is_scalar and seems_complex(term))
 

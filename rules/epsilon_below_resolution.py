@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from qnumcheck.core.formats import FLOAT64, Format
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import both_orders, number_or_default
+from qnumcheck.lint.analysis.algebra import both_orders, contains, number_or_default
 from qnumcheck.lint.analysis.dtypes import common_precision, precision
 from qnumcheck.lint.analysis.guards import clamp_limits
-from qnumcheck.lint.reading.operations import SIGNATURES
+from qnumcheck.lint.reading.operations import SIGNATURES, TRIG
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip_casts
 
@@ -43,10 +43,15 @@ def _rounds_to_one(term: Term, held: Format) -> bool:
         return False
     for one, offset in both_orders(term, term.op):
         epsilon = number_or_default(offset)
-        if (unit := strip_casts(one).real) in (1, -1) and epsilon:
+        if (unit := strip_casts(one).real) in (1, -1) and epsilon and not _is_noise(offset):
             is_inward = (unit != math.copysign(1, epsilon)) == (term.op == "add")
             return abs(epsilon) <= held.eps / (4 if is_inward else 2)
     return False
+
+
+def _is_noise(number: Term) -> bool:
+    """Recognise what is left of a zero, as in ``cos(pi / 2)``: nobody meant it as a guard."""
+    return contains(number, lambda part: part.op in TRIG)
 
 
 RULE = Rule(

@@ -100,7 +100,7 @@ def _is_shifted(exponent: Term) -> bool:
 def _is_extreme(term: Term) -> bool:
     if term.op == "index":
         return term.args[1].number in (0, -1) and has(term, Tag.EIGENVALUES)
-    extremes = ("amax", "amin", "maximum", "minimum")
+    extremes = ("amax", "amin", "maximum", "minimum", "eye")  # A multiple of the identity shifts.
     return term.op in extremes or is_named(term, "max|min(?!us|al)|ground|logsumexp")
 
 

@@ -29,7 +29,10 @@ from qnumcheck.lint.terms import Term, same, strip
 HAZARD = HAZARDS["int-truncation"]
 _SHARES = r"(?i)(^|_)(p|share|freq|frequency)$"
 _RATES = r"(?i)sampl\w*_(rate|freq)"
-_TOTALS = r"(?i)(^|_)(runs|reps|repeats|repetitions|trials|samples|budget|counts?)$"
+_TOTALS = (
+    r"(?i)(^|_)(runs|reps|repeats|repetitions|"
+    r"trials|tries|draws|executions|samples|budget|counts?)$"
+)
 _PORTIONS = r"(?i)train|test|valid|val_|split|warm|burn|keep|drop"
 
 
@@ -119,7 +122,9 @@ def _is_meant_as_floor(cast: Term, value: Term) -> bool:
     steps = value.args[1:] if value.op == "floor_divide" else factors(value).below
     uses = uses_past(cast, "abs", "cast")
     spans = [use for use in uses if any(same(arg, step) for arg in use.args for step in steps)]
-    has_rest = any(later.op == "sub" for span in spans for later in span.uses)
+    has_rest = any(later.op == "sub" for span in spans for later in span.uses) or any(
+        use.op == "mod" for step in steps for use in step.uses
+    )
     is_rough = any(use.op in ("maximum", "minimum") for use in uses)
     is_place = any(
         use.op == "slice" or (use.op == "index" and use.args[1].origin is cast) for use in uses

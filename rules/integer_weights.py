@@ -7,14 +7,14 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, both_orders, contains, strip_views
+from qnumcheck.lint.analysis.algebra import addends, both_orders, contains, strip_views, uses_past
 from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import is_named, multiplicands
 from qnumcheck.lint.reading.operations import DTYPES, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term
+from qnumcheck.lint.terms import Term, same
 
 _DIGITS = "(?i)bit|digit|sample|outcome|measure|shot"
 
@@ -31,7 +31,7 @@ def check(term: Term) -> Iterator[Hit]:
         pairs = list(itertools.permutations(operands[-2:], 2)) if term.op != "shift" else []
     for digits, weights in pairs:
         powers = strip_views(weights)
-        if _can_wrap(powers, term) and _may_be_wide(digits, powers) and not _is_index(term):
+        if _can_wrap(powers, term) and _may_be_wide(digits, powers) and not _is_index(term, powers):
             yield Hit(powers)
 
 
@@ -45,6 +45,8 @@ def _can_wrap(powers: Term, use: Term) -> bool:
     counters = (strip_views(part) for _, part in addends(strip_views(exponent)))
     places = next((each for each in counters if each.op == "arange" or each.text == "range"), None)
     if not places or (places.op != "arange" and not library(exponent) and not _is_array(powers)):
+        return False
+    if exponent.option("dtype") and not dtype(exponent):
         return False
     held = dtype(exponent)  # Whoever asks for unsigned 64 bits has thought about the width.
     if (
@@ -71,9 +73,14 @@ def _may_be_wide(digits: Term, powers: Term) -> bool:
     return is_sized or digits.op == "parameter" or is_named(strip_views(digits), _DIGITS)
 
 
-def _is_index(number: Term) -> bool:
-    """An index into an array is far below the limit."""
-    return any(use.op == "index" and use.args[1].origin is number for use in number.uses)
+def _is_index(number: Term, powers: Term) -> bool:
+    """Recognise a place in a table, or a table's size beside it. Tables are far below the limit."""
+    for use in uses_past(number, "cast", "copy"):
+        if use.text == "take" or (use.op == "index" and same(use.args[1], number)):
+            return True
+    base, places = powers.args
+    sizes = (term for term in number.scope.terms if term.op == "pow" and same(term.args[0], base))
+    return any(same(size.args[1], end) for size in sizes for end in strip_views(places).args)
 
 
 RULE = Rule(

@@ -29,6 +29,10 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if x.op == "exp" and term.uses and all(use.op == "add" for use in term.uses):
         return  # The correction to the larger of two exponents, as in softplus.
+    if taken and any(
+        one_minus(weight) for use in term.uses if use.op == "mul" for weight in use.args
+    ):
+        return  # A cross-entropy, whose other terms are far larger.
     if any(map(one_minus, factors(x).above)):
         return  # A gap to 1 has no more digits than the sum keeps.
     if not loses_digits(term, x) or is_made_whole(term):

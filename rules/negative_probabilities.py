@@ -48,6 +48,8 @@ def _is_signed(probabilities: Term, sampler: Term) -> bool:
         source = source.args[0]
     is_contracted = source.op == "einsum" and any(has(arg, Tag.DENSITY) for arg in source.args)
     is_mean = has(source, Tag.OVERLAP) and source.op == "vdot" and not same(*source.args)
+    if source.op in ("diag", "diagonal") and source.args[0].op == "outer":
+        return False  # Each entry is a squared modulus.
     is_signed = source.op in _SIGNED or is_contracted or is_mean
     return is_signed and bounds(source, sampler).low < 0
 

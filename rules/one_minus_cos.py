@@ -14,6 +14,7 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     scaled_gap,
 )
+from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.relevance import loses_digits, outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -33,7 +34,7 @@ def check(term: Term) -> Iterator[Hit]:
     if wave.op != "cos" and not (wave.op == "sin" and operand(value, "square")):
         return
     [x] = wave.args
-    if not loses_digits(term, x if wave.op == "cos" else value):
+    if is_complex(wave) or not loses_digits(term, x if wave.op == "cos" else value):
         return
     if any(factor.number == math.pi for factor in factors(x).above) and (
         is_on_grid(x) or any(factor.number is None for factor in factors(x).below)

@@ -68,7 +68,7 @@ def _is_long_product(term: Term) -> bool:
 
 def _is_geometric_mean(term: Term) -> bool:
     """Recognise ``prod(x) ** (1 / n)``. The determinant of a gate stays near 1."""
-    if term.op != "pow" or not any(f.number == 1 for f in factors(term.args[1]).above):
+    if term.op != "pow" or not any(0 < (f.real or 0) <= 1 for f in factors(term.args[1]).above):
         return False
     base = fractional_power(term) if term.args[1].number is None else None
     found = [strip(f, ("abs", "real", "cast")) for f in (base, *factors(base).all)] if base else []
@@ -88,7 +88,7 @@ def _is_ratio_of_huge_numbers(term: Term) -> bool:
         counts = [_factorial_of(strip(factor, ("sqrt",))) for factor in below]
         for divisor in divisors:
             is_thermal = (x := one_plus(divisor.args[0])) and same(x, base)
-            shifted = (strip_views(part) for _, part in addends(divisor.args[1]))
+            shifted = (strip_views(unscaled(part)) for _, part in addends(divisor.args[1]))
             counts += [n for n in shifted if is_thermal or n.op == "arange" or n.text == "range"]
         if any(n and not _is_small(n) and same(strip_views(n), exponent) for n in counts):
             return True

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.formats import FLOAT32, FLOAT64
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.dtypes import asked_dtype, library, precision
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_python_float, library, precision
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.reading.operations import ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -37,7 +37,7 @@ def _is_rounded_constant(value: Term) -> bool:
     if any(part.op in _DATA and part.number is None and not _is_exact(part) for part in pieces):
         return False
     return any(
-        part.op in (*ELEMENTARY, "pow", "linspace")
+        part.op in (*ELEMENTARY, "pow", "linspace", "parameter")
         if part.number is None
         else _needs_many_bits(part.number)
         for part in pieces
@@ -47,7 +47,7 @@ def _is_rounded_constant(value: Term) -> bool:
 def _is_exact(part: Term) -> bool:
     """Recognise what brings no data, whatever its size: ones, zeros, and Python's own functions."""
     is_read = "inlined" in part.facts  # Its result has been looked at instead.
-    return is_read or part.op in ("ones", "zeros", "eye", "linspace") or part.library == "math"
+    return is_read or part.op in ("ones", "zeros", "eye", "linspace") or is_python_float(part)
 
 
 def _needs_many_bits(number: complex) -> bool:

@@ -73,14 +73,14 @@ def _are_running_moments(first: Term, second: Term) -> bool:
 def _sums_squares(total: Term) -> bool:
     """Recognise a variable or an attribute that grows by ``+= x**2``."""
     if total.op == "attribute":
-        grows = rf"\.{total.text} \+= (.+ ?\*\* ?2|(\w+) ?\* ?\2)$"
+        grows = rf"\.{total.text} \+= (.+ ?\*\* ?2|\w+\.square\(.+|(\w+) ?\* ?\2)$"
         return bool(re.search(grows, total.scope.module.text, re.M))
     return any(a.op == "carried" and b.op == "square" for a, b in both_orders(total, "add"))
 
 
 def _is_named_as_square_of(squares: Term, total: Term) -> bool:
     """Recognise ``total_sq`` beside ``total``, and ``m2`` beside ``m1``."""
-    stems = {re.sub(r"_?(sq|sqr|squared?|squares)$", "", name) for name in squares.names}
+    stems = {re.sub(r"_?(2|sq|sqr|squared?|squares)$", "", name) for name in squares.names}
     stems |= {
         name[:-1] + "1" for name in squares.names if re.fullmatch("(m|mu|s|sum|moment)_?2", name)
     }

@@ -63,3 +63,10 @@ def test_a_helpers_default_tolerance_is_not_reported_at_its_calls(tmp_path):
 @pytest.mark.parametrize(("spec", "count"), [(".3f", 0), (".1%", 0), (".3e", 1)])
 def test_a_result_that_is_only_shown_to_a_few_decimals_is_spared(spec, count, lint):
     assert len(lint(f'print(f"{{1 - np.exp(x):{spec}}}")\n')) == count
+
+
+def test_a_long_helpers_clamp_guards_its_result(lint):
+    steps = "    a = a / 2\n" * 12
+    code = f"def size(a, b):\n{steps}    return RESULT\ny = np.arccos(size(u, v))\n"
+    assert lint(code.replace("RESULT", "abs(np.vdot(a, b))"))
+    assert not lint(code.replace("RESULT", "min(1, abs(np.vdot(a, b)))"))

@@ -238,7 +238,12 @@ def _promoted(term: Term, formats: set[Format]) -> Format:
 
 
 def _is_written_out(term: Term) -> bool:
-    return term.op in ("sequence", "each") or term.number is not None
+    return term.op in ("sequence", "each") or term.number is not None or is_python_float(term)
+
+
+def is_python_float(term: Term) -> bool:
+    annotation = term.option("annotation")
+    return annotation.text == "builtins.float" if annotation else term.library == "math"
 
 
 def _default_precision(term: Term) -> Format | None:

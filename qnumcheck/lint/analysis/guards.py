@@ -19,6 +19,7 @@ from qnumcheck.lint.analysis.algebra import (
     uses_past,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
@@ -105,7 +106,12 @@ def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
 
 
 def is_nan_handled(term: Term) -> bool:
-    """Tell whether a result only goes where its NaNs are looked for, dropped or replaced."""
+    """Tell whether a result's NaNs are expected, looked for, dropped or replaced."""
+    if any(
+        context.text == "errstate" and context.option("invalid", "all")
+        for context in term.place.contexts
+    ):
+        return True
     uses = uses_past(term, "neg", "mul", "div", "cast")
     is_tested = any(use.text in ("isnan", "isfinite") for use in uses)
     return is_tested or (bool(uses) and all(use.op in ("nansum", "nan_to_num") for use in uses))
@@ -247,6 +253,8 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
     def of(arg: Term, *more: Condition) -> Bounds:
         return _bounds(arg, [*known, *more], depth)
 
+    if 0 < len(returned := results(term)) <= 4:
+        return _hull(*(_bounds(each, each.place.conditions, depth) for each in returned))
     if clamp := clamp_limits(term):
         value, floor, ceiling = clamp
         low, high = of(value)

@@ -147,6 +147,7 @@ def is_absorbed(small: Term) -> bool:
     return bool(uses) and all(
         (use.op in ("exp", "expm", "cos") and not any(map(gap_to_one, use.uses)))
         or _needs_few_digits(use)
+        or _is_row_of_rotation(use)
         or (use.op in ("add", "sub") and joins_large_term(use))
         for use in uses
     )
@@ -160,6 +161,15 @@ def _needs_few_digits(use: Term) -> bool:
         specs = re.findall(r"\{[^{}]*?(:[^{}:]*)?\}", use.scope.text_of(use.node))
         return any(specs) and all(re.search(r"\.[0-6][f%]", spec) for spec in specs if spec)
     return use.op in ROUNDINGS or (use.op == "call" and use.text in _PLOTS)
+
+
+def _is_row_of_rotation(use: Term) -> bool:
+    """Recognise a row of a matrix that has a sine among its entries."""
+    is_row = use.op == "sequence" and any(
+        outer.op == "sequence" for outer in uses_past(use, "stack", "cast")
+    )
+    pieces = (piece for entry in use.args for _, piece in addends(entry)) if is_row else ()
+    return any(factor.op == "sin" for piece in pieces for factor in factors(piece).above)
 
 
 def _holds(term: Term, inner: Term) -> bool:
