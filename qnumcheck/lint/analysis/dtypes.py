@@ -210,7 +210,7 @@ def precision(term: Term) -> Format | None:
         return asked.format or _default_precision(term) or FLOAT64
     if term.op in ("global", "literal", "other", "attribute") or term.op in COMPARISONS:
         return None
-    if term.op == "call" and not term.library:
+    if term.op == "call" and not (term.library and term.callee and term.callee.op == "global"):
         return None
     if library(term) == "jax" and not term.scope.module.project.x64 and term.op == "parameter":
         return FLOAT32

@@ -77,8 +77,8 @@ def outside_tests(check: Callable[[Term], Iterator[T]]) -> Callable[[Term], Iter
 
     @wraps(check)
     def spared(term: Term) -> Iterator[T]:
-        hits = list(check(term))
-        if hits and not (is_in_tests(term) or is_test_data(term) or is_in_drawing(term)):
+        hits = [] if is_in_tests(term) else list(check(term))
+        if hits and not (is_test_data(term) or is_in_drawing(term)):
             calls = _as_its_script_calls_it(term)
             if not calls or any(any(check(twin)) for twin in calls):
                 yield from hits

@@ -159,9 +159,9 @@ def _is_overlap(term: Term) -> bool:
         product = factors(strip(term.args[0], ("each",))).above
         return len(product) > 1 and any(map(_conjugated, product))
     if term.op == "trace":
-        operands = multiplicands(strip_views(term.args[0]))
-        are_states = len(operands) == 2 and all(has(each, Tag.DENSITY) for each in operands)
-        return are_states or (len(operands) > 1 and any(map(_conjugated, operands)))
+        chain = multiplicands(strip_views(term.args[0]))
+        are_states = len(chain) == 2 and all(has(each, Tag.DENSITY) for each in chain)
+        return are_states or (len(chain) > 1 and any(map(_conjugated, chain)))
     if term.op not in ("matmul", "dot", "inner", "einsum", "tensordot") or rank(term):
         return False
     operands = multiplicands(term) if term.op != "inner" else term.args
