@@ -74,6 +74,17 @@ def test_assignments_from_magics_and_bare_magics_are_read(project):
     assert places(project) == [(1, 15, 11), (1, 16, 18), (1, 17, 9), (2, 2, 3)]
 
 
+def test_stacked_cell_magics_prompts_and_rare_escapes_are_no_syntax_errors(project):
+    cells = (
+        "%%capture\n%%bash\necho (",
+        ">>> if a:\n...     1 - np.cos(x)",
+        "a.b[0]?\n/f a\n;f a b",
+    )
+    project.notebook("a.ipynb", *cells, "%%time\n%%capture\n1 - np.cos(x)")
+    assert project.lint().err == ""
+    assert places(project) == [(2, 2, 9), (4, 3, 1)]
+
+
 def test_sarif_and_github_point_into_the_file(project):
     file = project.notebook("a.ipynb", TEXT, 'import numpy as np\ns = "é", 1 - np.cos(x)')
     for _ in ("cold", "warm"):

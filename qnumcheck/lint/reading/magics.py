@@ -16,7 +16,9 @@ _BARE = """
     store sx system tb time timeit unload_ext uv who who_ls whos xdel xmode
 """
 _ARGUMENT = r"""(?!(?:if|in|is|and|or|not|for)\b)(?:[\w~$"']|[./-]++(?!=| +[^\s-]))"""
-_MAGIC = re.compile(rf"\s*(?:[%!?]|[\w.*]+\?\??\s*$|(?:{'|'.join(_BARE.split())}) +{_ARGUMENT})")
+_MAGIC = re.compile(
+    rf"\s*(?:[%!?]|[,;/]\w|[\w.*\[\]-]+\?\??\s*$|(?:{'|'.join(_BARE.split())}) +{_ARGUMENT})"
+)
 _CAPTURE = re.compile(r"(\s*[\w(\[*][^#=]*= *)(?=!(?!=)|%[a-zA-Z])")
 _TIMER = re.compile(r"\s*%?(?:time|timeit|prun) +(?:-[nrpl] *\d+ +|-[oqct]+ +)*(?=[\w(\[])")
 
@@ -24,9 +26,11 @@ _TIMER = re.compile(r"\s*%?(?:time|timeit|prun) +(?:-[nrpl] *\d+ +|-[oqct]+ +)*(
 def without_magics(lines: Sequence[str]) -> list[str]:
     """Return the lines of a cell as Python, or none if the cell is in another language."""
     code = "\n".join(lines)
-    cell_magic = re.match(r"\s*%%(\w+)", code)
-    if cell_magic and cell_magic[1] not in _PYTHON_CELLS:
+    header = re.match(r"(?:\s*%%\w.*)*", code)
+    if header and not _PYTHON_CELLS.issuperset(re.findall(r"(?m)^\s*%%(\w+)", header[0])):
         return []
+    if code.lstrip().startswith(">>> "):  # Pasted with its prompts, which become an indent.
+        return [re.sub(r"^(>>>|\.\.\.)(?= |$)", "   ", line) for line in lines]
     if parses(code):
         return list(lines)
     python: list[str] = []
