@@ -22,6 +22,10 @@ class Editor:
         self.client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(
             lambda params: self.news[params.uri].put_nowait(params.diagnostics)
         )
+        self.wishes = asyncio.Queue()
+        self.client.feature(lsp.CLIENT_REGISTER_CAPABILITY)(
+            lambda params: self.wishes.put_nowait(params.registrations)
+        )
 
     async def shown(self, uri):
         """Wait for a document's next diagnostics, as ``(code or message, line, start, end)``."""
@@ -126,17 +130,33 @@ async def edit_two_files(editor, project):
     assert await editor.shown(model) == []
 
 
+async def change_a_file_on_the_disk(editor, project):
+    [wish] = await editor.wishes.get()
+    assert wish.method == lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES
+    uri = (project.folder / "steps.py").as_uri()
+    editor.open(uri, "from units import TICK\nn = int(x / TICK)")
+    assert await editor.shown(uri) == []
+    event = lsp.FileEvent(project.write("units.py", "TICK = 0.1").as_uri(), lsp.FileChangeType(1))
+    editor.client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams([event]))
+    assert await editor.shown(uri) == [("QNC701", 1, 4, 17)]
+
+
 def test_an_editor_gets_diagnostics_and_fixes(project):
     async def run():
         editor = Editor()
         client = editor.client
         await client.start_io(sys.executable, "-m", "qnumcheck", "server")
         try:
-            start = lsp.InitializeParams(lsp.ClientCapabilities(), root_uri=project.folder.as_uri())
+            watches = lsp.DidChangeWatchedFilesClientCapabilities(dynamic_registration=True)
+            offers = lsp.WorkspaceClientCapabilities(did_change_watched_files=watches)
+            start = lsp.InitializeParams(
+                lsp.ClientCapabilities(offers), root_uri=project.folder.as_uri()
+            )
             assert (await client.initialize_async(start)).server_info.name == "qnumcheck"
             client.initialized(lsp.InitializedParams())
             for work in (edit_a_file, edit_a_file_never_saved, edit_a_notebook, edit_two_files):
                 await work(editor, project)
+            await change_a_file_on_the_disk(editor, project)
         finally:
             await client.shutdown_async(None)
             client.exit(None)

@@ -50,8 +50,17 @@ class LintServer(LanguageServer):
         # pygls marks each handler, which a bound method does not allow.
         for event in _EVENTS:
             self.feature(event)(lambda _: self._lint_soon())
+        self.feature(types.INITIALIZED)(lambda _: self._watch_files())
         options = types.CodeActionOptions(code_action_kinds=[_QUICK_FIX, _FIX_ALL])
         self.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)(lambda asked: self._actions(asked))
+
+    def _watch_files(self) -> None:
+        """Ask to hear of files that change on the disk, as in a checkout. No editor tells unasked."""
+        offered = self.client_capabilities.workspace
+        if getattr(offered and offered.did_change_watched_files, "dynamic_registration", False):
+            files = {"watchers": [{"globPattern": "**/*.{py,pyw,ipynb,toml,json}"}]}
+            wish = types.Registration(_NAME, types.WORKSPACE_DID_CHANGE_WATCHED_FILES, files)
+            self.client_register_capability(types.RegistrationParams([wish]))
 
     def _lint_soon(self) -> None:
         if self._waiting:
