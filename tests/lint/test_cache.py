@@ -7,7 +7,7 @@ import sys
 import libcst
 import pytest
 
-from qnumcheck.lint.project import project as analysis
+from qnumcheck.lint.project import analyst as analysis
 
 HELPERS = "import numpy as np\ndef wave(t):\n    return np.cos(t)\ndef idle(t):\n    return t\n"
 

@@ -174,7 +174,7 @@ def test_a_bug_in_the_linter_is_shown_and_not_taken_for_a_clean_file(project, mo
     server.protocol._workspace = Workspace(project.folder.as_uri())
     uri = (project.folder / "a.py").as_uri()
     server.workspace.put_text_document(lsp.TextDocumentItem(uri, "python", 1, "x = 1"))
-    monkeypatch.setattr("qnumcheck.lint.project.project.check", lambda *_: {}[0])
+    monkeypatch.setattr("qnumcheck.lint.project.analyst.check", lambda *_: {}[0])
     monkeypatch.setattr(server, "text_document_publish_diagnostics", shown.append)
     server._publish()
     [diagnostic] = shown[0].diagnostics

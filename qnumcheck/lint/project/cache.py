@@ -1,60 +1,33 @@
 """What is known about a project's files, kept between runs in the user's cache folder."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import marshal
 import os
 import sys
 import time
-import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from qnumcheck.core.errors import InputError
 from qnumcheck.core.files import write_atomically
-from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.project.changes import changed_reads
-from qnumcheck.lint.project.summary import FileSummary
+from qnumcheck.lint.project.records import Record, checksums, codes_of
 from qnumcheck.lint.reading.files import File
 from qnumcheck.lint.reading.outline import Outline
 from qnumcheck.lint.reading.parsing import on_deep_stack, outline_of
-from qnumcheck.lint.reading.sources import CellError, Edit
 from qnumcheck.lint.rule import Rule
 from qnumcheck.user_cache import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600
-# The cause, the cell or else 0, the line and the column.
-_StoredError = tuple[str, int, int | None, int | None]
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
-
-
-def checksums(reads: Iterable[str]) -> array[int]:
-    """Shorten reads to four bytes each. Two that collide cost an analysis and nothing else."""
-    return array("I", [zlib.crc32(read.encode(errors="surrogatepass")) for read in reads])
-
-
-def codes_of(rules: Sequence[Rule]) -> str:
-    return " ".join([rule.code for rule in rules])
-
-
-def stored(finding: Finding) -> dict[str, Any]:
-    return {**vars(finding), "fix": [tuple(edit) for edit in finding.fix]}
-
-
-def stored_error(error: InputError) -> _StoredError:
-    cell = error.cell if isinstance(error, CellError) else 0
-    return error.cause, cell, error.line, error.column
 
 
 def packed_outline(file: File) -> bytes:
@@ -62,32 +35,6 @@ def packed_outline(file: File) -> bytes:
     with suppress(Exception):
         return on_deep_stack(lambda: outline_of(file.source()).packed())
     return b""
-
-
-@dataclass
-class Record:
-    """One analysis of a file, as plain data."""
-
-    codes: str = ""
-    findings: list[dict[str, Any]] = field(default_factory=list)
-    summary: FileSummary = field(default_factory=lambda: ([], {}))
-    # What it rests on: the ``checksums`` of its reads, and the project's answers.
-    reads: bytes = b""
-    asked: dict[str, int] = field(default_factory=dict)
-    # Why it, or some of its cells, cannot be read.
-    errors: list[_StoredError] = field(default_factory=list)
-
-    def outcome(self, name: str) -> list[Finding | InputError]:
-        """Return the result, for the name that the file is shown under now."""
-        errors = (
-            CellError(cause, name, cell, *place) if cell else InputError(cause, name, *place)
-            for cause, cell, *place in self.errors
-        )
-        findings = (
-            Finding(**{**row, "path": name, "fix": tuple(map(Edit._make, row["fix"]))})
-            for row in self.findings
-        )
-        return [*errors, *findings]
 
 
 class Cache:

@@ -1,26 +1,21 @@
 """Finding files, the project that each belongs to, and the settings that apply to it."""
 
 import os
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from qnumcheck.core.errors import Error, InputError, UsageError
-from qnumcheck.core.files import read_text
+from qnumcheck.core.errors import InputError, UsageError
 from qnumcheck.core.wording import did_you_mean
+from qnumcheck.lint.project.ignores import Ignores, ignores_in, is_ignored
 from qnumcheck.lint.project.settings import Settings, read_settings
 from qnumcheck.lint.rule import Rule
 
 SUFFIXES = (".py", ".pyw", ".ipynb")
 _INSTALLED = ("site-packages", "dist-packages")
 _NEVER_ENTERED = frozenset({"__pycache__", "__pypackages__", "node_modules", *_INSTALLED})
-
-Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -97,8 +92,8 @@ class Folders:
         if not (above and _exists(above[-1] / ".git")):
             above = [parent for parent in above if self._marked_root(parent)]
         # A folder that was asked for by name is entered even if it is ignored as a whole.
-        inherited = [rule for parent in reversed(above) for rule in _ignores_in(parent)]
-        kept = tuple(rule for rule in inherited if not _is_ignored(folder, True, (rule,)))
+        inherited = [rule for parent in reversed(above) for rule in ignores_in(parent)]
+        kept = tuple(rule for rule in inherited if not is_ignored(folder, True, (rule,)))
         excluding = excluding and not self.settings(folder).excludes(folder, True)
         pending = [(folder, kept)]
         while pending:
@@ -129,9 +124,9 @@ class Folders:
         """Return what git ignores in a folder, and the rest. Most folders are asked twice."""
         key = (folder, *(owner for owner, _ in above))
         if key not in self._listings:
-            ignores = above + _ignores_in(folder)
+            ignores = above + ignores_in(folder)
             entries = self._entries(folder, report)
-            self._listings[key] = ignores, [e for e in entries if not _is_ignored(*e, ignores)]
+            self._listings[key] = ignores, [e for e in entries if not is_ignored(*e, ignores)]
         return self._listings[key]
 
     def _entries(self, folder: Path, report: bool) -> Iterator[tuple[Path, bool]]:
@@ -172,30 +167,3 @@ def _depth(path: Path) -> int:
 
 def _is_top(folder: Path) -> bool:
     return folder == folder.parent or folder.name in _INSTALLED or _exists(folder / ".git")
-
-
-def _ignores_in(folder: Path) -> Ignores:
-    found = []
-    for file in filter(_exists, (folder / ".git/info/exclude", folder / ".gitignore")):
-        with suppress(Error):
-            lines = read_text(file).splitlines()
-            found.append((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
-    return tuple(found)
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False  # Git skips such a line too.
-    return True
-
-
-def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
-    """The deepest file with a matching pattern decides."""
-    for folder, spec in reversed(ignores):
-        name = "/".join(path.parts[len(folder.parts) :])
-        verdict = spec.check_file(name + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
-    return False

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
+from qnumcheck.core.errors import Error
+from qnumcheck.core.files import read_text
 from qnumcheck.lint.analysis.derivatives import edges
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import switch, switches_in_text
@@ -13,6 +17,11 @@ from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.reading.scopes import Scope
 
 _HIGHEST_ORDER = 2
+# Files in a project's top folder that set the environment of its programs.
+_ENVIRONMENT_FILES = (
+    *(".env", ".envrc", "Dockerfile", "Makefile", "environment.yml", "pixi.toml"),
+    *("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "*.sh"),
+)
 
 # The ``ProjectFacts`` that hold, and each function's callees with the derivatives added.
 FileSummary = tuple[list[str], dict[str, dict[str, int]]]
@@ -41,6 +50,15 @@ def _facts(scope: Scope) -> Iterator[str]:
             setting = switch(term)
             if setting and setting.is_on and setting.library == "jax":
                 yield setting.name
+
+
+def environment_switches(root: Path | None) -> set[str]:
+    found: set[str] = set()
+    for pattern in _ENVIRONMENT_FILES:
+        for path in root.glob(pattern) if root else ():
+            with suppress(OSError, Error):
+                found |= switches_in_text(read_text(path) if path.is_file() else "")
+    return found
 
 
 def combined(summaries: Iterable[FileSummary]) -> dict[str, int]:
