@@ -6,10 +6,7 @@ from importlib import import_module
 from qnumcheck.core.errors import InputError
 from qnumcheck.lint.findings import Crash, Finding
 from qnumcheck.lint.project.analyst import Analyst
-from qnumcheck.lint.project.cache import (
-    Cache,
-    packed_outline,
-)
+from qnumcheck.lint.project.cache import Cache, packed_outline
 from qnumcheck.lint.project.summary import combined, environment_switches
 from qnumcheck.lint.project.workers import spread
 from qnumcheck.lint.reading.facts import X64

@@ -55,7 +55,7 @@ class LintServer(LanguageServer):
         self.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)(lambda asked: self._actions(asked))
 
     def _watch_files(self) -> None:
-        """Ask to hear of files that change on the disk, as in a checkout. No editor tells unasked."""
+        """Ask to hear of files that change on the disk, as in a checkout."""
         offered = self.client_capabilities.workspace
         if getattr(offered and offered.did_change_watched_files, "dynamic_registration", False):
             files = {"watchers": [{"globPattern": "**/*.{py,pyw,ipynb,toml,json}"}]}
