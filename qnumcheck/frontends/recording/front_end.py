@@ -22,7 +22,8 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.recording import escapes
-from qnumcheck.frontends.recording.assembly import RecordedCapture, captured
+from qnumcheck.frontends.recording.assembly import captured
+from qnumcheck.frontends.recording.execution import RecordedCapture
 from qnumcheck.frontends.recording.recorder import OPERATIONS, Recorder
 from qnumcheck.frontends.refusals import refuse_without_floats
 
