@@ -213,6 +213,8 @@ class Observer:
                 return list(map(np.asarray, jax.tree.leaves(function(*args, **options))))
 
             return recorder.on_true_integers(route.name, twin, operands, options, results, redo)
+        if function is np.argsort:
+            options = options | {"ties": Value(results[0])}
         twin = twin and twins.fitted(route.name, twin, arrays[len(results) :], results)
         if twin is None and not any(map(self.values.depends, values)):
             return list(map(recorder.constant, results))

@@ -15,7 +15,7 @@ from jax import lax
 from jax.scipy import linalg, special
 
 from qnumcheck.exact.engine import Array
-from qnumcheck.frontends.recording import matrices
+from qnumcheck.frontends.recording import common_twins
 from qnumcheck.frontends.recording.recorder import Twin
 
 #: Options that change how a result is computed or stored, and not what it means.
@@ -44,7 +44,7 @@ def _outer(function: Twin) -> Twin:
 
 
 def _by_eigenvalues(function: Twin, a: Any, *others: Any) -> Any:
-    values, vectors = matrices.eig(a)
+    values, vectors = common_twins.eig(a)
     return jnp.linalg.solve(vectors.T, (vectors * function(values, *others)).T).T
 
 
@@ -55,6 +55,10 @@ def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 def _qr(a: Any, mode: str = "reduced") -> Any:
     q, r = lax.linalg.qr(a, full_matrices=mode in ("complete", "full"))
     return {"r": r, "raw": None}.get(mode, (q, r))
+
+
+def _argsort(x: Any, axis: int | None = -1, *, ties: Any) -> Any:
+    return common_twins.sort(x.ravel() if axis is None else x, axis or 0, ties)[1]
 
 
 def _beta(a: Any, b: Any) -> Any:
@@ -104,9 +108,10 @@ _MODULES: dict[str, dict[str, Any]] = {
         "add.accumulate": _reduce(jnp.cumsum),
         "multiply.accumulate": _reduce(jnp.cumprod),
         **_same(
-            """argmax argmin argsort around convolve correlate dot einsum imag inner isclose max
+            """argmax argmin around convolve correlate dot einsum imag inner isclose max
             mean median min prod real round sort std sum var vdot where"""
         ),
+        "argsort": _argsort,
         "linspace": jnp.linspace,
         "signbit": lambda x: x < 0,
         "searchsorted": partial(jnp.searchsorted, method="compare_all"),
@@ -118,30 +123,30 @@ _MODULES: dict[str, dict[str, Any]] = {
     "numpy.linalg._umath_linalg": {
         **_same("det eigvals inv slogdet solve", jnp.linalg),
         "solve1": lambda a, b: jnp.linalg.solve(a, b[..., None])[..., 0],
-        "cholesky_lo": partial(matrices.cholesky, lower=True),
-        "cholesky_up": matrices.cholesky,
-        "eig": matrices.eig,
-        "eigh_lo": matrices.eigh,
-        "eigh_up": partial(matrices.eigh, lower=False),
-        "eigvalsh_lo": partial(matrices.eigh, eigvals_only=True),
-        "eigvalsh_up": partial(matrices.eigh, lower=False, eigvals_only=True),
+        "cholesky_lo": partial(common_twins.cholesky, lower=True),
+        "cholesky_up": common_twins.cholesky,
+        "eig": common_twins.eig,
+        "eigh_lo": common_twins.eigh,
+        "eigh_up": partial(common_twins.eigh, lower=False),
+        "eigvalsh_lo": partial(common_twins.eigh, eigvals_only=True),
+        "eigvalsh_up": partial(common_twins.eigh, lower=False, eigvals_only=True),
         "svd": jnp.linalg.svdvals,
         "svd_f": _svd,
         "svd_s": partial(_svd, full_matrices=False),
     },
     "scipy.linalg": {
         **_same("det eigvals inv norm svdvals", jnp.linalg),
-        "cholesky": matrices.cholesky,
-        "eig": matrices.eig,
-        "eigh": matrices.eigh,
-        "eigvalsh": partial(matrices.eigh, eigvals_only=True),
-        "expm": partial(matrices.each_matrix, linalg.expm),
+        "cholesky": common_twins.cholesky,
+        "eig": common_twins.eig,
+        "eigh": common_twins.eigh,
+        "eigvalsh": partial(common_twins.eigh, eigvals_only=True),
+        "expm": partial(common_twins.each_matrix, linalg.expm),
         "fractional_matrix_power": partial(_by_eigenvalues, jnp.power),
         "logm": partial(_by_eigenvalues, jnp.log),
         "qr": lambda a, *, mode="full": _qr(a, mode),
         "solve": lambda a, b: jnp.linalg.solve(a, b),
         "solve_triangular": linalg.solve_triangular,
-        "sqrtm": partial(matrices.each_matrix, linalg.sqrtm),
+        "sqrtm": partial(common_twins.each_matrix, linalg.sqrtm),
         "svd": _svd,
     },
     "scipy.special": {

@@ -120,7 +120,8 @@ class OperationMode(PassiveMode):
 
         def finish(results: list[Array]) -> Sequence[Value]:
             if has_floats or any(map(is_float, results)):
-                return recorder.apply(name, TWINS.get(name), *call.split(inputs), results)
+                ties = {"ties": Value(results[1])} if name in ("sort", "topk") else {}
+                return recorder.apply(name, TWINS.get(name), *call.split(inputs | ties), results)
             if (schema.has_dynamic_shape and name != "index") or _has_a_mask(call):
                 for value in values_in(integers.values()):
                     recorder.left(value)

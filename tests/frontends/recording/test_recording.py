@@ -135,3 +135,19 @@ def test_an_operation_with_no_twin_matters_only_if_it_is_needed():
 def test_a_function_that_raises_is_refused():
     with pytest.raises(qn.Error, match=r"raised ZeroDivisionError at .*test_recording.py:\d+"):
         judged(lambda f, x: 1 / 0, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("framework", "places"),
+    [
+        ("numpy", lambda x: x.argsort()),
+        ("torch", lambda x: x.argsort(descending=True)),
+        ("torch", lambda x: x.topk(40).indices),
+    ],
+)
+def test_ties_in_a_sort_go_as_the_framework_had_them_and_rounding_still_shows(framework, places):
+    array = pytest.importorskip(framework).asarray
+    levels = np.random.default_rng(0).integers(1, 4, 100).astype(np.float32)
+    assert qn.check(lambda x: x[0] * places(x), array(levels)).ok
+    # Adding 1e9 makes ties of levels that differ.
+    assert not qn.check(lambda x: x[0] * places(x + 1e9), array(levels)).ok

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jax.scipy.linalg import expm, lu_solve
 
-from qnumcheck.frontends.recording import matrices
+from qnumcheck.frontends.recording import common_twins
 from qnumcheck.frontends.recording.recorder import Twin
 from qnumcheck.frontends.torch.twins.arithmetic import scaled
 
@@ -54,7 +54,7 @@ def _inv(a: Any, *, check_errors: bool = False) -> tuple[Any, None]:
 
 
 def _cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> tuple[Any, None]:
-    return matrices.cholesky(a, lower=not upper), None
+    return common_twins.cholesky(a, lower=not upper), None
 
 
 def _solve_triangular(
@@ -66,7 +66,7 @@ def _solve_triangular(
 
 
 def _eigh(a: Any, triangle: str = "L", with_vectors: bool = True) -> Any:
-    return matrices.eigh(a, lower=triangle.upper() == "L")
+    return common_twins.eigh(a, lower=triangle.upper() == "L")
 
 
 def _svd(a: Any, full: bool = False, with_vectors: bool = True, *, driver: Any = None) -> Any:
@@ -108,11 +108,11 @@ TWINS: dict[str, Twin] = {
     "_linalg_solve_ex": _solve,
     "_linalg_svd": _svd,
     "linalg_cholesky_ex": _cholesky,
-    "linalg_eig": matrices.eig,
+    "linalg_eig": common_twins.eig,
     "linalg_inv_ex": _inv,
     "linalg_lu_factor_ex": _lu,
     "linalg_lu_solve": _lu_solve,
-    "linalg_matrix_exp": partial(matrices.each_matrix, expm),
+    "linalg_matrix_exp": partial(common_twins.each_matrix, expm),
     "linalg_qr": lambda a, mode="reduced": lax.linalg.qr(a, full_matrices=mode == "complete"),
     "linalg_solve_triangular": _solve_triangular,
     "vdot": jnp.vdot,

@@ -5,9 +5,9 @@ from math import prod
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
+from qnumcheck.frontends.recording import common_twins
 from qnumcheck.frontends.recording.recorder import Twin
 
 
@@ -60,16 +60,17 @@ def _norm(x: Any, order: Any = 2, dim: Any = None, keepdim: bool = False) -> Any
     return total(abs(x) ** order) ** jnp.divide(1, order)
 
 
-def _sort(x: Any, dim: int = -1, descending: bool = False, *, stable: Any = None) -> Any:
-    dim %= x.ndim
-    places = lax.broadcast_in_dim(np.arange(x.shape[dim]), x.shape, [dim])
-    return lax.sort((-x if descending else x, x, places), dim)[1:]
+def _sort(x: Any, dim: int = -1, descending: bool = False, *, ties: Any, stable: Any = None) -> Any:
+    return common_twins.sort(x, dim, ties, descending)
 
 
-def _topk(x: Any, k: int, dim: int = -1, largest: bool = True, is_sorted: bool = True) -> Any:
+def _topk(
+    x: Any, k: int, dim: int = -1, largest: bool = True, is_sorted: bool = True, *, ties: Any
+) -> Any:
     if not is_sorted:
         raise NotImplementedError("the order is torch's free choice")
-    return [lax.slice_in_dim(each, 0, k, axis=dim % x.ndim) for each in _sort(x, dim, largest)]
+    whole = common_twins.sort(x, dim, ties, largest)
+    return [lax.slice_in_dim(each, 0, k, axis=dim % x.ndim) for each in whole]
 
 
 TWINS: dict[str, Twin] = {

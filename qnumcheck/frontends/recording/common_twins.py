@@ -1,8 +1,9 @@
-"""Twins of the functions of a matrix that NumPy and torch share, with SciPy's options."""
+"""The twins that NumPy and torch share. Those of a matrix take SciPy's options."""
 
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from qnumcheck.frontends.recording.recorder import Twin
@@ -27,3 +28,18 @@ def each_matrix(function: Twin, a: Any) -> Any:
     if a.ndim > 2:
         return jnp.stack([each_matrix(function, each) for each in jnp.unstack(a)])
     return function(a * 1.0 if a.dtype.kind in "biu" else a)
+
+
+def sort(x: Any, axis: int, ties: Any, descending: bool = False) -> Any:
+    """Return the sorted entries and their places. Equal ones keep the order of ``ties``.
+
+    That holds the places that the framework gave, or the first of them, as its sort is not stable.
+    """
+    axis %= x.ndim
+    places = lax.broadcast_in_dim(np.arange(x.shape[axis]), x.shape, [axis])
+    first, unranked = (
+        lax.slice_in_dim(places, 0, ties.shape[axis], axis=axis),
+        places + x.shape[axis],
+    )
+    ranks = jnp.put_along_axis(unranked, ties, first, axis, inplace=False)
+    return lax.sort((-x if descending else x, ranks, x, places), axis, num_keys=2)[2:]
