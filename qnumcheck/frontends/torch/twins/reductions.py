@@ -42,7 +42,8 @@ def _squares(x: Any) -> Any:
 def _var(x: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
     count = prod(x.shape[axis] for axis in _axes(x, dim))
     total = _reduce(jnp.sum, _squares(x - _reduce(jnp.mean, x, dim, True)), dim, keepdim)
-    return total / jnp.maximum(count - (1 if correction is None else correction), 0)
+    freedom = jnp.maximum(count - (1 if correction is None else correction), 0)
+    return total / freedom  # noqa: QNC311  With none left, torch divides by zero too.
 
 
 def _norm(x: Any, order: Any = 2, dim: Any = None, keepdim: bool = False) -> Any:
