@@ -23,8 +23,9 @@ import numpy as np
 from jax import Array, lax
 
 from qnumcheck.core.formats import FLOAT32, Format
+from qnumcheck.primitives.contractions import as_matrices
 from qnumcheck.targets.arithmetic import Arithmetic, passes
-from qnumcheck.targets.products import algorithm_of, is_convolution, matrix_sizes
+from qnumcheck.targets.products import algorithm_of, is_convolution
 
 _Dot = Callable[[Array, Array], Array]
 
@@ -51,7 +52,7 @@ def multiply(
     # XLA is slow with the many axes of a state, but axes spread over devices cannot be merged.
     is_whole = sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs))
     if is_whole and not is_convolution(params):
-        lhs, rhs = _as_matrices(lhs, rhs, dimensions)
+        lhs, rhs = as_matrices(dimensions, lhs, rhs)
         dot = partial(dot, dimension_numbers=(((2,), (1,)), ((0,), (0,))))
     if arithmetic.pieces:
         dot = partial(_in_passes, dot, arithmetic, arithmetic.pieces)
@@ -60,16 +61,6 @@ def multiply(
     if is_complex:
         dot = partial(_by_three_real if by_three else _by_four_real, dot)
     return lax.convert_element_type(dot(lhs, rhs).reshape(shape), dtype)
-
-
-def _as_matrices(lhs: Array, rhs: Array, dimensions: Any) -> tuple[Array, Array]:
-    """Return the operands with the shapes (batch, m, k) and (batch, k, n)."""
-    (lhs_summed, rhs_summed), (lhs_batch, rhs_batch) = dimensions
-    m, k, n = matrix_sizes(lhs.shape, rhs.shape, dimensions)
-    first_and_last = (*range(len(lhs_batch)), *range(-len(lhs_summed), 0))
-    lhs = jnp.moveaxis(lhs, (*lhs_batch, *lhs_summed), first_and_last)
-    rhs = jnp.moveaxis(rhs, (*rhs_batch, *rhs_summed), range(len(rhs_batch) + len(rhs_summed)))
-    return lhs.reshape(-1, m, k), rhs.reshape(-1, k, n)
 
 
 def _of_rounded(dot: _Dot, arithmetic: Arithmetic, lhs: Array, rhs: Array) -> Array:

@@ -1,6 +1,7 @@
 """Sums of products: matrix products, convolutions and Fourier transforms."""
 
 from math import isqrt, prod
+from typing import Any
 
 import numpy as np
 from jax import lax
@@ -14,17 +15,17 @@ from qnumcheck.program.steps import Step
 from qnumcheck.program.types import is_float
 
 
-def as_matrices(step: Step, left: Array, right: Array) -> tuple[Array, Array]:
+def as_matrices(dimensions: Any, left: Any, right: Any) -> tuple[Any, Any]:
     """Return a ``dot_general``'s operands with the shapes (batch, m, k) and (batch, k, n)."""
-    summed, batch = step.params["dimension_numbers"]
+    summed, batch = dimensions
 
-    def arranged(x: Array, side: int) -> Array:
+    def arranged(x: Any, side: int) -> Any:
         free = [axis for axis in range(x.ndim) if axis not in (*summed[side], *batch[side])]
-        groups = (batch[side], free, summed[side])
+        groups = (batch[side], summed[side], free) if side else (batch[side], free, summed[side])
         sizes = [prod(x.shape[axis] for axis in group) for group in groups]
         return x.transpose([axis for group in groups for axis in group]).reshape(sizes)
 
-    return arranged(left, 0), arranged(right, 1).mT
+    return arranged(left, 0), arranged(right, 1)
 
 
 def _dot_general(engine: Engine, step: Step, *operands: Array) -> Array:
@@ -35,7 +36,9 @@ def _dot_general(engine: Engine, step: Step, *operands: Array) -> Array:
         x if is_float(aval) or not is_float(result) else as_numbers(engine, x, aval, result)
         for x, aval in zip(operands, step.operands, strict=True)
     )
-    return engine.matmul(*as_matrices(step, left, right)).reshape(result.shape)
+    return engine.matmul(*as_matrices(step.params["dimension_numbers"], left, right)).reshape(
+        result.shape
+    )
 
 
 def _convolution(engine: Engine, step: Step, x: Array, kernel: Array) -> Array:

@@ -85,7 +85,10 @@ def inherited(
     elif has(step, Trait.ELEMENTWISE):
         origin, terms = _elementwise(step, operands), _elementwise_terms(step, operands, size)
     elif step.name == "dot_general":
-        origin, terms = (x.reshape(size.shape) for x in _product(*as_matrices(step, *operands)))
+        origin, terms = (
+            x.reshape(size.shape)
+            for x in _product(*as_matrices(step.params["dimension_numbers"], *operands))
+        )
     elif "axes" in step.params:
         origin, terms = _reduction(step, axes_first(operands[0], step.params["axes"]))
     elif step.name == "while":

@@ -17,13 +17,13 @@ import torch
 from numpy.typing import NDArray
 from torch.utils._pytree import tree_map_only
 
+from qnumcheck.accuracy.sizes import gaps, largest
 from qnumcheck.advisor.model.code import selecting
 from qnumcheck.advisor.model.modes import AllInDouble, SameDraws
 from qnumcheck.core.errors import UsageError
 from qnumcheck.frontends.torch.state import Snapshot
 from qnumcheck.frontends.torch.tensors import is_inexact, refuse_foreign
 from qnumcheck.tensors import as_numpy
-from qnumcheck.verification.norms import norm
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,7 @@ class ModelRun:
 
     @property
     def largest(self) -> float:
-        sizes = np.abs(np.concatenate([self.outputs, self.gradient]))
-        return float(sizes[np.isfinite(sizes)].max(initial=0))
+        return largest(np.abs(np.concatenate([self.outputs, self.gradient])))
 
     def errors(self, reference: "ModelRun") -> tuple[float, float]:
         """Return the largest error of each. An infinity that both have, as in a mask, is none."""
@@ -151,7 +150,5 @@ def _entries(tensors: list[torch.Tensor]) -> NDArray[Any]:
 
 
 def _gap(values: NDArray[Any], reference: NDArray[Any]) -> float:
-    if values.shape != reference.shape:
-        return math.inf
-    differ = values != reference
-    return norm(values[differ] - reference[differ], "gradient")
+    is_alike = values.shape == reference.shape
+    return float(gaps(values, reference).max(initial=0)) if is_alike else math.inf
