@@ -37,10 +37,11 @@ def main(clones: str) -> None:
         codes = _codes(Path(clones, Path(fix["repository"]).name), fix["commit"])
         fix["codes"] = " ".join(sorted(codes))
         print(fix["repository"], fix["commit"], fix["fault"], fix["codes"])
-    static = [fix for fix in fixes if fix["static"] == "yes"]
-    unseen = [fix for fix in static if fix["tuned"] == "no"]
-    for name, group in (("all", fixes), ("static", static), ("static, not tuned on", unseen)):
-        print(f"{name}: {sum(bool(fix['codes']) for fix in group)} of {len(group)}")
+    for tuned, name in (("yes", "tuned on"), ("no", "not tuned on")):
+        every = [fix for fix in fixes if fix["tuned"] == tuned]
+        static = [fix for fix in every if fix["static"] == "yes"]
+        for kind, group in (("all", every), ("static", static)):
+            print(f"{name}, {kind}: {sum(bool(fix['codes']) for fix in group)} of {len(group)}")
 
 
 if __name__ == "__main__":
