@@ -13,7 +13,13 @@ from qnumcheck.lint.analysis.algebra import (
     strip_views,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
-from qnumcheck.lint.analysis.guards import bounds, is_nan_handled, is_offset, is_positive
+from qnumcheck.lint.analysis.guards import (
+    bounds,
+    is_nan_handled,
+    is_nonzero,
+    is_offset,
+    is_positive,
+)
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
@@ -33,6 +39,8 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if _is_inverted(term) or not _may_hold_a_zero(values) or is_nan_handled(term):
         return
+    if is_nonzero(values, term) and not contains(values, lambda part: part.op == "not_equal"):
+        return  # The noise has been cut off by its size.
     if bounds(values, term).low < 0 and not is_positive(values, term):
         can_clamp = term.op not in LOGS and _is_negative_only_by_rounding(values)
         fix = clamp(values, 0, None, like=term) if can_clamp else None

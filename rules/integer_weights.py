@@ -12,9 +12,9 @@ from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import is_named, multiplicands
-from qnumcheck.lint.reading.operations import DTYPES, PRODUCTS
+from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same
+from qnumcheck.lint.terms import Term, same, strip
 
 _DIGITS = "(?i)bit|digit|sample|outcome|measure|shot"
 
@@ -46,17 +46,12 @@ def _can_wrap(powers: Term, use: Term) -> bool:
     places = next((each for each in counters if each.op == "arange" or each.text == "range"), None)
     if not places or (places.op != "arange" and not library(exponent) and not _is_array(powers)):
         return False
-    if exponent.option("dtype") and not dtype(exponent):
+    held = dtype(exponent)  # Whoever asks for 64 bits has thought about the width.
+    is_asked = exponent.option("dtype") or places.option("dtype")
+    if not (held.kind in ("int", "uint") and held.bits < 64 if held else not is_asked):
         return False
-    held = dtype(exponent)  # Whoever asks for unsigned 64 bits has thought about the width.
-    if (
-        (held.kind not in ("int", "uint") or held == DTYPES["uint64"])
-        if held
-        else places.option("dtype")
-    ):
-        return False
-    widest = 31 if library(powers) == "jax" or (held and 0 < held.bits < 64) else 63
-    return any(bounds(end, use).high > widest for end in places.args[:2])
+    widest = 31 if library(powers) == "jax" or (held and held.bits) else 63
+    return not places.args or any(bounds(end, use).high > widest for end in places.args[:2])
 
 
 def _is_array(powers: Term) -> bool:
@@ -75,8 +70,9 @@ def _may_be_wide(digits: Term, powers: Term) -> bool:
 
 def _is_index(number: Term, powers: Term) -> bool:
     """Recognise a place in a table, or a table's size beside it. Tables are far below the limit."""
-    for use in uses_past(number, "cast", "copy"):
-        if use.text == "take" or (use.op == "index" and same(use.args[1], number)):
+    for use in uses_past(number, "cast", "copy", "sum"):
+        is_place = use.op == "index" and same(strip(use.args[1], ("cast", "sum")), number)
+        if is_place or use.text == "take":
             return True
     base, places = powers.args
     sizes = (term for term in number.scope.terms if term.op == "pow" and same(term.args[0], base))

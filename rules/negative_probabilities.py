@@ -43,7 +43,8 @@ def _is_signed(probabilities: Term, sampler: Term) -> bool:
     """Recognise a diagonal, a spectrum, a trace and ``⟨ψ|E|ψ⟩``, if nothing has clamped them."""
     source = probabilities
     while source.op in _PASSING or (source.op == "mul" and source.args[1].op == "div"):
-        if source.op == "index" and has(source.args[0], Tag.DENSITY):
+        is_entry = source.op == "index" and source.args[1].op == "sequence"
+        if is_entry and has(source.args[0], Tag.DENSITY):
             return bounds(probabilities, sampler).low < 0
         source = source.args[0]
     is_contracted = source.op == "einsum" and any(has(arg, Tag.DENSITY) for arg in source.args)

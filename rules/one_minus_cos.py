@@ -36,6 +36,8 @@ def check(term: Term) -> Iterator[Hit]:
     [x] = wave.args
     if is_complex(wave) or not loses_digits(term, x if wave.op == "cos" else value):
         return
+    if any(factor.op == "arccos" for factor in factors(x).above):
+        return  # An angle that comes from a cosine has no more digits than that had.
     if any(factor.number == math.pi for factor in factors(x).above) and (
         is_on_grid(x) or any(factor.number is None for factor in factors(x).below)
     ):

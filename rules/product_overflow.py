@@ -18,8 +18,9 @@ from qnumcheck.lint.analysis.algebra import (
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import is_integer
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_made_whole, outside_tests
-from qnumcheck.lint.analysis.tags import is_named
+from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -63,6 +64,8 @@ def _is_long_product(term: Term) -> bool:
         )
     if term.op == "call" and term.text == "reduce" and len(term.args) > 1:
         return term.args[0].text == "operator.mul" and not _is_small(term.args[1])
+    if term.op == "det" and has(term.args[0], Tag.GATE):
+        return False  # Its modulus is 1.
     return term.op in ("prod", "det") and not _is_small(term.args[0])
 
 
@@ -81,7 +84,7 @@ def _is_ratio_of_huge_numbers(term: Term) -> bool:
         return False
     above, below = ([strip_casts(factor) for factor in side] for side in factors(term))
     powers = [p for p in above if p.op == "pow" and abs(p.args[0].number or 0) != 1]
-    inverse = [p for p in powers if any(sign < 0 for sign, _ in addends(p.args[1]))]
+    inverse = [p for p in powers if all(sign < 0 for sign, _ in addends(p.args[1]))]
     divisors = [p for p in below if p.op == "pow" and abs(p.args[0].number or 0) != 1] + inverse
     for power in (p for p in powers if p not in inverse):
         base, exponent = power.args[0], strip_views(unscaled(power.args[1]))

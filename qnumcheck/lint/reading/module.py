@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -27,9 +28,7 @@ if TYPE_CHECKING:
 # Helpers are read in the place of their calls, as far as these limits allow.
 _DEEPEST_HELPER = 2
 _MOST_TERMS = 5000
-_PLAIN_DECORATORS = frozenset(
-    {"jit", "filter_jit", "compile", "staticmethod", "classmethod", "cache", "lru_cache", "njit"}
-)
+_PLAIN_DECORATOR = re.compile(r"(\w+_|n)?jit(_\w+)?|compile|(static|class)method|(lru_)?cache")
 # What a fragment or a notebook means by a name that it never imports.
 _CUSTOMARY = {"np": "numpy", "jnp": "jax.numpy", "qml": "pennylane"}
 
@@ -160,7 +159,7 @@ class Module:
 
     def is_plain(self, function: Function) -> bool:
         """Tell whether no decorator changes what a function returns."""
-        return _PLAIN_DECORATORS.issuperset(self.decorator_names(function))
+        return all(_PLAIN_DECORATOR.fullmatch(name) for name in self.decorator_names(function))
 
     def decorator_names(self, function: Function) -> list[str]:
         """Return ``jit`` for each of ``@jit``, ``@jit(...)`` and ``@partial(jit, ...)``."""
