@@ -47,13 +47,30 @@ class Builder:
         args: Sequence[Term],
         node: cst.CSTNode,
         keywords: Mapping[str, Term] | None = None,
-        **fields: Any,
+        *,
+        text: str = "",
+        number: complex | None = None,
+        library: str = "",
+        callee: Term | None = None,
+        names: tuple[str, ...] = (),
     ) -> Term:
         if op in ("pow", "mul"):
             op, args = _simplest(op, args)
-        term = Term(op, tuple(args), node, self.place, keywords or {}, **fields)
         if op in _FOLDS:
-            term.number = _fold(op, args)
+            number = _fold(op, args)
+        term = Term(
+            op,
+            tuple(args),
+            node,
+            self.place,
+            keywords or {},
+            text,
+            number,
+            library,
+            callee,
+            None,
+            names,
+        )
         host = self.scope.host
         for operand in (*args, *keywords.values()) if keywords else args:
             if operand.depth >= term.depth:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import fields, make_dataclass
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,16 +21,23 @@ else:
 # More than half of a tree's nodes are of these classes, and no term points at one.
 _LAYOUT = (
     *("SimpleWhitespace", "ParenthesizedWhitespace", "TrailingWhitespace", "Newline"),
-    *("Comma", "Dot", "Colon", "AssignEqual", "LeftParen", "RightParen"),
+    *("Comma", "Dot", "Colon", "AssignEqual", "LeftParen", "RightParen", "RightSquareBracket"),
+    *("LeftCurlyBrace", "RightCurlyBrace", "Add", "Subtract", "Multiply", "Minus", "Equal"),
 )
+# Most of the others are of these.
+_FREQUENT = """
+    Name Arg Attribute Call SimpleStatementLine Integer Float Assign AssignTarget IndentedBlock Expr
+    Param Parameters Element SimpleString LeftSquareBracket BinaryOperation FunctionDef If Return
+    Subscript SubscriptElement Index List Tuple ImportAlias SimpleStatementSuite Annotation
+"""
 
 
 @contextmanager
 def lean(is_lean: bool = True) -> Iterator[None]:
-    """Spare the parser a quarter of its time, on code that is known to be Python.
+    """Spare the parser a third of its time, on code that is known to be Python.
 
     It looks up each class by its name, and nodes are immutable, so equal nodes of layout can be
-    one. And what it has parsed need not be validated node by node.
+    one. The others are made without validation, and without the detour that freezes them.
     """
     for owner, name, usual, quick in _replacements():
         setattr(owner, name, quick if is_lean else usual)
@@ -42,7 +51,20 @@ def lean(is_lean: bool = True) -> Iterator[None]:
 @cache
 def _replacements() -> list[tuple[object, str, object, object]]:
     libcst: Any = import_module("libcst")
-    classes = {name: getattr(libcst, name) for name in _LAYOUT}
-    shared = [(libcst, name, made, lru_cache(1000)(made)) for name, made in classes.items()]
-    # ``int`` is the quickest callable that does nothing.
-    return [*shared, (libcst.CSTNode, "__post_init__", libcst.CSTNode.__post_init__, int)]
+    rows: list[tuple[object, str, object]] = [
+        (libcst, name, lru_cache(1000)(getattr(libcst, name))) for name in _LAYOUT
+    ]
+    for node in (getattr(libcst, name) for name in _FREQUENT.split()):
+        # With a docstring, or it would work one out from the signature.
+        plain: Any = make_dataclass(
+            "Plain",
+            [(f.name, f.type, copy(f)) for f in fields(node)],
+            namespace={"__doc__": "A node."},
+            repr=False,
+            eq=False,
+        )
+        rows += (
+            (node, name, getattr(plain, name))
+            for name in ("__init__", "__setattr__", "__delattr__")
+        )
+    return [(owner, name, getattr(owner, name), quick) for owner, name, quick in rows]

@@ -75,7 +75,8 @@ def field_hints(owner: Term, name: str) -> dict[str, Term]:
 
 def call_methods(value: Term) -> list[Function]:
     """Return what runs when an instance is called."""
-    names = () if value.op == "class" else ("forward", "__call__")
+    is_instance = value.op != "class" and (value.text == "super" or class_of(value))
+    names = ("forward", "__call__") if is_instance else ()
     found = (member(value, name, value.scope) for name in names)
     return [method.function for method in found if method and method.function]
 

@@ -167,7 +167,9 @@ class Module:
             return []
 
         def names() -> list[str]:
-            terms = _enter(function).decorators
+            entered = None if function.home.module.is_imported else function.known.get("scope")
+            scope = entered[0] if entered and entered[0].function is function else _enter(function)
+            terms = scope.decorators
             applied = (t.args[0] if t.text == "partial" and t.args else t for t in terms)
             return [spelling(term.callee or term) for term in applied]
 

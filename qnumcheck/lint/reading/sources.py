@@ -55,7 +55,8 @@ class Source:
         self.broken_cells: list[CellError] = []
         self._declared = self._declared_encoding()
         self.text = decode(content, name, self._declared)
-        if found := _NOT_TEXT.search(self.text):
+        is_plain = self.text.isascii() and "\0" not in self.text
+        if not is_plain and (found := _NOT_TEXT.search(self.text)):
             byte, encoding = ord(found[0]) & 0xFF, self._declared or "utf-8"
             cause = f"byte 0x{byte:02x} is not {encoding}; save the file as UTF-8"
             line = self.text.count("\n", 0, found.start()) + 1
