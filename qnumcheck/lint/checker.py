@@ -38,7 +38,7 @@ def check(module: Module, scopes: Sequence[Scope], rules: Sequence[Rule]) -> lis
         _Match(rule, hit, term)
         for scope in scopes
         for term in scope.terms
-        for rule in by_op.get(term.op, ())
+        for rule in by_op[term.op]
         for hit in rule.check(term)
     ]
     noqa = Directives(module.text)

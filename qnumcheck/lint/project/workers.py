@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from qnumcheck.core.errors import LimitError
 from qnumcheck.core.files import cores
+from qnumcheck.lint.reading.parsing import on_deep_stack
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -46,15 +47,18 @@ def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job], processes: i
     context = multiprocessing.get_context("fork" if forks else "spawn")
     pool = ProcessPoolExecutor(processes, context, _start_worker, (work,))
     try:
-        return list(pool.map(_do, jobs, chunksize=min(32, 1 + len(jobs) // (8 * processes))))
+        size = min(32, 1 + len(jobs) // (8 * processes))
+        batches = (jobs[start : start + size] for start in range(0, len(jobs), size))
+        return [result for results in pool.map(_do, batches) for result in results]
     except BrokenExecutor:
         raise LimitError("a worker process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _do(job: object) -> Any:
-    return _collected(_work[0], job)
+def _do(batch: Sequence[object]) -> list[Any]:
+    """One thread serves the whole batch, since each new one must fault its stack in."""
+    return on_deep_stack(lambda: [_collected(_work[0], job) for job in batch])
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:

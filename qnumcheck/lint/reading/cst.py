@@ -55,16 +55,8 @@ def _replacements() -> list[tuple[object, str, object, object]]:
         (libcst, name, lru_cache(1000)(getattr(libcst, name))) for name in _LAYOUT
     ]
     for node in (getattr(libcst, name) for name in _FREQUENT.split()):
-        # With a docstring, or it would work one out from the signature.
-        plain: Any = make_dataclass(
-            "Plain",
-            [(f.name, f.type, copy(f)) for f in fields(node)],
-            namespace={"__doc__": "A node."},
-            repr=False,
-            eq=False,
-        )
-        rows += (
-            (node, name, getattr(plain, name))
-            for name in ("__init__", "__setattr__", "__delattr__")
-        )
+        same_fields = [(field.name, field.type, copy(field)) for field in fields(node)]
+        plain = make_dataclass("Plain", same_fields, repr=False, eq=False)
+        methods = ("__init__", "__setattr__", "__delattr__")
+        rows += ((node, name, getattr(plain, name)) for name in methods)
     return [(owner, name, getattr(owner, name), quick) for owner, name, quick in rows]

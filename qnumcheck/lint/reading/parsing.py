@@ -19,6 +19,7 @@ T = TypeVar("T")
 # libcst takes about 8 frames and 10 kB of stack for each level of a tree of MAX_DEPTH.
 _FRAMES = 15 * MAX_DEPTH
 _STACK_BYTES = 128 << 20
+_DEEP = "qnumcheck analysis"
 # libcst needs about 500 bytes of memory for each character that it parses at once.
 _LONGEST_UNCUT = 1_000_000
 _DEEPEST_BRACKETS = 100
@@ -52,6 +53,8 @@ def tree_of(code: str, source: Source) -> cst.Module:
 
 def on_deep_stack(analysis: Callable[[], T]) -> T:
     """Run an analysis on a stack that is deep enough for the deepest tree that is accepted."""
+    if threading.current_thread().name == _DEEP:
+        return analysis()
     results: list[T] = []
     errors: list[BaseException] = []
 
@@ -65,7 +68,7 @@ def on_deep_stack(analysis: Callable[[], T]) -> T:
     stack = threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(max(frames, _FRAMES))
     try:
-        thread = threading.Thread(target=work, daemon=True)
+        thread = threading.Thread(target=work, name=_DEEP, daemon=True)
         thread.start()
         thread.join()
         if errors:
