@@ -26,12 +26,12 @@ _work: list[Callable[[Any], Any]] = []
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
     """Return the result of each job, in order. ``size`` is their source in bytes."""
     processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
-    with _collecting_by_hand():
+    with _without_collector():
         if processes < 2 or import_module("multiprocessing").current_process().daemon:
-            return [_collected(work, job) for job in jobs]
+            return list(map(work, jobs))
         # A few are done first, so that forked workers start with what most jobs need.
         sample = range(_SAMPLE, len(jobs), _SAMPLE)
-        first = {index: _collected(work, jobs[index]) for index in sample}
+        first = {index: work(jobs[index]) for index in sample}
         rest = [job for index, job in enumerate(jobs) if index not in first]
         results = iter(_in_workers(work, rest, processes))
         return [first[index] if index in first else next(results) for index in range(len(jobs))]
@@ -58,7 +58,7 @@ def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job], processes: i
 
 def _do(batch: Sequence[object]) -> list[Any]:
     """One thread serves the whole batch, since each new one must fault its stack in."""
-    return on_deep_stack(lambda: [_collected(_work[0], job) for job in batch])
+    return on_deep_stack(lambda: list(map(_work[0], batch)))
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
@@ -68,15 +68,9 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
     gc.disable()
 
 
-def _collected(work: Callable[[Job], Result], job: Job) -> Result:
-    """Collect only what the job made. What it keeps for later jobs is then not visited again."""
-    result = work(job)
-    gc.collect(0)
-    return result
-
-
 @contextmanager
-def _collecting_by_hand() -> Iterator[None]:
+def _without_collector() -> Iterator[None]:
+    """An analysis frees its own cycles, and the collector would only visit what is kept."""
     collects = gc.isenabled()
     gc.disable()
     try:

@@ -53,7 +53,7 @@ class Importer:
 
     def open(self, file: File) -> Module:
         """Start on a file to lint, with nothing noted yet. Raises ``InputError``."""
-        if len(self._outlines) > _MOST_KEPT:
+        if len(self._outlines) > _MOST_KEPT:  # The collector is off while files are analysed.
             self._outlines, self._kept, self._trees = {}, {}, {}
             gc.collect()
         if self.reads.met_cycle:
