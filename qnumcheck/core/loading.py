@@ -55,7 +55,7 @@ def described_exception(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:500]}{''.join(places[-1:])}"
 
 
-class _UncachedLoader(machinery.SourceFileLoader):
+class UncachedLoader(machinery.SourceFileLoader):
     """Cached bytecode would hide an edit that kept the file's size and its second."""
 
     def path_stats(self, path: str) -> NoReturn:
@@ -64,7 +64,7 @@ class _UncachedLoader(machinery.SourceFileLoader):
 
 def _executed(file: str) -> ModuleType:
     name = f"_qnumcheck_file_{Path(file).stem}"
-    loader = _UncachedLoader(name, file)
+    loader = UncachedLoader(name, file)
     spec = util.spec_from_file_location(name, Path(file).resolve(), loader=loader)
     assert spec
     module = sys.modules[name] = util.module_from_spec(spec)

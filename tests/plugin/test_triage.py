@@ -1,9 +1,12 @@
+import importlib
 import itertools
 import json
+import sys
 
 import pytest
 
 from qnumcheck.pytest_plugin.triage.search import Line, fewest
+from qnumcheck.pytest_plugin.triage.sources import PatchedImports
 
 LIBRARY = """import jax, jax.numpy as jnp
 STEP = (1 + 2**-8) * jnp.eye(2)
@@ -86,8 +89,21 @@ def test_each_failure_gets_its_cause_and_its_lines_under_xdist(pytester):
     result.stdout.fnmatch_lines(
         ["5 tests passed in a rerun with 4 lines changed:", "*2 tests  library.py:6, its products*"]
     )
+    result.stdout.fnmatch_lines(["With this patch, and the other*, 4 of the 4 tests*passed*"])
     result.stdout.fnmatch_lines(["--- a/library.py", '+*jnp.matmul(a, b, precision="highest")'])
     result.stdout.fnmatch_lines(["*test_fickle (it fails without emulation too, but not alike*"])
+
+
+def test_a_rerun_imports_the_patched_source_and_writes_nothing(tmp_path, monkeypatch):
+    old, new = b"X = 1\n", b"import os\nX = 2\n"
+    (file := tmp_path.resolve() / "to_be_patched.py").write_bytes(old)
+    imports = PatchedImports([(str(file), old, new)])
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "meta_path", [imports, *sys.meta_path])
+    assert importlib.import_module("to_be_patched").X == 2
+    del sys.modules["to_be_patched"]
+    assert (imports.line_before(str(file), 2), imports.line_before("other.py", 2)) == (1, 2)
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([tmp_path / file.name], old)
 
 
 def test_a_suite_that_passes_is_not_rerun(pytester):

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from qnumcheck.pytest_plugin.triage import _patch_report
-from qnumcheck.pytest_plugin.triage.reruns import Line
+from qnumcheck.pytest_plugin.triage.patches import patch_report
+from qnumcheck.pytest_plugin.triage.reruns import Failure, Line, Rerun
 
 CODE = """\
 from jax import lax
@@ -18,11 +18,29 @@ def f(a, b):
 """
 
 
+def report_of(folder, failure):
+    """The report on a test that needs four lines changed, and whose rerun ends in ``failure``."""
+    Path("model.py").write_text(CODE)
+    lines = [Line(str(folder / "model.py"), number, "products") for number in (5, 6, 9, 11)]
+
+    def rerun(tests):
+        assert tests["test"].lines == {lines[-1]}
+        assert b"highest" in tests["test"].sources[0][2]
+        return {"test": Rerun(failure)}
+
+    return list(patch_report({"test": frozenset(lines)}, rerun))
+
+
+def test_a_patch_that_fails_its_rerun_is_not_shown(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    report = report_of(tmp_path, Failure(None, "still wrong"))
+    assert all(line.startswith("No patch") for line in report)
+    assert "no test passed with it" in report[0]
+
+
 def test_triage_patches_each_product_that_is_written_on_its_lines(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("model.py").write_text(CODE)
-    lines = [Line(str(tmp_path / "model.py"), number, "products") for number in (5, 6, 9, 11)]
-    report = list(_patch_report(lines))
+    report = report_of(tmp_path, None)
     highest = 'precision="highest"'
     assert [line[1:].strip() for line in report[3:] if line.startswith("+")] == [
         "import jax.numpy as jnp",

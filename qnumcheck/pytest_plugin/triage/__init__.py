@@ -4,8 +4,7 @@ import linecache
 import os
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterator
-from itertools import chain
+from collections.abc import Generator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +13,7 @@ import pytest
 
 from qnumcheck.core.wording import counted, printable
 from qnumcheck.pytest_plugin.recording import REPORT, note
+from qnumcheck.pytest_plugin.triage.patches import patch_report
 from qnumcheck.pytest_plugin.triage.reruns import Failure, Line, Reruns, failure_of, key_of
 from qnumcheck.pytest_plugin.triage.search import Triaged, findings
 from qnumcheck.targets import get_target
@@ -28,20 +28,6 @@ _OTHER_CAUSES = {
 }
 
 
-def _patch_report(lines: list[Line]) -> Iterator[str]:
-    if not lines:
-        return
-    from qnumcheck.repairs.source.patch import Patch
-    from qnumcheck.repairs.source.products import products_at, raised
-
-    products = [products_at(Patch(), line.file, line.line) for line in sorted(lines)]
-    if any(products):
-        yield "This patch writes what the rerun changed. Apply it with git apply, and test again:"
-        yield from raised(Patch(), chain(*products)).diff.split("\n")
-    if left := products.count([]):
-        yield f"No patch for {counted(left, 'line')}: the products are made inside a library."
-
-
 class Triage:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -50,6 +36,7 @@ class Triage:
         self._failures: dict[str, Failure] = {}
         self._found: dict[str, Triaged] = {}
         self._runs = 0
+        self._patch: list[str] = []
         self._had_x64 = False
         self._leaks: list[str] = []
 
@@ -93,6 +80,7 @@ class Triage:
             with TemporaryDirectory() as folder:
                 reruns = Reruns(self._config, self._environment, Path(folder))
                 found = findings(self._failures, reruns)
+                self._patch += patch_report({test: x.lines for test, x in found.items()}, reruns)
             self._found |= {self._names[key]: each for key, each in found.items()}
             self._runs = reruns.count
         self._config.stash[REPORT] |= {
@@ -123,7 +111,7 @@ class Triage:
             place = f"{line.file.removeprefix(f'{here}{os.sep}')}:{line.line}"
             say(printable(f"{counted(len(tests), 'test'):>11}  {place}, {_CHANGES[line.cause]}"))
             say(printable(f"{'':15}{linecache.getline(line.file, line.line).strip()}"))
-        for text in _patch_report([line for line, _ in ranked if line.cause == "products"]):
+        for text in self._patch:
             say(text)
         if any(line.cause == "functions" for line, _ in ranked):
             say("The errors of functions are a worst-case model: a real device may do better.")

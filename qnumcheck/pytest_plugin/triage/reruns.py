@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +18,7 @@ import pytest
 from qnumcheck.core.frames import Frame, innermost, is_installed
 from qnumcheck.core.wording import counted
 from qnumcheck.emulation import ApproximateFunction, ReducedProduct
+from qnumcheck.pytest_plugin.triage.sources import PatchedImports, PatchedSource
 from qnumcheck.targets.table import NO_FLOAT64
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Switches:
     causes: tuple[str, ...] = ()
     lines: frozenset[Line] = frozenset()
     is_native: bool = False
+    #: The files that are imported as a patch would leave them.
+    sources: tuple[PatchedSource, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Reruns:
         """Rerun each test with its own switches. Those whose imports are alike share a process."""
         groups: dict[Switches, dict[str, Switches]] = {}
         for test, each in tests.items():
-            imports = Switches(each.causes, each.lines & self._at_import, each.is_native)
+            imports = replace(each, lines=each.lines & self._at_import)
             groups.setdefault(imports, {})[test] = each
         results = dict.fromkeys(tests, _NOT_RUN)
         for imports, group in groups.items():
@@ -149,6 +152,9 @@ class Rerunner:
         self._tests: dict[str, Switches]
         self.switches, self._tests = pickle.loads((self._folder / "plan").read_bytes())
         self._files = {test.partition("::")[0] for test in self._tests}
+        self._patched = PatchedImports(self.switches.sources)
+        if self.switches.sources:
+            sys.meta_path.insert(0, self._patched)
         self._exempt: set[Line] = set()
         self._reports: list[pytest.TestReport] = []
 
@@ -156,7 +162,7 @@ class Rerunner:
         cause = _CAUSES.get(type(note.entry))
         if not cause or not (frame := self._to_change(list(frames), note.is_pinned)):
             return False
-        line = Line(frame.file, frame.line, cause)
+        line = Line(frame.file, self._patched.line_before(frame.file, frame.line), cause)
         if is_exempt := cause in self.switches.causes or line in self.switches.lines:
             self._exempt.add(line)
         return is_exempt
