@@ -1,7 +1,7 @@
 """The patches that may mend a blamed line, the likeliest and smallest first."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import ismodule
@@ -12,9 +12,9 @@ import jax
 from qnumcheck.accuracy import Diagnosis
 from qnumcheck.exact.engine import Array
 from qnumcheck.lint.reading.sources import Edit
-from qnumcheck.repairs.formulas.forms import Assuming, field_forms, guards
+from qnumcheck.repairs.formulas.forms import field_forms, guards
 from qnumcheck.repairs.formulas.screening import better_formulas
-from qnumcheck.repairs.formulas.terms import Formula, atoms
+from qnumcheck.repairs.formulas.terms import NO_OPTIONS, Formula, atoms, parts, replaced
 from qnumcheck.repairs.source.patch import Patch
 from qnumcheck.repairs.source.reading import Expression, expressions_at
 from qnumcheck.repairs.source.spelling import Speller
@@ -43,16 +43,24 @@ class _Sightings:
     def __init__(self, expression: Expression, patch: Patch, call: Call) -> None:
         self.values: list[dict[Formula, Array]] = []
         self.namespaces: dict[str, Any] = {}
-        self._atoms, self._written = atoms(expression.formula), expression.namespaces
+        #: How to get the array out of each atom that is a dynamiqs QArray.
+        self.arrays: dict[Formula, Formula] = {}
+        self._atoms, self._expression = atoms(expression.formula), expression
         file, node = expression.file, expression.node
         node = node.value if isinstance(node, ast.AugAssign) else node
-        spaces, values = ", ".join(self._written), ", ".join(text for _, text in self._atoms)
-        text = f"({_WATCHER}([{spaces}], [{values}]) or ({file.text(node)}))"
+        watched = (expression.namespaces, expression.variables, (text for _, text in self._atoms))
+        lists = ", ".join(f"[{', '.join(texts)}]" for texts in watched)
+        text = f"({_WATCHER}({lists}) or ({file.text(node)}))"
         with suppress(Exception):  # Then nothing was seen, and nothing is proposed.
             call(patch.edited(file, [Edit(*file.span(node), text)], ()), {_WATCHER: self._watch})
 
-    def _watch(self, namespaces: Sequence[Any], values: Sequence[Any]) -> None:
-        self.namespaces = dict(zip(self._written, namespaces, strict=True))
+    def _watch(self, namespaces: list[Any], variables: list[Any], values: list[Any]) -> None:
+        self.namespaces = dict(zip(self._expression.namespaces, namespaces, strict=True))
+        for variable, value in zip(self._expression.variables.values(), variables, strict=True):
+            variable.value = value
+        pairs = zip(self._atoms, values, strict=True)
+        self.arrays = {x: ("atom", f"{x[1]}.to_jax()") for x, v in pairs if hasattr(v, "to_jax")}
+        values = [value.to_jax() if hasattr(value, "to_jax") else value for value in values]
         if any(isinstance(value, jax.core.Tracer) for value in values):
             jax.debug.callback(self._keep, *values)
         else:
@@ -71,21 +79,26 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
             seen, old = _Sightings(expression, patch, call), expression.formula
             if not seen.values:
                 continue
-            found: list[Assuming]
             if entrywise:
-                found = [(x, "") for x in better_formulas(old, seen.values)[:_MOST_EACH]]
+                found = better_formulas(old, seen.values)
             else:
-                found = list(field_forms(old, seen.values[0]))
+                found = [(replaced(x, seen.arrays), a) for x, a in field_forms(old, seen.values[0])]
                 found += [(x, "") for x in guards(old) if diagnosis.verdict == "non-finite"]
-            made = []
-            for formula, assumption in found:
-                speller = Speller(expression.file, diagnosis.framework, seen.namespaces)
+            if diagnosis.framework == "torch":  # Its softmax cannot run over all axes.
+                found = [x for x in found if not any(map(_is_whole_softmax, parts(x[0])))]
+            made, callees = [], expression.callees.values()
+            for formula, assumption in found[: _MOST_EACH if entrywise else None]:
+                speller = Speller(expression.file, diagnosis.framework, seen.namespaces, callees)
                 edits = edits_for(expression, formula, speller, assumption)
                 edited = patch.edited(expression.file, edits, speller.imports)
                 made.append(Candidate(edited, assumption, entrywise))
             # Code that is handed its library should not be tied to one by an import.
             is_generic = "xp" in seen.namespaces or not all(map(ismodule, seen.namespaces.values()))
             yield from sorted(made, key=lambda x: is_generic * len(x.patch.imports))
+
+
+def _is_whole_softmax(part: Formula) -> bool:
+    return part[0] == "softmax" and part[2] == NO_OPTIONS
 
 
 def _blamed(patch: Patch, diagnosis: Diagnosis, entrywise: bool) -> list[Expression]:

@@ -29,6 +29,8 @@ def other_inputs(
         return np.asarray(real + 1j * imaginary if x.dtype.kind == "c" else real)
 
     def moved(x: Array, turn: int, is_first: bool) -> Array:
+        if x.dtype.kind in "iu":
+            return np.asarray((x, x + 1, x, 0 * x + 2, 0 * x, x, 0 * x + 1)[turn % 7])
         is_regular = turn < 2 * len(_SIZES) and (is_first or turn % 4 < 2)
         scale = _SIZES[turn // 2] if is_regular else random.choice(_SIZES)
         sign = (-1) ** turn if is_first else random.choice([1, 1, -1])
@@ -53,11 +55,26 @@ def other_inputs(
         yield [moved(x, turn, not k).astype(x.dtype) for k, x in enumerate(arrays)]
 
 
+def at_edges(inputs: Sequence[list[Array]]) -> list[list[Array]]:
+    """Return those of the other inputs whose first array is 0, 1 or -1."""
+    return [inputs[turn] for turn in _EDGES]
+
+
+def batch(arrays: Sequence[Array]) -> list[Array]:
+    """Return ordinary inputs, with one more axis for each array that is shaped like the first."""
+    count = next(n for n in range(2, 99) if all(n not in x.shape for x in arrays))
+    others = zip(*other_inputs(arrays, count), strict=True)
+    return [np.stack(xs) if xs[0].shape == arrays[0].shape else xs[0] for xs in others]
+
+
 def nudged(arrays: Sequence[Array], side: int = 1, zero: float = 0.0) -> list[Array]:
     """Move every entry by a few roundings, and each zero by about ``zero``."""
     random = np.random.default_rng(1)
     found = []
     for x in arrays:
+        if x.dtype.kind in "iu":
+            found.append(x)
+            continue
         step = side * random.uniform(1, 2, x.shape)
         relative = step * random.choice([-4, 4], x.shape) * format_of(x.dtype).eps
         found.append(np.where(x == 0, zero * step, x * (1 + relative)).astype(x.dtype))

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from os.path import realpath
 from typing import Any, Unpack
 
 from qnumcheck.accuracy import Diagnosis, check, check_gradient
@@ -21,6 +22,10 @@ from qnumcheck.repairs.trials import OTHER_INPUTS
 
 # How often a strategy may find another bad input after a repair.
 _MOST_INPUTS = 4
+_NOT_FOR_GIT = (
+    "git cannot apply this diff, as the lines are not printable UTF-8 that ends in line feeds. "
+    "Use apply() or --fix."
+)
 
 
 @spelled_out
@@ -55,23 +60,26 @@ def repair(
             + " NumPy code has no gradient to compare." * (before.framework == "numpy")
         )
         patch, after = found.patch, found.diagnosis
-        made = Repair(found.function, before, after, patch.diff, found.assumptions, (note,), patch)
+        notes = (note,) if patch.is_for_git else (note, _NOT_FOR_GIT)
+        made = Repair(found.function, before, after, patch.diff, found.assumptions, notes, patch)
     else:
-        made = Repair(fn, before, before, notes=tuple(_reasons(before, tried)))
+        made = Repair(fn, before, before, notes=tuple(_reasons(before, tried, runner)))
     last = made.after
     made.announce("repair", last.function, last.verdict, last.dtype, last.target, last.emulated)
     return made
 
 
-def _reasons(before: Diagnosis, tried: int) -> Iterator[str]:
+def _reasons(before: Diagnosis, tried: int, runner: CodeSwapper) -> Iterator[str]:
     if before.ok:
         yield "There is nothing to repair."
         return
     yield f"No repair was found: {counted(tried, 'candidate')} reached a trial."
     for blame in before.blame[:1]:
         cure = f" {blame.cure}" if blame.cure else ""
-        if blame.inside or is_installed(blame.file):
+        if blame.inside or is_installed(blame.file) or is_installed(realpath(blame.file)):
             place = blame.inside or f"{blame.file}:{blame.line}"
             yield f"A library is never patched. What to change in {place}:{cure}"
-        elif not Patch().file(blame.file):
+        elif not (file := Patch().file(blame.file)):
             yield f"There is no source file to patch for {blame.file}.{cure}"
+        elif runner.is_stale(file, blame.line):
+            yield f"{blame.file} has changed since it was imported. Import it anew."

@@ -16,6 +16,8 @@ from qnumcheck.targets import Target
 
 #: The most patches that are compiled and checked in one repair.
 MOST_CANDIDATES = 40
+# How many patches that mend a line, but not yet the function, are built on.
+_MOST_STARTS = 2
 _PRODUCT_HAZARDS = (
     "matmul-precision-default",
     "matmul-precision-pinned",
@@ -31,6 +33,8 @@ class Attempt:
     function: Function
     diagnosis: Diagnosis
     assumptions: tuple[str, ...] = ()
+    #: Whether the inputs of a trial must be made to meet an assumption.
+    is_restricted: bool = False
 
 
 class RepairSearch:
@@ -48,11 +52,29 @@ class RepairSearch:
         self._trials = Trials(start.function, start.diagnosis, target)
         self.tried = 0
 
-    def run(self) -> Attempt | None:
-        version: Attempt | None = self._start
-        while version and not version.diagnosis.ok:
-            version = self._with_products_raised(version) or self._with_a_formula(version)
-        return version
+    def run(self, base: Attempt | None = None) -> Attempt | None:
+        """Return the first patch that passes. One that mends only its own line is built on."""
+        base = base or self._start
+        if base.diagnosis.ok:
+            return base
+        if higher := self._with_products_raised(base):
+            return self.run(higher)
+        starts = 0
+        for candidate in candidates(base.patch, base.diagnosis, self._call):
+            if self.tried >= MOST_CANDIDATES:
+                break
+            if not (version := self._checked(base, candidate)):
+                continue
+            is_start = (
+                starts < _MOST_STARTS
+                and not version.diagnosis.stable
+                and (candidate.is_screened or _faults(version) < _faults(base))
+            )
+            if (version.diagnosis.ok or is_start) and self._passes_trials(version):
+                starts += 1
+                if found := self.run(version):
+                    return found
+        return None
 
     def _with_products_raised(self, base: Attempt) -> Attempt | None:
         """Raise the products of the blamed lines, and then lower each that need not be raised."""
@@ -70,22 +92,6 @@ class RepairSearch:
                 chosen, version = rest, fewer
         return version if self._passes_trials(version) else None
 
-    def _with_a_formula(self, base: Attempt) -> Attempt | None:
-        """Return the first candidate that passes, or else the first that mends its own line."""
-        partly = []
-        for candidate in candidates(base.patch, base.diagnosis, self._call):
-            if self.tried >= MOST_CANDIDATES:
-                break
-            if not (version := self._checked(base, candidate)):
-                continue
-            if version.diagnosis.ok and self._passes_trials(version):
-                return version
-            if not version.diagnosis.stable and (
-                candidate.is_screened or _faults(version) < _faults(base)
-            ):
-                partly.append(version)
-        return next(filter(self._passes_trials, partly), None)
-
     def _call(self, patch: Patch, names: dict[str, Any]) -> None:
         self._trials.call(self._runner.patched(patch, names))
 
@@ -101,11 +107,14 @@ class RepairSearch:
             return None
         assumptions = (*base.assumptions, *filter(None, [candidate.assumption]))
         diagnosis = replace(diagnosis, function=base.diagnosis.function)
-        return Attempt(candidate.patch, function, diagnosis, assumptions)
+        is_restricted = base.is_restricted or bool(
+            candidate.assumption and not candidate.is_screened
+        )
+        return Attempt(candidate.patch, function, diagnosis, assumptions, is_restricted)
 
     def _passes_trials(self, version: Attempt) -> bool:
         progress.report(f"repair: trying candidate {self.tried} on other inputs")
-        function, assumes = version.function, bool(version.assumptions)
+        function, assumes = version.function, version.is_restricted
         if version.diagnosis.ok and not self._trials.is_same_here(function, assumes):
             return False
         return self._trials.is_no_worse(function, assumes)

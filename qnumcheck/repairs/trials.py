@@ -15,7 +15,7 @@ from qnumcheck.core.formats import format_of
 from qnumcheck.emulation import arithmetic
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
-from qnumcheck.repairs.inputs import FLOOR, SLACK, nudged, other_inputs
+from qnumcheck.repairs.inputs import FLOOR, SLACK, at_edges, batch, nudged, other_inputs
 from qnumcheck.targets import Target
 
 OTHER_INPUTS = 24
@@ -52,10 +52,10 @@ class Trials:
             return False
         values = self._native(self._old[0], self._given) or old
         for k, (a, b) in enumerate(zip(old, new, strict=True)):
+            kind = format_of(values[k].dtype) if is_float(values[k]) else None
             # An assumption such as a unit norm holds only to the rounding of the input.
-            scale = max(_largest(a), assumes)
-            slack = format_of(values[k].dtype).tolerance if is_float(values[k]) else 0
-            is_close = _largest(a - b, np.inf) <= slack * scale
+            slack = kind.tolerance * _largest(a) + FLOOR * kind.eps * assumes if kind else 0
+            is_close = _largest(a - b, np.inf) <= slack
             if not (is_close if np.isfinite(a).all() else self._is_limit(k, b, assumes)):
                 return False
         return True
@@ -63,16 +63,19 @@ class Trials:
     def _is_limit(self, place: int, value: Array, assumes: bool) -> bool:
         """At a kink, any value between those on its two sides will do."""
         near = (self._exact(self._old[0], nudged(self._given, x, _NEAR_ZERO)) for x in (1, -1))
-        sides = np.array([x[place] for x in near if x and np.isfinite(x[place]).all()])
-        if not len(sides):
+        sides = [x[place] for x in near if x]
+        if not np.isfinite(sides).any():
             return not assumes  # As in a discarded branch, it is NaN all around.
+        low, high = sides[0], sides[-1]
+        low, high = np.where(np.isfinite(low), low, high), np.where(np.isfinite(high), high, low)
         slack = _LIMIT_TOLERANCE * (_largest(value) or 0.1)
-        return bool((abs(value - sides.mean(0)) <= abs(sides[0] - sides[-1]) / 2 + slack).all())
+        return not (abs(value - (low + high) / 2) > abs(high - low) / 2 + slack).any()
 
     def is_no_worse(self, function: Function, assumes: bool) -> bool:
-        compared = 0
-        for order, (old, new) in enumerate(zip(self._old, self._versions(function), strict=False)):
-            for arrays in [self._given] * order + self._others(assumes):
+        compared, versions = 0, self._versions(function)
+        for order, (old, new) in enumerate(zip(self._old, versions, strict=True)):
+            more = [self._given] if order else [] if assumes else [batch(self._given)]
+            for arrays in self._others(assumes) + more:
                 before, values = (self._native(x, arrays) for x in (old, self._old[0]))
                 if before is None or (order and not all(map(_is_finite, values or []))):
                     continue
@@ -86,44 +89,64 @@ class Trials:
                 if order and assumes:
                     if any(map(_is_spoilt, before, after)):
                         return False
-                elif any(self._worse(old, arrays, before, after, assumes)):
+                elif any(self._worse(old, new, arrays, assumes)):
                     return False
-        return compared >= _FEWEST or not self._given
+        return (compared >= _FEWEST or not self._given) and self._takes_numbers(function)
+
+    def _takes_numbers(self, function: Function) -> bool:
+        """JAX's trials pass arrays, but Python's own numbers raise, as on a division by zero."""
+        is_number = [isinstance(self._leaves[k], float | complex) for k in self._places]
+
+        def runs(each: Function, arrays: list[Array]) -> bool:
+            pairs = zip(arrays, is_number, strict=True)
+            with suppress(Exception):
+                inputs = [x.item() if is_own else jnp.asarray(x) for x, is_own in pairs]
+                jax.eval_shape(partial(self._flat(each), *inputs))
+                return True
+            return False
+
+        if self._framework != "jax" or not any(is_number):
+            return True
+        inputs = [self._given, *at_edges(self._others(False))]
+        return all(runs(function, x) or not runs(self._original, x) for x in inputs)
 
     def _worse(
-        self,
-        old: Function,
-        arrays: list[Array],
-        before: list[Array],
-        after: list[Array],
-        assumes: bool,
+        self, old: Function, new: Function, arrays: list[Array], assumes: bool
     ) -> Iterator[bool]:
         """The exact value is computed only where the two versions disagree."""
+        before, after, values = (self._native(x, arrays) or [] for x in (old, new, self._old[0]))
+        is_value = old is self._old[0]
         for k, (a, b) in enumerate(zip(before, after, strict=True)):
             if not is_float(a):
                 yield not np.array_equal(a, b)
                 continue
             kind = format_of(a.dtype)
             scale, share = max(_largest(a), assumes), FLOOR * kind.eps
-            if old is not self._old[0]:
+            if not is_value:
                 # Far out on a flat tail, a slope counts only beside the value itself.
-                values = self._native(self._old[0], arrays) or []
-                reach = max(1, *map(_largest, arrays))
+                reach = _largest(arrays[k]) or 1
                 scale = max([scale, *(_largest(x) / reach for x in values)])
                 share = kind.tolerance
             floor = share * scale + kind.tiny / kind.eps
-            if _largest(np.where(np.isfinite(a), a - b, 0), np.inf) <= floor:
+            is_compared = np.isfinite(a) | (np.isfinite(b) & is_value)
+            if _largest(np.where(is_compared, a - b, 0), np.inf) <= floor:
                 continue
-            exact = self._exact(old, arrays)
-            if exact is None or not np.isfinite(exact[k]).all():
+            if (exact := self._exact(old, arrays)) is None:
                 # Without a true value, a difference can be excused only in a gradient.
-                yield _is_spoilt(a, b) or (old is self._old[0] and exact is None)
+                yield _is_spoilt(a, b) or (is_value and _is_finite(a))
                 continue
-            error = _largest(b - exact[k], np.inf)
-            allowed = SLACK * _largest(a - exact[k], np.inf)
-            if error > max(allowed, floor, share * _largest(exact[k])):
-                near = self._exact(old, nudged(arrays))
-                yield near is None or error > _largest(near[k] - exact[k])
+            distance = partial(_distance, exact[k])
+            if not is_value and _is_spoilt(a, b) and not _is_finite(exact[k]):
+                yield True
+            if (error := distance(b)) <= max(floor, share * _largest(exact[k])):
+                continue
+            if error <= SLACK * distance(a):
+                # An error that the original has too must come of rounding, not of another function.
+                own = self._exact(new, arrays) if is_value and not assumes else None
+                if not own or distance(own[k]) <= error / 2:
+                    continue
+            near = self._exact(old, nudged(arrays))
+            yield near is None or error > _largest(near[k] - exact[k])
 
     def _versions(self, function: Function) -> list[Function]:
         """Return a function of the floating-point inputs alone, and its gradient if it has one."""
@@ -147,7 +170,7 @@ class Trials:
                 return leaf.new_tensor(array, requires_grad=leaf.requires_grad)
             if isinstance(leaf, np.ndarray):
                 return array.copy()
-            return array[()] if isinstance(leaf, np.generic) else array.item()
+            return array[()].copy() if isinstance(leaf, np.generic) or array.ndim else array.item()
 
         return [native(self._leaves[k], x) for k, x in zip(self._places, arrays, strict=True)]
 
@@ -188,6 +211,11 @@ def _largest(x: Array, if_not_finite: float = 0.0) -> float:
     return float(np.where(np.isfinite(x), abs(x), if_not_finite).max(initial=0))
 
 
+def _distance(exact: Array, value: Array) -> float:
+    """Return the largest error of the entries that have a true value."""
+    return _largest(np.where(np.isfinite(exact), value - exact, 0), np.inf)
+
+
 def _is_finite(x: Array) -> bool:
     return bool(np.isfinite(x).all())
 
@@ -215,4 +243,7 @@ def _torch_gradient(function: Function, *inputs: Any) -> Any:
     inputs = tuple(x.detach().requires_grad_() if torch.is_tensor(x) else x for x in inputs)
     results = (x.real + x.imag if x.is_complex() else x for x in jax.tree.leaves(function(*inputs)))
     total = sum((x * torch.tensor(_weights(tuple(x.shape)))).sum() for x in results)
-    return torch.autograd.grad(total, [*filter(torch.is_tensor, inputs)], materialize_grads=True)
+    slopes = iter(
+        torch.autograd.grad(total, [*filter(torch.is_tensor, inputs)], materialize_grads=True)
+    )
+    return [next(slopes) if torch.is_tensor(x) else 0 for x in inputs]

@@ -146,6 +146,8 @@ def filled(template: str, names: Mapping[Formula, Formula]) -> Formula:
                 return min(x, expanded(x), key=size)
             case ("kept", (_, options)):
                 return ("options", options and tuple({**dict(options), "keepdims": True}.items()))
+            case ("where", (">", ("number", Fraction() as value), ("number", 0)), a, b):
+                return tuple(a if value > 0 else b)
             case ("**", x, ("number", 1)):
                 return tuple(x)
             case ("exp" | "cos" | "cosh", ("number", 0)):

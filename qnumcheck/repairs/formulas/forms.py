@@ -10,6 +10,7 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.repairs.formulas.algebra import filled, scaled
 from qnumcheck.repairs.formulas.terms import (
     ONE,
+    Assuming,
     Formula,
     atoms,
     matches,
@@ -20,29 +21,61 @@ from qnumcheck.repairs.formulas.terms import (
     replaced,
 )
 
-#: A formula, and what must be true for it to equal the one that it replaces.
-Assuming = tuple[Formula, str]
-
 _UNIT = "the states are unit vectors"
+_REAL_UNIT = "the states are real unit vectors"
 _STATES = "the matrices are Hermitian, with no negative eigenvalue"
-_REST = "sum(abs(b - vdot(a, b) * a)**2)"
+_NORMALISED = "the probabilities add up to 1"
+_VECTORS = ("vdot(a, b)", "conj(a) @ b", "T(conj(a)) @ b", "conj(T(a)) @ b", "dot(conj(a), b)")
+_PRODUCTS = ("a @ b", "dot(a, b)")
+_SQUARES = (
+    "abs(z)**2", "z**2", "real(z * conj(z))", "abs(z * conj(z))", "real(z)**2 + imag(z)**2",
+)  # fmt: skip
+_CLIPPED = ("x", "clip(x, c)", "abs(x)", "where(x < 0, 0, x)", "where(x > 0, x, 0)")
+
+
+def _of_overlap(z: str, kept: str, axes: str, assumption: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the distances of two states, by the part of one that is orthogonal to the other."""
+    rest = f"sum(abs(b - ({kept}) * a)**2{axes})"
+    for form in ("w", "clip(w, c)"):
+        for square in _SQUARES:
+            yield f"1 - {form}".replace("w", f"({square})").replace("z", f"({z})"), rest, assumption
+        modulus = form.replace("w", f"abs({z})")
+        yield f"1 - {modulus}", f"{rest} / (1 + abs({z}))", assumption
+        yield f"arccos({modulus})", f"arctan2(sqrt({rest}), abs({z}))", assumption
+
+
+def _of_fidelity() -> Iterator[tuple[str, str, str]]:
+    roots = "svdvals(sqrtm(a) @ sqrtm(b))"
+    for inside in ("sqrtm(a) @ b @ sqrtm(a)", "a @ b"):
+        yield f"trace(sqrtm({inside}))", f"sum({roots})", _STATES
+        for values in (f"eigvalsh({inside})", f"real(eigvals({inside}))"):
+            for clipped in _CLIPPED:
+                yield f"sum(sqrt({clipped.replace('x', values)}), o)", f"sum({roots}, o)", _STATES
+
+
 _FORMS = (
-    ("1 - abs(vdot(a, b))**2", _REST, _UNIT),
-    ("1 - abs(conj(a) @ b)**2", _REST, _UNIT),
-    ("1 - abs(dot(conj(a), b))**2", _REST, _UNIT),
-    ("1 - abs(sum(conj(a) * b))**2", _REST, _UNIT),
-    ("1 - vdot(a, b)**2", _REST, _UNIT),
-    ("1 - abs(vdot(a, b))", f"{_REST} / (1 + abs(vdot(a, b)))", _UNIT),
-    ("arccos(abs(vdot(a, b)))", "arctan2(norm(b - vdot(a, b) * a), abs(vdot(a, b)))", _UNIT),
-    ("arccos(dot(a, b))", "2 * arctan2(norm(a - b), norm(a + b))", _UNIT),
-    ("arccos(a @ b)", "2 * arctan2(norm(a - b), norm(a + b))", _UNIT),
-    ("1 - first(p)", "sum(others(p))", "the probabilities add up to 1"),
-    (
-        "sum(p * a**2) - sum(p * a)**2",
-        "sum(p * (a - sum(p * a))**2)",
-        "the probabilities add up to 1",
+    *(form for z in _VECTORS for form in _of_overlap(z, z, "", _UNIT)),
+    *(form for z in _PRODUCTS for form in _of_overlap(z, z, "", _REAL_UNIT)),
+    *_of_overlap("sum(conj(a) * b, o)", "sum(conj(a) * b, kept(o))", ", o", _UNIT),
+    *(
+        (f"arccos({x})", "2 * arctan2(norm(a - b), norm(a + b))", _REAL_UNIT)
+        for z in (*_PRODUCTS, "vdot(a, b)")
+        for x in (z, f"clip({z}, c)")
     ),
-    ("trace(sqrtm(sqrtm(a) @ b @ sqrtm(a)))", "sum(svdvals(sqrtm(a) @ sqrtm(b)))", _STATES),
+    *_of_fidelity(),
+    ("1 - first(p)", "sum(others(p))", _NORMALISED),
+    (
+        "sum(p * a**2, o) - sum(p * a, o)**2",
+        "sum(p * (a - sum(p * a, kept(o)))**2, o)",
+        _NORMALISED,
+    ),
+    ("dot(p, a**2) - dot(p, a)**2", "dot(p, (a - dot(p, a))**2)", _NORMALISED),
+    ("p @ a**2 - (p @ a)**2", "p @ (a - p @ a)**2", _NORMALISED),
+    (
+        "sum(a**2, o) / n - (sum(a, o) / n)**2",
+        "sum((a - sum(a, kept(o)) / n)**2, o) / n",
+        "the divisor is the number of samples",
+    ),
     ("log(abs(det(a)))", "second(slogdet(a))", ""),
     ("log(det(a))", "second(slogdet(a))", "the determinant is positive"),
     (

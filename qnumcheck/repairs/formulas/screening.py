@@ -3,9 +3,11 @@
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
+from qnumcheck.core.wording import listed
 from qnumcheck.exact.engine import Array
 from qnumcheck.repairs.formulas.algebra import coefficient
 from qnumcheck.repairs.formulas.identities import rewritings
@@ -14,6 +16,7 @@ from qnumcheck.repairs.formulas.terms import (
     ONE,
     REDUCTIONS,
     ZERO,
+    Assuming,
     Formula,
     atoms,
     number,
@@ -33,7 +36,7 @@ _NEAR_ZERO = ("log1p", "expm1", "sinh", "sin", "tan")
 _UNFIT = (TypeError, ValueError, ArithmeticError)
 
 
-def better_formulas(formula: Formula, seen: Sequence[Mapping[Formula, Array]]) -> list[Formula]:
+def better_formulas(formula: Formula, seen: Sequence[Mapping[Formula, Array]]) -> list[Assuming]:
     """Return formulas that are accurate where this one was ``seen`` to fail, the best first."""
     known = (*FUNCTIONS, *REDUCTIONS, "number", "atom", "options")
     if size(formula) > _MOST_SIZE or any(part[0] not in known for part in parts(formula)):
@@ -79,10 +82,10 @@ class _Screen:
         self._goal = max(FLOOR * point.eps, min(point.error(original), 1) / 1000)
         self._goal = min(self._goal, 10 * point.tolerance)
 
-    def search(self) -> list[Formula]:
+    def search(self) -> list[Assuming]:
         """Rewrite the parts that are wrong, in the shortest formulas first."""
         queue, seen = [(0, 0, 0, self._original)], {self._original}
-        found: list[Formula] = []
+        found: list[Assuming] = []
         left = MOST_FORMULAS
         while queue and left:
             _, _, depth, formula = heapq.heappop(queue)
@@ -94,16 +97,32 @@ class _Screen:
                 if self._error(new) > self._goal:
                     heapq.heappush(queue, (size(new) + 2 * depth, len(seen), depth + 1, new))
                 elif safe := next(filter(self._is_no_worse, self._branched(new)), None):
-                    found.append(safe)
+                    found.append((safe, self._realness(safe)))
                     left = min(left, _SECOND_THOUGHTS)
             if len(found) > _SECOND_THOUGHTS:
                 break
         for part in self._wrong_parts(self._original):
-            for series in expansions(part, self._point) if len(found) < 2 else ():
+            for series, assumption in expansions(part, self._point) if len(found) < 2 else ():
                 new = replaced(self._original, {part: series})
                 if self._error(new) <= self._goal and self._is_no_worse(new):
-                    found.append(new)
-        return sorted(found, key=lambda x: (self._error(x) > self._point.tolerance / 4, size(x)))
+                    found.append(
+                        (new, " and ".join(filter(None, [assumption, self._realness(new)])))
+                    )
+        enough = self._point.tolerance / 4
+        return sorted(found, key=lambda x: (self._error(x[0]) > enough, size(x[0])))
+
+    def _realness(self, formula: Formula) -> str:
+        """Say which of the real atoms must stay real for a formula to equal the original."""
+        point, random, real = self._point, np.random.default_rng(0), []
+        floats = [x for x, value in point.values.items() if value.dtype.kind == "f"]
+        for atom, scale in product(floats, (0.3, 2)):
+            values = {x: scale * random.uniform(0.5, 1, point.values[x].shape) for x in floats}
+            values[atom] = values[atom] + 0.05j
+            moved = Point({**point.values, **values}, float)
+            old, new = (moved.precise(x).astype(complex) for x in (self._original, formula))
+            if np.isfinite(old).all() and not np.allclose(new, old, 1e-5, 0):
+                real.append(atom[1])
+        return f"{listed(real)} {'is' if len(set(real)) == 1 else 'are'} real" if real else ""
 
     def _error(self, formula: Formula, *, own: bool = False) -> float:
         try:
@@ -146,6 +165,7 @@ class _Screen:
         """Other points, each with a neighbour that shows how sensitive the formula is there."""
         point = self._point
         moving = {x: point.rounded(x) for x, v in point.values.items() if v.dtype.kind in "fc"}
+        moving |= {x: v for x, v in point.values.items() if v.dtype.kind in "iu"}
         others = list(other_inputs(list(moving.values()), _OTHER_POINTS))
         is_entrywise = not any(part[0] in REDUCTIONS for part in parts(self._original))
         if is_entrywise:

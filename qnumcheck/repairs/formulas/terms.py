@@ -11,14 +11,24 @@ from functools import cache, lru_cache
 from typing import Any
 
 Formula = tuple[Any, ...]
+#: A formula, and what must be true for it to equal the one that it replaces.
+Assuming = tuple[Formula, str]
 
 OPERATORS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@",
     ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
+#: How tightly each operator binds.
+BINDING = dict.fromkeys(OPERATORS.values(), 1) | {"+": 2, "-": 2, "*": 3, "/": 3, "@": 3, "**": 5}
 REDUCTIONS = ("sum", "mean", "prod", "max", "norm", "softmax", "logsumexp")
 NO_OPTIONS: Formula = ("options", ())
 _LEAVES = ("number", "atom", "options")
+
+
+class Variable(str):
+    """The name that gives an option, as in ``axis=axis``. A call shows its ``value``."""
+
+    value: Any = None
 
 
 def number(value: complex | Fraction) -> Formula:
@@ -59,12 +69,14 @@ def arithmetic(node: ast.expr, read: Callable[[ast.expr], Formula]) -> Formula |
     """Return the formula of a number or an operator, whose operands are ``read``."""
     match node:
         case ast.Constant(int() | float() | complex() as value) if type(value) is not bool:
-            return number(value) if abs(value) < float("inf") else None
+            # As a number, 0j would be equal to 0, and be written in its place.
+            return number(value) if abs(value) < float("inf") and repr(value) != "0j" else None
         case ast.UnaryOp(ast.USub(), operand):
             inner = read(operand)
             return number(-inner[1]) if inner[0] == "number" else ("neg", inner)
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
-            return (OPERATORS[type(op)], read(left), read(right))
+            name, a, b = OPERATORS[type(op)], read(left), read(right)
+            return ("**", a, number(2)) if name == "*" and a == b else (name, a, b)
     return None
 
 

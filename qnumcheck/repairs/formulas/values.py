@@ -11,12 +11,14 @@ from scipy import special
 
 from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array
-from qnumcheck.repairs.formulas.terms import REDUCTIONS, Formula, operands
+from qnumcheck.repairs.formulas.terms import REDUCTIONS, Formula, Variable, operands
 
 MP = mpmath.MPContext()
 MP.prec = 400
 # A zero is moved this far, so that 0 / 0 and 0 * log(0) take their limits.
 _NUDGE = MP.mpf(2) ** -150
+# Beside such a zero, a result below this is itself a zero.
+_NUDGED = 2.0**-130
 
 _OPERATORS = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
@@ -41,7 +43,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "sigmoid": (special.expit, MP.sigmoid),
     "logaddexp": (np.logaddexp, lambda a, b: MP.log(MP.exp(a) + MP.exp(b))),  # noqa: QNC306
     "xlogy": (special.xlogy, lambda p, q: p * MP.log(q) if p else p),
-    "where": (np.where, lambda test, a, b: a if test else b),
+    "where": (np.where, lambda test, a, b: MP.nan if MP.isnan(test) else a if test else b),
 }
 _ROUNDED_REDUCTIONS = {
     "softmax": lambda x, axis=None, **_: special.softmax(x, axis),
@@ -71,7 +73,7 @@ class Point:
             name, inner = formula[0], [self.rounded(x) for x in _arrays(formula)]
             if name in REDUCTIONS:
                 reduce = _ROUNDED_REDUCTIONS.get(name) or getattr(np, name)
-                value = reduce(*inner, **dict(formula[2][1]))
+                value = reduce(*inner, **_options(formula))
             elif inner:
                 value = FUNCTIONS[name][0](*inner)
             else:
@@ -87,7 +89,7 @@ class Point:
         if formula not in self._precise:
             name, inner = formula[0], [self.precise(x) for x in _arrays(formula)]
             if name in REDUCTIONS:
-                value = _reduced(name, inner[0], dict(formula[2][1]))
+                value = _reduced(name, inner[0], _options(formula))
             elif inner:
                 value = _each(name, *inner)
             elif name == "atom":
@@ -108,11 +110,17 @@ class Point:
         exact, value = self.precise(truth or formula).astype(complex), self.rounded(formula)
         if value.shape != exact.shape:
             return np.full(exact.shape, np.inf)
+        if not all(x.all() for x in self.values.values()):
+            exact = np.where(abs(exact) < _NUDGED, 0, exact)
         errors = abs(value - exact) / (abs(exact) + self._tiny / self.eps)
         return np.where(np.isnan(exact), 0, np.nan_to_num(errors, nan=np.inf, posinf=np.inf))
 
     def error(self, formula: Formula, truth: Formula | None = None) -> float:
         return float(self.errors(formula, truth).max(initial=0))
+
+
+def _options(reduction: Formula) -> dict[str, Any]:
+    return {key: x.value if isinstance(x, Variable) else x for key, x in reduction[2][1]}
 
 
 def _arrays(formula: Formula) -> list[Formula]:
@@ -125,9 +133,11 @@ def _each(name: str, *arrays: Any) -> Any:
             MP.mag(x) > 2000 for x in numbers if x and MP.isfinite(x)
         ):
             return MP.nan  # The sine or the exponential of such a number would take very long.
+        if name == "*" and not all(numbers) and any(map(MP.isinf, numbers)):
+            return MP.zero  # The limit of x log(x), where x is a difference and so is not moved.
         try:
             result = FUNCTIONS[name][1](*numbers)
-        except (ArithmeticError, TypeError, ValueError):
+        except (ArithmeticError, AttributeError, TypeError, ValueError):
             return MP.nan
         is_real = not any(isinstance(x, MP.mpc) for x in numbers)
         return MP.nan if is_real and isinstance(result, MP.mpc) else result
@@ -147,4 +157,6 @@ def _reduced(name: str, x: Array, options: dict[str, Any]) -> Any:
         case "mean":
             sums = np.asarray(np.sum(x, **options))
             return sums * sums.size / x.size
+        case "max":
+            return np.max(_each("real", x), **options)
     return getattr(np, name)(x, **options)

@@ -32,6 +32,21 @@ class SourceFile:
         """Return a node and those around it, the innermost first."""
         return [node, *(self.ancestors(self.parents[node]) if node in self.parents else ())]
 
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """The dotted path of each name that the file imports."""
+        found = {}
+        for node in self.tree.body:
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                found[alias.asname or alias.name] = module + alias.name
+        return found
+
+    def imported(self, written: str) -> str:
+        """Return the dotted path of a name such as ``jnp.cos``."""
+        head, dot, rest = written.partition(".")
+        return self.imports.get(head, head) + dot + rest
+
     def span(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[Position, Position]:
         def position(line: int, offset: int) -> Position:
             return line, len(self.lines[line - 1].encode()[:offset].decode())
@@ -52,18 +67,30 @@ class SourceFile:
         return SourceFile(self.name, self._source.patched(edits))
 
     def importing(self, statements: Iterable[str]) -> "SourceFile":
-        """Add statements after the imports that the file begins with, or after its docstring."""
+        """Add imports to a line for the same module, or after those that the file begins with."""
+        edits, left = [], sorted(statements)
+        for node in self.tree.body:
+            if isinstance(node, ast.ImportFrom) and node.lineno == node.end_lineno:
+                start = f"from {node.module} import "
+                if self.text(node).startswith(start) and not self.text(node).endswith("*"):
+                    more = [x.removeprefix(start) for x in left if x.startswith(start)]
+                    left = [x for x in left if not x.startswith(start)]
+                    names = ", ".join(sorted([*map(ast.unparse, node.names), *more]))
+                    edits += [Edit(*self.span(node), start + names)] * bool(more)
         line = 0
         for node in self.tree.body:
             is_docstring = node is self.tree.body[0] and ast.get_docstring(self.tree) is not None
             if is_docstring or isinstance(node, ast.Import | ast.ImportFrom):
                 line = node.end_lineno or 0
             else:
-                starts = [node, *getattr(node, "decorator_list", ())]
-                line = line or min(start.lineno for start in starts) - 1
+                line = line or first_line(node) - 1
                 break
-        text = "".join(f"{statement}\n" for statement in sorted(statements))
-        return self.edited([Edit((line + 1, 0), (line + 1, 0), text)]) if text else self
+        text = "".join(f"{statement}\n" for statement in left)
+        return self.edited([*edits, Edit((line + 1, 0), (line + 1, 0), text)])
+
+
+def first_line(statement: ast.stmt) -> int:
+    return min(x.lineno for x in (statement, *getattr(statement, "decorator_list", ())))
 
 
 _parsed = lru_cache(maxsize=16)(SourceFile)
@@ -124,6 +151,13 @@ class Patch:
             lines += list(applying.diff(change))[2:]
         return "".join(lines)
 
+    @property
+    def is_for_git(self) -> bool:
+        """Whether the diff quotes each file's own bytes. It is UTF-8, with controls escaped."""
+        own = {line for change in self.changes for line in change.before.split(b"\n")}
+        lines = (x for x in self.diff.split("\n") if not x.startswith("--- a/"))
+        return all(x[1:].encode() in own for x in lines if x.startswith((" ", "-")))
+
     def write(self) -> None:
         """Write every file, or none if any has changed since it was read."""
         if cell := next(filter(None, map(cell_of, self.files)), None):
@@ -131,6 +165,8 @@ class Patch:
         for change in self.changes:
             if not change.path.is_file() or change.path.read_bytes() != change.before:
                 raise InputError("has changed since it was read; repair it anew", str(change.path))
+            if not os.access(change.path, os.W_OK):
+                raise InputError("cannot be written: it is read-only", str(change.path))
         for change in self.changes:
             if error := applying.write(change):
                 raise error

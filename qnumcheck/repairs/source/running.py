@@ -39,7 +39,11 @@ class CodeSwapper:
             exec("\n".join(patch.imports_of(name)), {}, added)
             for each, code in self._swaps(patch.originals[name], file):
                 swaps.append((each, code))
-                scopes[id(each.__globals__)] = each.__globals__, added
+                scope = each.__globals__
+                helpers = {
+                    x.co_name: FunctionType(x, scope) for x in _new(patch.originals[name], file)
+                }
+                scopes[id(scope)] = scope, added | helpers
         function, version = self._function, object()
 
         def mended(*args: Any, **kwargs: Any) -> Any:
@@ -55,18 +59,33 @@ class CodeSwapper:
 
         return wraps(function, updated=())(mended)
 
-    def _swaps(self, old: SourceFile, new: SourceFile) -> Iterator[tuple[FunctionType, CodeType]]:
-        if old.name not in self._live:
+    def is_stale(self, file: SourceFile, line: int) -> bool:
+        """Tell whether the code that runs a line is no longer that of its file."""
+        codes = (x.__code__ for x in self._functions(file))
+        running = [x for x in codes if any(line == each for *_, each in x.co_lines())]
+        compiled = _codes(file).values()
+        return bool(running) and not any(_is_same(x, y) for x in running for y in compiled)
+
+    def _functions(self, file: SourceFile) -> list[FunctionType]:
+        if file.name not in self._live:
             functions = (x for x in gc.get_objects() if type(x) is FunctionType)
-            self._live[old.name] = [x for x in functions if x.__code__.co_filename == old.name]
+            self._live[file.name] = [x for x in functions if x.__code__.co_filename == file.name]
+        return self._live[file.name]
+
+    def _swaps(self, old: SourceFile, new: SourceFile) -> Iterator[tuple[FunctionType, CodeType]]:
         before, after = _codes(old), _codes(new)
-        for function in self._live[old.name]:
+        for function in self._functions(old):
             live = function.__code__
             place = next((place for place, code in before.items() if _is_same(live, code)), None)
             if place in after and _body(before[place]) != _body(after[place]):
                 if after[place].co_freevars != live.co_freevars:
                     raise InputError("the patch changes what a closure holds", old.name)
                 yield function, after[place]
+
+
+def _new(old: SourceFile, new: SourceFile) -> list[CodeType]:
+    """Return the functions that a patch adds at the top level."""
+    return [x for place, x in _codes(new).items() if len(place) == 1 and place not in _codes(old)]
 
 
 @lru_cache(maxsize=8)

@@ -1,21 +1,35 @@
 """How a file names a library's function: by what it has imported, or else by a new import."""
 
-import ast
-from collections.abc import Mapping
+import cmath
+import math
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from qnumcheck.repairs.source.names import taken_names
 from qnumcheck.repairs.source.patch import SourceFile
 
 _ARRAYS = {"jax": ("jax.numpy", "jnp"), "numpy": ("numpy", "np"), "torch": ("torch", "torch")}
 _SPECIAL = ("xlogy", "logsumexp", "erf", "erfc", "softmax", "sigmoid")
-_LINALG = ("norm", "svdvals", "eigvalsh", "slogdet")
+_LINALG = ("norm", "svdvals", "eigh", "eigvalsh", "slogdet")
 
 
 class Speller:
-    """``namespaces`` are those that the expression itself uses, with the objects that they are."""
+    """``namespaces`` and ``callees`` are those that the expression itself uses."""
 
-    def __init__(self, file: SourceFile, framework: str, namespaces: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        file: SourceFile,
+        framework: str,
+        namespaces: Mapping[str, Any],
+        callees: Iterable[str] = (),
+    ) -> None:
         self._file, self.framework, self._namespaces = file, framework, namespaces
+        homes = (file.imported(x).rpartition(".")[0] for x in callees if x.isidentifier())
+        self._homes = {x: sys.modules[x] for x in homes if x in sys.modules}
+        used = [*namespaces.values(), *self._homes.values()]
+        #: Whether the expression works on single numbers, and so can branch with ``if``.
+        self.is_scalar = any(x is math or x is cmath for x in used)
         #: The import statements that the names given so far need.
         self.imports: set[str] = set()
 
@@ -25,6 +39,9 @@ class Speller:
                 return f"{written}.linalg.{name}"
             if hasattr(namespace, name):
                 return f"{written}.{name}"
+        for module, home in self._homes.items():
+            if hasattr(home, name):
+                return self._named(f"{module}.{name}", name, f"from {module} import {name}")
         module, alias = _ARRAYS[self.framework]
         if name in _SPECIAL and self.framework != "torch":
             module = "jax.nn" if name in _SPECIAL[-2:] else "jax.scipy.special"
@@ -36,24 +53,11 @@ class Speller:
         return self._named(f"{module}.{path}", f"{alias}.{path}", statement)
 
     def _named(self, path: str, otherwise: str, statement: str) -> str:
-        imported = {}
-        for node in self._file.tree.body:
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                if isinstance(node, ast.ImportFrom):
-                    imported[f"{node.module}.{alias.name}"] = alias.asname or alias.name
-                else:
-                    imported[alias.name] = alias.asname or alias.name
-        for known in sorted(imported, key=len, reverse=True):
+        for name, known in sorted(self._file.imports.items(), key=lambda item: -len(item[1])):
             if f"{path}.".startswith(f"{known}."):
-                return imported[known] + path.removeprefix(known)
-        if otherwise.partition(".")[0] in bound_names(self._file.tree):
+                return name + path.removeprefix(known)
+        if otherwise.partition(".")[0] in taken_names(self._file.tree):
             self.imports.add(f"import {path.rpartition('.')[0]}")
             return path
         self.imports.add(statement)
         return otherwise
-
-
-def bound_names(tree: ast.AST) -> set[str]:
-    """Return every name that some code uses or defines."""
-    fields = ("id", "arg", "name", "asname")
-    return {getattr(node, field, None) or "" for node in ast.walk(tree) for field in fields}

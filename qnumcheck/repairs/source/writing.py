@@ -4,32 +4,17 @@ import ast
 import io
 import tokenize
 from collections import Counter
-from collections.abc import Container, Iterator
-from fractions import Fraction
-from itertools import chain, count
+from collections.abc import Iterator
+from itertools import takewhile
 
 from qnumcheck.lint.reading.sources import Edit
-from qnumcheck.repairs.formulas.terms import (
-    OPERATORS,
-    REDUCTIONS,
-    Formula,
-    operands,
-    parts,
-    size,
-)
+from qnumcheck.repairs.formulas.terms import Formula
+from qnumcheck.repairs.source.layout import WIDTH, wrapped
+from qnumcheck.repairs.source.names import assigned, stored_names
+from qnumcheck.repairs.source.patch import SourceFile, first_line
+from qnumcheck.repairs.source.printing import TIGHTEST, Printer
 from qnumcheck.repairs.source.reading import Expression
-from qnumcheck.repairs.source.spelling import Speller, bound_names
-
-_BINDING = dict.fromkeys(OPERATORS.values(), 1) | {"+": 2, "-": 2, "*": 3, "/": 3, "@": 3, "**": 5}
-_SIGN, _TIGHTEST = 4, 6
-_NAMES = {
-    "<": "small", ">": "positive", "==": "is_zero", "where": "safe", "sqrt": "root",
-    "exp": "weights", "expm": "weights", "vdot": "overlap", "max": "largest",
-}  # fmt: skip
-_SUBSCRIPTS = {"first": "[0]", "second": "[1]", "others": "[1:]"}
-_BRANCHES = ("stable", "direct")
-# With so many characters, a part that is written twice gets a name; and a branch does.
-_LONG, _VERY_LONG = 12, 45
+from qnumcheck.repairs.source.spelling import Speller
 
 
 def edits_for(
@@ -38,164 +23,147 @@ def edits_for(
     """Replace an expression, name what it repeats, and remove the temporaries that it drops."""
     file, node, statement = expression.file, expression.node, expression.statement
     (line, column), _ = file.span(statement)
-    indent = file.lines[line - 1][:column]
-    has_room = not indent.strip()
-    printer = _Printer(expression, speller)
-    above = [f"# This assumes that {assumption}."] * bool(assumption) + _comments(file.text(node))
-    if has_room and expression.is_direct:
-        above += printer.assignments(formula)
-    if isinstance(node, ast.AugAssign):
-        text = f"{file.text(node.target)} = {printer.text(formula)}"
-    else:
-        parent = file.parents[node]
-        is_operand = isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Attribute) or (
-            isinstance(parent, ast.Subscript) and parent.value is node
-        )
-        (first, start), (last, end) = file.span(node)
-        is_bracketed = (file.lines[first - 1][start - 1], file.lines[last - 1][end : end + 1])
-        text = printer.text(formula, _TIGHTEST * (is_operand and is_bracketed != ("(", ")")))
-    edits = [Edit(*file.span(node), text)]
+    (first, start), (last, end) = file.span(node)
+    before, after = file.lines[first - 1][:start], file.lines[last - 1][end:]
+    has_room = expression.is_direct and not file.lines[line - 1][:column].strip()
+    if not has_room and not file.lines[first - 2].endswith("\\"):
+        line = first
+    margin = _margin(file.lines[line - 1])
+
+    printer = Printer(expression, speller, formula)
+    comments = [f"# This assumes that {assumption}."] * bool(assumption)
+    comments += _comments(file.text(node))
+    named, edits = dict(printer.assignments()), []
+    parent = file.parents[node]
+    is_operand = isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Attribute) or (
+        isinstance(parent, ast.Subscript) and parent.value is node
+    )
+    is_bracketed = before.endswith("(") and after.startswith(")")
+    is_tested = isinstance(parent, ast.Compare | ast.IfExp | ast.BoolOp | ast.comprehension)
+    text = printer.text(needed=TIGHTEST if is_operand and not is_bracketed else 2 * is_tested)
+    top = file.ancestors(node)[-2]
+    assert isinstance(top, ast.stmt)
+    unit = "\t" if any(x.startswith("\t") for x in file.lines) else "    "
+    if named and not has_room:  # As in a lambda. The statements go into a function of their own.
+        starts = {f"{x} = ": value for x, value in named.items()} | {"return ": printer.text()}
+        local = stored_names([top]).intersection(_uses(ast.parse("\n".join(starts.values()))))
+        text = f"{printer.fresh(f'_stable_{_purpose(expression)}')}({', '.join(sorted(local))})"
+        printer.definitions[text] = comments + [_statement(*x, unit) for x in starts.items()]
+        comments, named = [], {}
+    if printer.definitions:
+        edits.append(_definitions(file, top, printer.definitions, unit))
+    above = [*comments, *(_statement(f"{x} = ", value, margin) for x, value in named.items())]
     if above:
-        if not expression.is_direct and not file.lines[node.lineno - 2].endswith("\\"):
-            line, indent = node.lineno, file.lines[node.lineno - 1]
-        margin = indent[: len(indent) - len(indent.lstrip())]
         edits.append(Edit((line, 0), (line, 0), "".join(f"{margin}{x}\n" for x in above)))
-    return edits + list(_removals(expression, "\n".join([*above, text])))
+    target = f"{file.text(node.target)} = " if isinstance(node, ast.AugAssign) else ""
+    used = len(before + target + after.partition("#")[0].rstrip())
+    # A line that was too long already is the user's own taste.
+    used -= max(len(file.lines[first - 1]) - WIDTH, 0)
+    # An expression that starts a later line of its statement is in brackets already.
+    is_inside = first > statement.lineno and not (
+        before.strip() or file.lines[first - 2].endswith("\\")
+    )
+    laid_out = wrapped(text, used, _margin(before), is_bracketed=is_inside)
+    if is_bracketed and laid_out.startswith("(\n"):
+        laid_out = laid_out[1:-1]
+    edits.append(Edit((first, start), (last, end), target + laid_out))
+    return [*edits, *_removals(expression, "\n".join([*named.values(), text]))]
+
+
+def _margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _statement(start: str, value: str, margin: str) -> str:
+    return start + wrapped(value, len(margin + start), margin)
+
+
+def _purpose(expression: Expression) -> str:
+    """Return the name that the function around an expression goes by."""
+    for node in expression.file.ancestors(expression.scope):
+        names = assigned(node) if isinstance(node, ast.stmt) else {}
+        if (
+            name := getattr(node, "name", None)
+            or getattr(node, "arg", None)
+            or min(names, default="")
+        ):
+            return name.strip("_")
+    return "formula"
+
+
+def _definitions(
+    file: SourceFile, top: ast.stmt, bodies: dict[str, list[str]], margin: str
+) -> Edit:
+    """Define functions above a statement of the top level, and above its comment."""
+    line = first_line(top)
+    while line > 1 and file.lines[line - 2].startswith("#"):
+        line -= 1
+    blank = len(list(takewhile(lambda x: not x.strip(), reversed(file.lines[: line - 1]))))
+    gap = "\n" * (2 - blank) * (line > 1)
+    texts = (f"\n{margin}".join([f"def {head}:", *body]) for head, body in bodies.items())
+    return Edit((line, 0), (line, 0), gap + "".join(f"{text}\n\n\n" for text in texts))
+
+
+def _uses(node: ast.AST) -> Counter[str]:
+    changed = [x.target for x in ast.walk(node) if isinstance(x, ast.AugAssign)]
+    names = (x for x in ast.walk(node) if isinstance(x, ast.Name))
+    return Counter(x.id for x in names if isinstance(x.ctx, ast.Load) or x in changed)
 
 
 def _removals(expression: Expression, new: str) -> Iterator[Edit]:
-    def uses(node: ast.AST) -> Counter[str]:
-        names = (x for x in ast.walk(node) if isinstance(x, ast.Name))
-        return Counter(x.id for x in names if isinstance(x.ctx, ast.Load))
+    file, statement = expression.file, expression.statement
+    added = _uses(ast.parse(new))
+    left = _uses(expression.scope) - _uses(expression.node) + added
+    here = _uses(statement) - _uses(expression.node) + added
+    pending = {
+        name: each
+        for name, each in expression.temporaries.items()
+        if all(_has_its_own_lines(file, x) for x in each)
+    }
+    dropped: dict[ast.stmt, set[str]] = {}
 
-    file = expression.file
-    statement, added = expression.statement, uses(ast.parse(new))
-    left = uses(expression.scope) - uses(expression.node) + added
-    for assignment in sorted(set(expression.temporaries), key=lambda x: -x.lineno):
-        (first, start), (last, end) = file.span(assignment)
-        indent, rest = file.lines[first - 1][:start], file.lines[last - 1][end:].strip()
-        is_alone = not indent.strip() and rest[:1] in ("", "#")
-        name = ast.unparse(assignment.targets[0])
-        targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+    def own_uses(name: str) -> Counter[str]:
+        return sum((_uses(_value(x, name)) for x in pending[name]), Counter())
+
+    def is_unused(name: str) -> bool:
         is_overwritten = (
-            statement.lineno == last + 1
-            and statement.col_offset == assignment.col_offset
-            and any(getattr(x, "id", "") == name for x in targets)
-            and not (uses(statement) - uses(expression.node) + added)[name]
+            name in assigned(statement)
+            and not here[name]
+            and all(
+                statement.lineno == (x.end_lineno or 0) + 1 and statement.col_offset == x.col_offset
+                for x in pending[name]
+            )
         )
-        if is_alone and (is_overwritten or not left[name]):
-            left -= uses(assignment)
-            comments = _comments(f"{file.text(assignment)} {rest}")
-            yield Edit((first, 0), (last + 1, 0), "".join(f"{indent}{x}\n" for x in comments))
+        return is_overwritten or left[name] <= own_uses(name)[name]
+
+    while name := next(filter(is_unused, pending), None):
+        left -= own_uses(name)
+        for each in pending.pop(name):
+            dropped.setdefault(each, set()).add(name)
+    for each, names in dropped.items():
+        (first, start), (last, end) = file.span(each)
+        indent, rest = file.lines[first - 1][:start], file.lines[last - 1][end:]
+        if kept := {x: value for x, value in assigned(each).items() if x not in names}:
+            text = f"{', '.join(kept)} = {', '.join(map(ast.unparse, kept.values()))}"
+            comments = _comments(file.text(each))
+            yield Edit(*file.span(each), "".join(f"{x}\n{indent}" for x in comments) + text)
+        else:
+            comments = "".join(f"{indent}{x}\n" for x in _comments(file.text(each) + rest))
+            is_spaced = isinstance(each, ast.FunctionDef) and not file.lines[last].strip()
+            yield Edit((first_line(each), 0), (last + 1 + is_spaced, 0), comments)
+
+
+def _value(statement: ast.stmt, name: str) -> ast.AST:
+    """Return the part of a statement that is there only to bind a name."""
+    return assigned(statement)[name] if isinstance(statement, ast.Assign) else statement
+
+
+def _has_its_own_lines(file: SourceFile, statement: ast.stmt) -> bool:
+    (first, start), (last, end) = file.span(statement)
+    rest = file.lines[last - 1][end:].strip()
+    return not file.lines[first - 1][:start].strip() and rest[:1] in ("", "#")
 
 
 def _comments(code: str) -> list[str]:
     tokens = tokenize.generate_tokens(io.StringIO(f"({code}\n)").readline)
     return [token.string for token in tokens if token.type == tokenize.COMMENT]
-
-
-class _Printer:
-    def __init__(self, expression: Expression, speller: Speller) -> None:
-        self._expression, self._speller = expression, speller
-        self._written = dict(expression.written)
-
-    def assignments(self, formula: Formula) -> list[str]:
-        """Name the parts that would be written more than once."""
-        uses = Counter[Formula]()
-
-        def visit(part: Formula) -> None:
-            uses[part] += 1
-            if uses[part] == 1 and not self._written.get(part, "").isidentifier():
-                for operand in operands(part):
-                    visit(operand)
-
-        visit(formula)
-        tests = (part for part in uses if part[0] == "where")
-        branches = {x: name for w in tests for x, name in zip(w[2:], _BRANCHES, strict=True)}
-        branches = {x: name for x, name in branches.items() if uses[x] == 1}
-        taken, lines = bound_names(self._expression.file.tree), []
-        for part in sorted(dict.fromkeys(parts(formula)), key=size):
-            if (uses[part] < 2 and part not in branches) or part[0] in ("number", "options"):
-                continue
-            text = self.text(part)
-            is_long = len(text) >= (_LONG if uses[part] > 1 else _VERY_LONG)
-            if (is_long or ("eye", part) in uses) and not text.isidentifier():
-                stem = branches.get(part) or _name_for(part, uses)
-                names = chain([stem], (f"{stem}_{k}" for k in count(2)))
-                self._written[part] = name = next(x for x in names if x not in taken)
-                taken.add(name)
-                lines.append(f"{name} = {text}")
-        return lines
-
-    def text(self, formula: Formula, needed: int = 0) -> str:
-        text = self._written.get(formula) or self._bare(formula)
-        return f"({text})" if _binding(text) < needed else text
-
-    def _bare(self, formula: Formula) -> str:
-        name, inner = formula[0], operands(formula)
-        is_torch = self._speller.framework == "torch"
-        match formula:
-            case ("atom", text):
-                return str(text)
-            case ("number", Fraction() as value):
-                if value.denominator == 1 and abs(value) < 2**31:
-                    return str(value)
-                is_decimal = Fraction(str(float(value))) == value
-                return str(float(value)) if is_decimal else str(value).replace("/", " / ")
-            case ("number", value):
-                return str(value) if value.real else f"{value.imag:g}j"
-            case ("neg", x):
-                return f"-{self.text(x, _SIGN)}"
-            case ("**", a, b):
-                base, power = self.text(a, _TIGHTEST), self.text(b, _SIGN)
-                is_simple = all(
-                    x.replace(".", "_").replace("_", "").isalnum() for x in (base, power)
-                )
-                return f"{base}**{power}" if is_simple else f"{base} ** {power}"
-            case (_, a, b) if name in _BINDING:
-                return f"{self.text(a, _BINDING[name])} {name} {self.text(b, _BINDING[name] + 1)}"
-            case (_, x) if name in _SUBSCRIPTS:
-                return self.text(x, _TIGHTEST) + _SUBSCRIPTS[name]
-            case ("eye", x):
-                matrix = self.text(x, _TIGHTEST)
-                dtype = f", dtype={matrix}.dtype" * (self._speller.framework != "jax")
-                return f"{self._speller.function('eye')}({matrix}.shape[-1]{dtype})"
-        arguments = [self.text(x) for x in inner if x[0] != "options"]
-        if name == "logaddexp" and is_torch and inner[0][0] == "number":
-            like = f"{self._speller.function('full_like')}({arguments[1]}, {arguments[0]})"
-            arguments[0] = like
-        if name in REDUCTIONS:
-            options = dict(formula[2][1])
-            if name == "softmax" or (name == "logsumexp" and is_torch):
-                options.setdefault("axis", -1 if is_torch else None)
-            if name == "softmax":
-                options.pop("keepdims", None)
-            keys = {"axis": "dim", "keepdims": "keepdim"} if is_torch else {}
-            arguments += [f"{keys.get(key, key)}={value}" for key, value in options.items()]
-            if name == "max" and is_torch:
-                return f"{self._speller.function('amax')}({', '.join(arguments)})"
-            if name in self._expression.methods and name not in self._expression.callees:
-                return f"{self.text(inner[0], _TIGHTEST)}.{name}({', '.join(arguments[1:])})"
-        callee = self._expression.callees.get(name)
-        callee = callee or ("abs" if name == "abs" else self._speller.function(name))
-        return f"{callee}({', '.join(arguments)})"
-
-
-def _name_for(part: Formula, others: Container[Formula]) -> str:
-    match part:
-        case ("<", _, ("number", 0)):
-            return "negative"
-        case ("where", ("<", ("abs", _), _), first, _):
-            return "far" if first[0] == "number" else "near"
-    return _NAMES.get(part[0], "matrix" if ("eye", part) in others else "term")
-
-
-def _binding(text: str) -> int:
-    match ast.parse(text, mode="eval").body:
-        case ast.BinOp(op=op):
-            return _BINDING.get(OPERATORS.get(type(op), ""), 0)
-        case ast.UnaryOp(ast.USub()):
-            return _SIGN
-        case ast.Name() | ast.Call() | ast.Attribute() | ast.Subscript() | ast.Constant():
-            return _TIGHTEST
-    return 0
