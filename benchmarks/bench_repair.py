@@ -6,9 +6,11 @@ in ``../shared/data/hamming``.
 
 import re
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +39,8 @@ _BAD_INPUTS = {
     "2nthrt": (3e6, 3.0),
     "2sin 2cos 2tan": (1.0, 1e-6),
 }
+_INPUTS = {name: x for names, x in _BAD_INPUTS.items() for name in names.split()}
+_CORPUS = Path(__file__).resolve().parents[1] / "tests" / "accuracy" / "corpus.py"
 _NAMES = {"atan": "arctan", "pow": "power"}
 _MPMATH = SimpleNamespace(
     **{
@@ -48,11 +52,20 @@ _MPMATH = SimpleNamespace(
 
 
 def measure() -> Iterator[Ratio]:
-    if HAMMING.is_dir():
-        yield from _hamming(HAMMING)
-    else:
-        print("  Hamming is skipped: the reference data is not in ../shared")
-    yield from _corpus()
+    jax.config.update("jax_enable_compilation_cache", False)
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        patched: list[str] = []
+        if HAMMING.is_dir():
+            yield from _hamming(HAMMING, patched)
+        else:
+            print("  Hamming is skipped: the reference data is not in ../shared")
+        yield from _corpus(patched)
+        command = [sys.executable, __file__, *patched]
+        failed = subprocess.run(
+            command, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout.split()
+    title = f"of {len(patched)} diffs: refused by git, or failing in a fresh process"
+    yield Ratio(title, len(failed), None, 0, " ".join(failed))
 
 
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -60,35 +73,51 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.process_time() - start
 
 
-def _hamming(folder: Path) -> Iterator[Ratio]:
-    inputs = {name: x for names, x in _BAD_INPUTS.items() for name in names.split()}
+def _applied(name: str, file: Path, diff: str) -> str:
+    """Let git patch a copy of a file, in a folder of this name. If it refuses, the fault stays."""
+    Path(name).mkdir()
+    Path(name, file.name).write_bytes(file.read_bytes())
+    subprocess.run(["git", "apply"], input=diff.encode(), cwd=name, check=False)
+    return name
+
+
+def _passes(name: str) -> bool:
+    """Check the patched file in a folder."""
+    if name in _INPUTS:
+        return qn.check(load_function(f"{name}/formula_{name}.py:formula"), *_INPUTS[name]).ok
+    function, arguments = _calls(Path(name, _CORPUS.name), "FAULTY")[name]
+    return qn.check(function, *arguments).ok
+
+
+def _hamming(folder: Path, patched: list[str]) -> Iterator[Ratio]:
     missed, worse, costs, warm = [], [], [], []
-    with TemporaryDirectory() as scratch:
-        for k, (name, source) in enumerate(_functions(folder)):
-            (file := Path(scratch, f"formula_{k}.py")).write_text(
-                f"import jax.numpy as jnp\n\n\n{source}"
-            )
-            function, bad = load_function(f"{file}:formula"), inputs[name]
-            exec(source, scope := {"jnp": _MPMATH})
-            error = partial(_error, scope["formula"])
-            first, again = (_timed(partial(qn.check, function, *bad))[1] for _ in range(2))
-            repair, seconds = _timed(partial(qn.repair, function, *bad))
-            costs.append(seconds / first)
-            warm.append(seconds / again)
-            if not (repair.diff and error(repair.function, np.float32(bad)[:, None])[0] < 1e-4):
-                missed.append(name)
-                continue
-            random = np.random.default_rng(k)
-            shape = (len(bad), 100)
-            others = np.float32(random.choice([-1, 1], shape) * 10 ** random.uniform(-6, 6, shape))
-            old, new = error(function, others), error(repair.function, others)
-            if count := (new > np.maximum(4 * old, 1e-4)).sum():
-                worse.append(f"{name} at {count}")
+    for k, (name, source) in enumerate(_functions(folder)):
+        (file := Path(f"formula_{name}.py")).write_text(f"import jax.numpy as jnp\n\n\n{source}")
+        function, bad = load_function(f"{file}:formula"), _INPUTS[name]
+        exec(source, scope := {"jnp": _MPMATH})
+        error = partial(_error, scope["formula"])
+        jax.clear_caches()
+        first, again = (_timed(partial(qn.check, function, *bad))[1] for _ in range(2))
+        jax.clear_caches()
+        repair, seconds = _timed(partial(qn.repair, function, *bad))
+        costs.append(seconds / first)
+        warm.append(seconds / again)
+        patched += [_applied(name, file, repair.diff)] if repair.diff else []
+        if not (repair.diff and error(repair.function, np.float32(bad)[:, None])[0] < 1e-4):
+            missed.append(name)
+            continue
+        random = np.random.default_rng(k)
+        shape = (len(bad), 100)
+        others = np.float32(random.choice([-1, 1], shape) * 10 ** random.uniform(-6, 6, shape))
+        old, new = error(function, others), error(repair.function, others)
+        if count := (new > np.maximum(4 * old, 1e-4)).sum():
+            worse.append(f"{name} at {count}")
     mended = len(costs) - len(missed)
     yield Ratio(f"Hamming: mended, of {len(costs)}", mended, 20, detail=" ".join(missed))
     yield Ratio("Hamming: made worse at one of 100 inputs", len(worse), None, 0, ", ".join(worse))
-    yield Ratio("a repair, in first failing checks (median)", statistics.median(costs), None, 50)
-    yield Ratio("a repair, in repeated failing checks (median)", statistics.median(warm), None, 50)
+    title = "a repair, in failing checks, both with nothing compiled (median)"
+    yield Ratio(title, statistics.median(costs), None, 50, f"at most {max(costs):.0f}")
+    yield Ratio("the same repair, in repeats of that check (median)", statistics.median(warm))
 
 
 def _error(exact: Callable[..., Any], function: Callable[..., Any], inputs: Any) -> Any:
@@ -131,25 +160,34 @@ def _python(form: Any) -> str:
     return f"({f' {head} '.join(operands)})" if len(operands) > 1 else f"(-{operands[0]})"
 
 
-def _corpus() -> Iterator[Ratio]:
-    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "accuracy"))
-    from corpus import FAULTY, SOUND, Library
+def _calls(file: Path, kind: str) -> dict[str, tuple[Callable[..., Any], list[Any]]]:
+    """Return each function of a copy of the corpus, with its arguments."""
 
     def repeat(step: Callable[[Any], Any], times: int, start: Any) -> Any:
         return jax.lax.fori_loop(0, times, lambda _, value: step(value), start)
 
-    library = Library(jnp, "float32", expm, jnp.asarray, repeat)
+    make = load_function(f"{file}:Library")
+    library = make(jnp, "float32", expm, jnp.asarray, repeat)
+    return {
+        name: (partial(case.formula, library), [*map(library.const, case.inputs("float32"))])
+        for name, case in getattr(sys.modules[make.__module__], kind).items()
+    }
 
-    def is_changed(case: Any) -> bool:
-        arguments = map(library.const, case.inputs("float32"))
-        return bool(qn.repair(partial(case.formula, library), *arguments).diff)
 
-    missed = [name for name, case in FAULTY.items() if not is_changed(case)]
-    mended = len(FAULTY) - len(missed)
-    yield Ratio(
-        f"corpus: faulty ones mended, of {len(FAULTY)}", mended, 30, detail=" ".join(missed)
+def _corpus(patched: list[str]) -> Iterator[Ratio]:
+    (file := Path(_CORPUS.name)).write_bytes(_CORPUS.read_bytes())
+    faulty, sound = (
+        {name: qn.repair(fn, *args).diff for name, (fn, args) in _calls(file, kind).items()}
+        for kind in ("FAULTY", "SOUND")
     )
-    changed = [name for name, case in SOUND.items() if is_changed(case)]
-    yield Ratio(
-        f"corpus: sound ones changed, of {len(SOUND)}", len(changed), None, 0, " ".join(changed)
-    )
+    mended = [_applied(name, file, diff) for name, diff in faulty.items() if diff]
+    patched += mended
+    missed = " ".join(name for name in faulty if name not in mended)
+    yield Ratio(f"corpus: faulty ones mended, of {len(faulty)}", len(mended), 30, detail=missed)
+    changed = [name for name, diff in sound.items() if diff]
+    title = f"corpus: sound ones changed, of {len(sound)}"
+    yield Ratio(title, len(changed), None, 0, " ".join(changed))
+
+
+if __name__ == "__main__":  # The fresh process.
+    print(*(name for name in sys.argv[1:] if not _passes(name)))
