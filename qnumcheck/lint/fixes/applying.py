@@ -124,15 +124,15 @@ def write(change: Change) -> InputError | None:
     return None
 
 
-def diff(change: Change) -> Iterator[str]:
-    """Yield the lines of a unified diff."""
+def diff(change: Change, labels: tuple[str, str] | None = None) -> Iterator[str]:
+    """Yield the lines of a unified diff. The two sides are by default labelled with the path."""
     name = escape_ci(display_path(change.path))
     mark = "\ufeff" if change.before.startswith(codecs.BOM_UTF8) else ""
     before, after = (
         re.findall(r".*\n|.+", mark + read_source(content, name).text)
         for content in (change.before, change.after)
     )
-    for line in difflib.unified_diff(before, after, name, name):
+    for line in difflib.unified_diff(before, after, *(labels or (name, name))):
         yield _without_commands(line)
         if not line.endswith("\n"):
             yield "\n\\ No newline at end of file\n"

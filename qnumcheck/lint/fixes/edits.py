@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from qnumcheck.lint.analysis.dtypes import library
+from qnumcheck.lint.fixes.brackets import binding, binding_needed
 from qnumcheck.lint.reading import cst
 from qnumcheck.lint.reading.expressions import dotted
 from qnumcheck.lint.reading.operations import library_of
@@ -36,10 +37,6 @@ _OFFERS = {
     "autograd.numpy": _ARRAYS,
 }
 _SIBLINGS = {"numpy": ("numpy", "scipy"), "scipy": ("scipy", "numpy")}
-# How tightly each kind of expression binds. A name, a call or a bracket binds tightest.
-_BINDING = {"Power": 5, "UnaryOperation": 4, "Add": 2, "Subtract": 2}
-_BINDING |= dict.fromkeys(("Multiply", "Divide", "FloorDivide", "Modulo", "MatrixMultiply"), 3)
-_TIGHTEST = 6
 
 
 def rewrite(target: Term, template: str, like: Term | None = None, **operands: Term) -> Fix | None:
@@ -70,8 +67,8 @@ def rewrite(target: Term, template: str, like: Term | None = None, **operands: T
             return fields[name]
         before, after = template[: field.start()].rstrip(), template[field.end() :].lstrip()
         is_argument = before.endswith(("(", ",")) and after.startswith((")", ","))
-        needed = _binding_needed(before, after)
-        fits = _binding(operands[name].node) >= needed and "\n" not in fields[name]
+        needed = binding_needed(before, after)
+        fits = binding(operands[name].node) >= needed and "\n" not in fields[name]
         return fields[name] if is_argument or fits else f"({fields[name]})"
 
     text = re.sub(r"{(\w+)}", fill, template)
@@ -81,7 +78,7 @@ def rewrite(target: Term, template: str, like: Term | None = None, **operands: T
         replacement = cst.parse_expression(text)
     except cst.ParserSyntaxError:
         return None
-    if _binding(replacement) < _binding(node) and not node.lpar and not _stands_alone(target):
+    if binding(replacement) < binding(node) and not node.lpar and not _stands_alone(target):
         text = f"({text})"
     return (Edit(start, end, text),)
 
@@ -226,26 +223,6 @@ def _source(term: Term) -> str:
     text = term.scope.text_of(term.node)
     is_bracketed = isinstance(term.node, cst.NamedExpr | cst.Yield) and not text.startswith("(")
     return f"({text})" if is_bracketed else text
-
-
-def _binding(node: cst.CSTNode) -> int:
-    if isinstance(node, cst.UnaryOperation):
-        return 0 if isinstance(node.operator, cst.Not) else _BINDING["UnaryOperation"]
-    if isinstance(node, cst.BinaryOperation):
-        return _BINDING.get(type(node.operator).__name__, 1)
-    loose = cst.Comparison | cst.BooleanOperation | cst.IfExp | cst.Lambda | cst.Await
-    return 0 if isinstance(node, loose) else _TIGHTEST
-
-
-def _binding_needed(before: str, after: str) -> int:
-    """Return how tightly an operand must bind between these neighbours, to keep its meaning."""
-    if after.startswith(("**", ".", "[")):
-        return _TIGHTEST
-    if before.endswith(("*", "/", "%")) or re.search(r"(^|[(,] ?)-$", before):
-        return _BINDING["UnaryOperation"]
-    if after.startswith(("*", "/", "%")) or before.endswith(("+", "-")):
-        return _BINDING["Multiply"]
-    return _BINDING["Add"]
 
 
 def _stands_alone(term: Term) -> bool:

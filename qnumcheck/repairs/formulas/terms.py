@@ -18,8 +18,6 @@ OPERATORS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@",
     ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
-#: How tightly each operator binds.
-BINDING = dict.fromkeys(OPERATORS.values(), 1) | {"+": 2, "-": 2, "*": 3, "/": 3, "@": 3, "**": 5}
 REDUCTIONS = ("sum", "mean", "prod", "max", "norm", "softmax", "logsumexp")
 NO_OPTIONS: Formula = ("options", ())
 _LEAVES = ("number", "atom", "options")

@@ -1,11 +1,19 @@
-"""Breaks a long expression into lines, as the usual formatters do."""
+"""Brackets and line breaks, as the usual formatters set them."""
 
 import ast
 import re
+from functools import lru_cache
 
-from qnumcheck.repairs.formulas.terms import BINDING, OPERATORS
+from qnumcheck.lint.fixes.brackets import binding
+from qnumcheck.lint.reading import cst
 
 WIDTH = 88
+
+
+@lru_cache(maxsize=1 << 10)
+def binding_of(text: str) -> int:
+    """Return how tightly an expression binds, without any brackets around it."""
+    return binding(cst.parse_expression(text))
 
 
 def wrapped(text: str, used: int, margin: str, *, is_bracketed: bool = False) -> str:
@@ -37,8 +45,11 @@ def _operands(code: bytes, node: ast.BinOp) -> list[str]:
     """Cut before each of the operators that bind least."""
     gap = node.left.end_col_offset or 0
     cut = gap + len(re.split(rb"[^) ]", code[gap:])[0])
-    left, head = node.left, [code[:cut].decode().rstrip()]
-    if isinstance(left, ast.BinOp) and b")" not in code[gap:cut]:
-        levels = {BINDING.get(OPERATORS.get(type(x.op), "")) for x in (left, node)}
-        head = _operands(code[:cut], left) if len(levels) == 1 else head
+    left = code[:cut].decode().rstrip()
+    is_alike = b")" not in code[gap:cut] and binding_of(left) == binding_of(code.decode())
+    head = (
+        _operands(code[:cut], node.left)
+        if is_alike and isinstance(node.left, ast.BinOp)
+        else [left]
+    )
     return [*head, code[cut:].decode().rstrip()]

@@ -143,12 +143,11 @@ class Patch:
     @property
     def diff(self) -> str:
         """A unified diff for ``git apply``."""
-        lines = []
+        lines: list[str] = []
         for file, change in zip(sorted(self.files), self.changes, strict=True):
             name = printable(cell_of(file) or _relative(change.path))
             end = "\t" * (" " in name)
-            lines += [f"--- a/{name}{end}\n", f"+++ b/{name}{end}\n"]
-            lines += list(applying.diff(change))[2:]
+            lines += applying.diff(change, (f"a/{name}{end}", f"b/{name}{end}"))
         return "".join(lines)
 
     @property

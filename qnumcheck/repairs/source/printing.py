@@ -1,14 +1,13 @@
 """A formula as Python, in the user's own spellings."""
 
-import ast
 from collections import Counter
 from collections.abc import Container, Iterator
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, count
 
+from qnumcheck.lint.fixes.brackets import TIGHTEST
 from qnumcheck.repairs.formulas.terms import (
-    BINDING,
     OPERATORS,
     REDUCTIONS,
     Formula,
@@ -17,11 +16,11 @@ from qnumcheck.repairs.formulas.terms import (
     replaced,
     size,
 )
+from qnumcheck.repairs.source.layout import binding_of
 from qnumcheck.repairs.source.names import taken_names
 from qnumcheck.repairs.source.reading import Expression
 from qnumcheck.repairs.source.spelling import Speller
 
-_SIGN, TIGHTEST = 4, 6
 _NAMES = {
     ">": "positive", "==": "is_zero", "where": "safe", "sqrt": "root",
     "exp": "weights", "expm": "weights", "vdot": "overlap", "max": "largest",
@@ -83,7 +82,7 @@ class Printer:
         text = self._named.get(formula) or self._expression.written.get(formula, "")
         if not text or (not text.isidentifier() and any(x in self._named for x in parts(formula))):
             text = self._bare(formula)
-        return f"({text})" if _binding(text) < needed else text
+        return f"({text})" if binding_of(text) < needed else text
 
     @cached_property
     def _matrix_root(self) -> str:
@@ -106,9 +105,9 @@ class Printer:
             case ("number", value):
                 return str(value) if value.real else f"{value.imag:g}j"
             case ("neg", x):
-                return f"-{self.text(x, _SIGN)}"
+                return f"-{self.text(x, binding_of('-x'))}"
             case ("**", a, b):
-                base, power = self.text(a, TIGHTEST), self.text(b, _SIGN)
+                base, power = self.text(a, TIGHTEST), self.text(b, binding_of("-x"))
                 is_simple = all(
                     x.replace(".", "_").replace("_", "").isalnum() for x in (base, power)
                 )
@@ -117,8 +116,9 @@ class Printer:
                 return self.text(("*", ("number", -factor), x))
             case ("*", a, ("/", ("number", 1), b)):
                 return self.text(("/", a, b))
-            case (_, a, b) if name in BINDING:
-                return f"{self.text(a, BINDING[name])} {name} {self.text(b, BINDING[name] + 1)}"
+            case (_, a, b) if name in OPERATORS.values():
+                own = binding_of(f"a {name} b")
+                return f"{self.text(a, max(own, 1))} {name} {self.text(b, own + 1)}"
             case (_, x) if name in _SUBSCRIPTS:
                 return self.text(x, TIGHTEST) + _SUBSCRIPTS[name]
             case ("clip", x, (_, (before, after))):
@@ -146,7 +146,7 @@ class Printer:
             if name == "max" and is_torch:
                 return f"{self._speller.function('amax')}({', '.join(arguments)})"
             is_method = name in self._expression.methods - self._expression.callees.keys()
-            if is_method and _binding(arguments[0]) == TIGHTEST:
+            if is_method and len(arguments[0]) < _VERY_LONG / 2:
                 return f"{self.text(inner[0], TIGHTEST)}.{name}({', '.join(arguments[1:])})"
         callee = self._expression.callees.get(name)
         callee = callee or ("abs" if name == "abs" else self._speller.function(name))
@@ -174,14 +174,3 @@ def _name_for(part: Formula, others: Container[Formula]) -> str:
         case ("where", ("<", ("abs", _), _), first, _):
             return "far" if first[0] == "number" else "near"
     return _NAMES.get(part[0], "matrix" if ("eye", part) in others else "term")
-
-
-def _binding(text: str) -> int:
-    match ast.parse(text, mode="eval").body:
-        case ast.BinOp(op=op):
-            return BINDING.get(OPERATORS.get(type(op), ""), 0)
-        case ast.UnaryOp(ast.USub()):
-            return _SIGN
-        case ast.Name() | ast.Call() | ast.Attribute() | ast.Subscript() | ast.Constant():
-            return TIGHTEST
-    return 0

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
+from qnumcheck.lint.fixes.brackets import TIGHTEST
 from qnumcheck.lint.reading.sources import Edit
 from qnumcheck.repairs.formulas.terms import Formula
 from qnumcheck.repairs.source.layout import WIDTH, wrapped
 from qnumcheck.repairs.source.names import assigned, stored_names
 from qnumcheck.repairs.source.patch import SourceFile, first_line
-from qnumcheck.repairs.source.printing import TIGHTEST, Printer
+from qnumcheck.repairs.source.printing import Printer
 from qnumcheck.repairs.source.reading import Expression
 from qnumcheck.repairs.source.spelling import Speller
 
@@ -40,14 +41,16 @@ def edits_for(
     )
     is_bracketed = before.endswith("(") and after.startswith(")")
     is_tested = isinstance(parent, ast.Compare | ast.IfExp | ast.BoolOp | ast.comprehension)
-    text = printer.text(needed=TIGHTEST if is_operand and not is_bracketed else 2 * is_tested)
+    text = printer.text(needed=TIGHTEST if is_operand and not is_bracketed else int(is_tested))
     top = file.ancestors(node)[-2]
     assert isinstance(top, ast.stmt)
     unit = "\t" if any(x.startswith("\t") for x in file.lines) else "    "
     if named and not has_room:  # As in a lambda. The statements go into a function of their own.
         starts = {f"{x} = ": value for x, value in named.items()} | {"return ": printer.text()}
         local = stored_names([top]).intersection(_uses(ast.parse("\n".join(starts.values()))))
-        text = f"{printer.fresh(f'_stable_{_purpose(expression)}')}({', '.join(sorted(local))})"
+        own = [x.arg for x in expression.scope.args.args if x.arg in local]
+        parameters = ", ".join(sorted(local.difference(own)) + own)
+        text = f"{printer.fresh(f'_stable_{_purpose(expression)}')}({parameters})"
         printer.definitions[text] = comments + [_statement(*x, unit) for x in starts.items()]
         comments, named = [], {}
     if printer.definitions:
