@@ -98,9 +98,8 @@ def _hamming(folder: Path, patched: list[str]) -> Iterator[Ratio]:
         error = partial(_error, scope["formula"])
         jax.clear_caches()
         first, again = (_timed(partial(qn.check, function, *bad))[1] for _ in range(2))
-        jax.clear_caches()
         repair, seconds = _timed(partial(qn.repair, function, *bad))
-        costs.append(seconds / first)
+        costs.append((seconds + first - again) / first)  # Alone, it would make that first check.
         warm.append(seconds / again)
         patched += [_applied(name, file, repair.diff)] if repair.diff else []
         if not (repair.diff and error(repair.function, np.float32(bad)[:, None])[0] < 1e-4):
@@ -115,9 +114,10 @@ def _hamming(folder: Path, patched: list[str]) -> Iterator[Ratio]:
     mended = len(costs) - len(missed)
     yield Ratio(f"Hamming: mended, of {len(costs)}", mended, 20, detail=" ".join(missed))
     yield Ratio("Hamming: made worse at one of 100 inputs", len(worse), None, 0, ", ".join(worse))
-    title = "a repair, in failing checks, both with nothing compiled (median)"
+    title = "a repair, in failing checks, each from nothing compiled (median)"
     yield Ratio(title, statistics.median(costs), None, 50, f"at most {max(costs):.0f}")
-    yield Ratio("the same repair, in repeats of that check (median)", statistics.median(warm))
+    title = "a repair after a check, in repeats of that check (median)"
+    yield Ratio(title, statistics.median(warm), None, 50)
 
 
 def _error(exact: Callable[..., Any], function: Callable[..., Any], inputs: Any) -> Any:

@@ -12,9 +12,9 @@ import jax
 from qnumcheck.accuracy import Diagnosis
 from qnumcheck.exact.engine import Array
 from qnumcheck.lint.reading.sources import Edit
-from qnumcheck.repairs.formulas.forms import field_forms, guards
+from qnumcheck.repairs.formulas.forms import dividing_safely, field_forms, guards
 from qnumcheck.repairs.formulas.screening import better_formulas
-from qnumcheck.repairs.formulas.terms import NO_OPTIONS, Formula, atoms, parts, replaced
+from qnumcheck.repairs.formulas.terms import NO_OPTIONS, Assuming, Formula, atoms, parts, replaced
 from qnumcheck.repairs.source.patch import Patch
 from qnumcheck.repairs.source.reading import Expression, expressions_at
 from qnumcheck.repairs.source.spelling import Speller
@@ -79,15 +79,9 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
             seen, old = _Sightings(expression, patch, call), expression.formula
             if not seen.values:
                 continue
-            if entrywise:
-                found = better_formulas(old, seen.values)
-            else:
-                found = [(replaced(x, seen.arrays), a) for x, a in field_forms(old, seen.values[0])]
-                found += [(x, "") for x in guards(old) if diagnosis.verdict == "non-finite"]
-            if diagnosis.framework == "torch":  # Its softmax cannot run over all axes.
-                found = [x for x in found if not any(map(_is_whole_softmax, parts(x[0])))]
+            found = _formulas(old, seen, diagnosis, entrywise)
             made, callees = [], expression.callees.values()
-            for formula, assumption in found[: _MOST_EACH if entrywise else None]:
+            for formula, assumption in found:
                 speller = Speller(expression.file, diagnosis.framework, seen.namespaces, callees)
                 edits = edits_for(expression, formula, speller, assumption)
                 edited = patch.edited(expression.file, edits, speller.imports)
@@ -97,8 +91,19 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
             yield from sorted(made, key=lambda x: is_generic * len(x.patch.imports))
 
 
-def _is_whole_softmax(part: Formula) -> bool:
-    return part[0] == "softmax" and part[2] == NO_OPTIONS
+def _formulas(
+    old: Formula, seen: _Sightings, diagnosis: Diagnosis, entrywise: bool
+) -> list[Assuming]:
+    if not entrywise:
+        found = [(replaced(x, seen.arrays), text) for x, text in field_forms(old, seen.values[0])]
+        return found + [(x, "") for x in guards(old) if diagnosis.verdict == "non-finite"]
+    found = better_formulas(old, seen.values)
+    if diagnosis.framework == "torch":  # Its softmax cannot run over all axes.
+        found = [x for x in found if ("softmax", NO_OPTIONS) not in (y[::2] for y in parts(x[0]))]
+    found = found[:_MOST_EACH]
+    if diagnosis.framework == "jax" and not all(x.ndim for x in seen.values[0].values()):
+        found += [(dividing_safely(x, old), text) for x, text in found]
+    return list(dict.fromkeys(found))
 
 
 def _blamed(patch: Patch, diagnosis: Diagnosis, entrywise: bool) -> list[Expression]:

@@ -1,6 +1,7 @@
 """The other inputs on which a candidate is tried, and what counts as worse there."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -55,9 +56,12 @@ def other_inputs(
         yield [moved(x, turn, not k).astype(x.dtype) for k, x in enumerate(arrays)]
 
 
-def at_edges(inputs: Sequence[list[Array]]) -> list[list[Array]]:
-    """Return those of the other inputs whose first array is 0, 1 or -1."""
-    return [inputs[turn] for turn in _EDGES]
+def at_edges(arrays: Sequence[Array]) -> Iterator[list[Array]]:
+    """Yield the arrays as they are, and with each single number in turn at 0, 1 and -1."""
+    yield list(arrays)
+    for k, edge in product(range(len(arrays)), _EDGES.values()):
+        if not arrays[k].ndim:
+            yield [*arrays[:k], np.full_like(arrays[k], edge), *arrays[k + 1 :]]
 
 
 def batch(arrays: Sequence[Array]) -> list[Array]:

@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from qnumcheck import tensors
-from qnumcheck.accuracy import Diagnosis, evaluate
+from qnumcheck.accuracy import Diagnosis, check, evaluate
+from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.formats import format_of
 from qnumcheck.emulation import arithmetic
 from qnumcheck.exact.engine import Array
@@ -107,8 +108,11 @@ class Trials:
 
         if self._framework != "jax" or not any(is_number):
             return True
-        inputs = [self._given, *at_edges(self._others(False))]
-        return all(runs(function, x) or not runs(self._original, x) for x in inputs)
+        return not any(
+            all(map(_is_finite, self._native(self._old[0], x) or [])) and runs(self._original, x)
+            for x in at_edges(self._given)
+            if not runs(function, x)
+        )
 
     def _worse(
         self, old: Function, new: Function, arrays: list[Array], assumes: bool
@@ -165,7 +169,8 @@ class Trials:
     def _natives(self, arrays: Sequence[Array]) -> list[Any]:
         def native(leaf: Any, array: Array) -> Any:
             if self._framework == "jax":
-                return jnp.asarray(array)
+                is_weak = isinstance(leaf, float | complex) and not isinstance(leaf, np.generic)
+                return jnp.asarray(array.item() if is_weak and not array.ndim else array)
             if tensors.is_tensor(leaf):
                 return leaf.new_tensor(array, requires_grad=leaf.requires_grad)
             if isinstance(leaf, np.ndarray):
@@ -182,7 +187,15 @@ class Trials:
         return self._result(run, arrays, (function, "native"))
 
     def _exact(self, function: Function, arrays: list[Array]) -> list[Array] | None:
-        run = partial(evaluate, function, framework=self._framework)
+        def run(*inputs: Any) -> Any:
+            try:
+                return evaluate(function, *inputs, framework=self._framework)
+            except UnsupportedError:  # With the few digits of a check, it may yet be known.
+                found = check(function, *inputs, framework=self._framework)
+                if found.estimated or found.verdict == "unchecked":
+                    raise
+                return [output.exact for output in found.outputs]
+
         return self._result(run, arrays, (function, "exact"))
 
     def _result(

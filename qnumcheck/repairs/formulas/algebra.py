@@ -63,6 +63,8 @@ def scaled(factor: Fraction, formula: Formula) -> Formula:
         return ("/", scaled(Fraction(factor.numerator), rest), number(factor.denominator))
     if factor == 1:
         return rest
+    if factor == -1 and rest[0] == "where":
+        return (*rest[:2], *(total((-c, x) for c, x in summands(side)) for side in rest[2:]))
     if rest[0] in ("*", "/"):
         return (rest[0], scaled(factor, rest[1]), rest[2])
     return ("neg", rest) if factor == -1 else ("*", number(factor), rest)

@@ -10,6 +10,7 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.repairs.formulas.algebra import filled, scaled
 from qnumcheck.repairs.formulas.terms import (
     ONE,
+    OPERATORS,
     Assuming,
     Formula,
     atoms,
@@ -141,6 +142,16 @@ def guards(formula: Formula) -> Iterator[Formula]:
         for form, template in _GUARDS:
             for names in matches(pattern(form), part):
                 yield replaced(formula, {part: filled(template, names)})
+
+
+def dividing_safely(formula: Formula, original: Formula) -> Formula:
+    """Let the library make each new division by plain arithmetic, since Python's may raise."""
+    if formula in parts(original) or not operands(formula):
+        return formula
+    inner = [dividing_safely(x, original) for x in operands(formula)]
+    is_plain = all(x[0] in ("atom", "number", "neg", *OPERATORS.values()) for x in parts(formula))
+    is_risky = formula[0] == "/" and is_plain and atoms(formula[2])
+    return ("divide" if is_risky else formula[0], *inner)
 
 
 def _harmless(where: Formula, side: int) -> dict[Formula, Formula]:

@@ -117,8 +117,7 @@ class _Screen:
         floats = [x for x, value in point.values.items() if value.dtype.kind == "f"]
         for atom, scale in product(floats, (0.3, 2)):
             values = {x: scale * random.uniform(0.5, 1, point.values[x].shape) for x in floats}
-            values[atom] = values[atom] + 0.05j
-            moved = Point({**point.values, **values}, float)
+            moved = Point({**point.values, **values, atom: values[atom] + 0.05j}, float)
             old, new = (moved.precise(x).astype(complex) for x in (self._original, formula))
             if np.isfinite(old).all() and not np.allclose(new, old, 1e-5, 0):
                 real.append(atom[1])

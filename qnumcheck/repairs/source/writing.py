@@ -118,6 +118,8 @@ def _removals(expression: Expression, new: str) -> Iterator[Edit]:
     added = _uses(ast.parse(new))
     left = _uses(expression.scope) - _uses(expression.node) + added
     here = _uses(statement) - _uses(expression.node) + added
+    shared = (x for x in ast.walk(expression.scope) if isinstance(x, ast.Global | ast.Nonlocal))
+    left.update(name for x in shared for name in x.names)
     pending = {
         name: each
         for name, each in expression.temporaries.items()
@@ -151,9 +153,9 @@ def _removals(expression: Expression, new: str) -> Iterator[Edit]:
             comments = _comments(file.text(each))
             yield Edit(*file.span(each), "".join(f"{x}\n{indent}" for x in comments) + text)
         else:
-            comments = "".join(f"{indent}{x}\n" for x in _comments(file.text(each) + rest))
+            text = "".join(f"{indent}{x}\n" for x in _comments(file.text(each) + rest))
             is_spaced = isinstance(each, ast.FunctionDef) and not file.lines[last].strip()
-            yield Edit((first_line(each), 0), (last + 1 + is_spaced, 0), comments)
+            yield Edit((first_line(each), 0), (last + 1 + is_spaced, 0), text)
 
 
 def _value(statement: ast.stmt, name: str) -> ast.AST:
