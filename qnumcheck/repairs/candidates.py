@@ -83,9 +83,10 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
             made, callees = [], expression.callees.values()
             for formula, assumption in found:
                 speller = Speller(expression.file, diagnosis.framework, seen.namespaces, callees)
-                edits = edits_for(expression, formula, speller, assumption)
-                edited = patch.edited(expression.file, edits, speller.imports)
-                made.append(Candidate(edited, assumption, entrywise))
+                with suppress(SyntaxError):  # Some code cannot be moved, such as `y := x`.
+                    edits = edits_for(expression, formula, speller, assumption)
+                    edited = patch.edited(expression.file, edits, speller.imports)
+                    made.append(Candidate(edited, assumption, entrywise))
             # Code that is handed its library should not be tied to one by an import.
             is_generic = "xp" in seen.namespaces or not all(map(ismodule, seen.namespaces.values()))
             yield from sorted(made, key=lambda x: is_generic * len(x.patch.imports))

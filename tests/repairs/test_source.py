@@ -73,6 +73,7 @@ def test_a_series_in_a_lambda_gets_a_function_that_serves_double_precision(writt
 
 def test_a_long_expression_is_broken_at_its_loosest_operators():
     assert wrapped("(a + b) * c - d / e + g(x)", 80, "") == "(\n    (a + b) * c - d / e + g(x)\n)"
+    assert wrapped("(a * b - c)", 80, "") == "(\n    a * b - c\n)"
     lines = wrapped("(é + b) * c - d / e + g(x)", 80, "  ", is_bracketed=True)
     assert lines == "(é + b) * c\n  - d / e\n  + g(x)"
 

@@ -13,7 +13,7 @@ WIDTH = 88
 @lru_cache(maxsize=1 << 10)
 def binding_of(text: str) -> int:
     """Return how tightly an expression binds, without any brackets around it."""
-    return binding(cst.parse_expression(text))
+    return binding(cst.parse_expression(f"({text})"))
 
 
 def wrapped(text: str, used: int, margin: str, *, is_bracketed: bool = False) -> str:
@@ -21,8 +21,14 @@ def wrapped(text: str, used: int, margin: str, *, is_bracketed: bool = False) ->
     if used + len(text) <= WIDTH:
         return text
     inner = margin + ("\t" if "\t" in margin else "    ")
+
+    def bracketed(body: str) -> str:
+        return f"(\n{inner}{wrapped(body, len(inner), inner, is_bracketed=True)}\n{margin})"
+
     match node := ast.parse(text, mode="eval").body:
-        case ast.Call(callee, arguments, keywords) if arguments and not node.col_offset:
+        case _ if node.col_offset:  # The whole is in brackets.
+            return bracketed(text[1:-1])
+        case ast.Call(callee, arguments, keywords) if arguments:
             head, *given = (
                 ast.get_source_segment(text, x) or "" for x in (callee, *arguments, *keywords)
             )
@@ -37,7 +43,7 @@ def wrapped(text: str, used: int, margin: str, *, is_bracketed: bool = False) ->
         case ast.BinOp() if is_bracketed:
             return f"\n{margin}".join(_operands(text.encode(), node))
         case ast.BinOp() | ast.IfExp():
-            return f"(\n{inner}{wrapped(text, len(inner), inner, is_bracketed=True)}\n{margin})"
+            return bracketed(text)
     return text
 
 
