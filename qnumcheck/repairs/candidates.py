@@ -14,7 +14,15 @@ from qnumcheck.exact.engine import Array
 from qnumcheck.lint.reading.sources import Edit
 from qnumcheck.repairs.formulas.forms import dividing_safely, field_forms, guards
 from qnumcheck.repairs.formulas.screening import better_formulas
-from qnumcheck.repairs.formulas.terms import NO_OPTIONS, Assuming, Formula, atoms, parts, replaced
+from qnumcheck.repairs.formulas.terms import (
+    NO_OPTIONS,
+    REDUCTIONS,
+    Assuming,
+    Formula,
+    atoms,
+    parts,
+    replaced,
+)
 from qnumcheck.repairs.source.patch import Patch
 from qnumcheck.repairs.source.reading import Expression, expressions_at
 from qnumcheck.repairs.source.spelling import Speller
@@ -35,6 +43,8 @@ class Candidate:
     patch: Patch
     assumption: str = ""
     is_screened: bool = False
+    #: Whether it has a reduction, which may treat a batch in another way than the original does.
+    has_axes: bool = False
 
 
 class _Sightings:
@@ -86,7 +96,8 @@ def candidates(patch: Patch, diagnosis: Diagnosis, call: Call) -> Iterator[Candi
                 with suppress(SyntaxError):  # Some code cannot be moved, such as `y := x`.
                     edits = edits_for(expression, formula, speller, assumption)
                     edited = patch.edited(expression.file, edits, speller.imports)
-                    made.append(Candidate(edited, assumption, entrywise))
+                    has_axes = any(x[0] in REDUCTIONS for x in (*parts(old), *parts(formula)))
+                    made.append(Candidate(edited, assumption, entrywise, has_axes))
             # Code that is handed its library should not be tied to one by an import.
             is_generic = "xp" in seen.namespaces or not all(map(ismodule, seen.namespaces.values()))
             yield from sorted(made, key=lambda x: is_generic * len(x.patch.imports))

@@ -70,7 +70,9 @@ class RepairSearch:
                 and not version.diagnosis.stable
                 and (candidate.is_screened or _faults(version) < _faults(base))
             )
-            if (version.diagnosis.ok or is_start) and self._passes_trials(version):
+            if (version.diagnosis.ok or is_start) and self._passes_trials(
+                version, candidate.has_axes
+            ):
                 starts += 1
                 if found := self.run(version):
                     return found
@@ -112,12 +114,12 @@ class RepairSearch:
         )
         return Attempt(candidate.patch, function, diagnosis, assumptions, is_restricted)
 
-    def _passes_trials(self, version: Attempt) -> bool:
+    def _passes_trials(self, version: Attempt, has_axes: bool = False) -> bool:
         progress.report(f"repair: trying candidate {self.tried} on other inputs")
         function, assumes = version.function, version.is_restricted
         if version.diagnosis.ok and not self._trials.is_same_here(function, assumes):
             return False
-        return self._trials.is_no_worse(function, assumes)
+        return self._trials.is_no_worse(function, assumes, has_axes)
 
 
 def _products(base: Attempt, version: Attempt) -> list[Product]:

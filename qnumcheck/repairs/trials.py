@@ -72,11 +72,11 @@ class Trials:
         slack = _LIMIT_TOLERANCE * (_largest(value) or 0.1)
         return not (abs(value - (low + high) / 2) > abs(high - low) / 2 + slack).any()
 
-    def is_no_worse(self, function: Function, assumes: bool) -> bool:
+    def is_no_worse(self, function: Function, assumes: bool, has_axes: bool = True) -> bool:
         compared, versions = 0, self._versions(function)
+        batches = [batch(self._given)] if has_axes and not assumes else []
         for order, (old, new) in enumerate(zip(self._old, versions, strict=True)):
-            more = [self._given] if order else [] if assumes else [batch(self._given)]
-            for arrays in self._others(assumes) + more:
+            for arrays in self._others(assumes) + ([self._given] if order else batches):
                 before, values = (self._native(x, arrays) for x in (old, self._old[0]))
                 if before is None or (order and not all(map(_is_finite, values or []))):
                     continue

@@ -1,10 +1,6 @@
 """A new formula as edits that read like the code around them."""
 
 import ast
-import io
-import tokenize
-from collections import Counter
-from collections.abc import Iterator
 from itertools import takewhile
 
 from qnumcheck.lint.fixes.brackets import TIGHTEST
@@ -16,6 +12,7 @@ from qnumcheck.repairs.source.patch import SourceFile, first_line
 from qnumcheck.repairs.source.printing import Printer
 from qnumcheck.repairs.source.reading import Expression
 from qnumcheck.repairs.source.spelling import Speller
+from qnumcheck.repairs.source.temporaries import comments_in, reads, removals
 
 
 def edits_for(
@@ -33,21 +30,16 @@ def edits_for(
 
     printer = Printer(expression, speller, formula)
     comments = [f"# This assumes that {assumption}."] * bool(assumption)
-    comments += _comments(file.text(node))
+    comments += comments_in(file.text(node))
     named, edits = dict(printer.assignments()), []
-    parent = file.parents[node]
-    is_operand = isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Attribute) or (
-        isinstance(parent, ast.Subscript) and parent.value is node
-    )
     is_bracketed = before.endswith("(") and after.startswith(")")
-    is_tested = isinstance(parent, ast.Compare | ast.IfExp | ast.BoolOp | ast.comprehension)
-    text = printer.text(needed=TIGHTEST if is_operand and not is_bracketed else int(is_tested))
+    text = printer.text(needed=0 if is_bracketed else _binding_needed(file.parents[node], node))
     top = file.ancestors(node)[-2]
     assert isinstance(top, ast.stmt)
     unit = "\t" if any(x.startswith("\t") for x in file.lines) else "    "
     if named and not has_room:  # As in a lambda. The statements go into a function of their own.
         starts = {f"{x} = ": value for x, value in named.items()} | {"return ": printer.text()}
-        local = stored_names([top]).intersection(_uses(ast.parse("\n".join(starts.values()))))
+        local = stored_names([top]).intersection(reads(ast.parse("\n".join(starts.values()))))
         own = [x.arg for x in expression.scope.args.args if x.arg in local]
         parameters = ", ".join(sorted(local.difference(own)) + own)
         text = f"{printer.fresh(f'_stable_{_purpose(expression)}')}({parameters})"
@@ -70,7 +62,15 @@ def edits_for(
     if is_bracketed and laid_out.startswith("(\n"):
         laid_out = laid_out[1:-1]
     edits.append(Edit((first, start), (last, end), target + laid_out))
-    return [*edits, *_removals(expression, "\n".join([*named.values(), text]))]
+    return [*edits, *removals(expression, "\n".join([*named.values(), text]))]
+
+
+def _binding_needed(parent: ast.AST, node: ast.AST) -> int:
+    if isinstance(parent, ast.BinOp | ast.UnaryOp) or (
+        isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node
+    ):
+        return TIGHTEST
+    return int(isinstance(parent, ast.Compare | ast.IfExp | ast.BoolOp | ast.comprehension))
 
 
 def _margin(line: str) -> str:
@@ -105,70 +105,3 @@ def _definitions(
     gap = "\n" * (2 - blank) * (line > 1)
     texts = (f"\n{margin}".join([f"def {head}:", *body]) for head, body in bodies.items())
     return Edit((line, 0), (line, 0), gap + "".join(f"{text}\n\n\n" for text in texts))
-
-
-def _uses(node: ast.AST) -> Counter[str]:
-    changed = [x.target for x in ast.walk(node) if isinstance(x, ast.AugAssign)]
-    names = (x for x in ast.walk(node) if isinstance(x, ast.Name))
-    return Counter(x.id for x in names if isinstance(x.ctx, ast.Load) or x in changed)
-
-
-def _removals(expression: Expression, new: str) -> Iterator[Edit]:
-    file, statement = expression.file, expression.statement
-    added = _uses(ast.parse(new))
-    left = _uses(expression.scope) - _uses(expression.node) + added
-    here = _uses(statement) - _uses(expression.node) + added
-    shared = (x for x in ast.walk(expression.scope) if isinstance(x, ast.Global | ast.Nonlocal))
-    left.update(name for x in shared for name in x.names)
-    pending = {
-        name: each
-        for name, each in expression.temporaries.items()
-        if all(_has_its_own_lines(file, x) for x in each)
-    }
-    dropped: dict[ast.stmt, set[str]] = {}
-
-    def own_uses(name: str) -> Counter[str]:
-        return sum((_uses(_value(x, name)) for x in pending[name]), Counter())
-
-    def is_unused(name: str) -> bool:
-        is_overwritten = (
-            name in assigned(statement)
-            and not here[name]
-            and all(
-                statement.lineno == (x.end_lineno or 0) + 1 and statement.col_offset == x.col_offset
-                for x in pending[name]
-            )
-        )
-        return is_overwritten or left[name] <= own_uses(name)[name]
-
-    while name := next(filter(is_unused, pending), None):
-        left -= own_uses(name)
-        for each in pending.pop(name):
-            dropped.setdefault(each, set()).add(name)
-    for each, names in dropped.items():
-        (first, start), (last, end) = file.span(each)
-        indent, rest = file.lines[first - 1][:start], file.lines[last - 1][end:]
-        if kept := {x: value for x, value in assigned(each).items() if x not in names}:
-            text = f"{', '.join(kept)} = {', '.join(map(ast.unparse, kept.values()))}"
-            comments = _comments(file.text(each))
-            yield Edit(*file.span(each), "".join(f"{x}\n{indent}" for x in comments) + text)
-        else:
-            text = "".join(f"{indent}{x}\n" for x in _comments(file.text(each) + rest))
-            is_spaced = isinstance(each, ast.FunctionDef) and not file.lines[last].strip()
-            yield Edit((first_line(each), 0), (last + 1 + is_spaced, 0), text)
-
-
-def _value(statement: ast.stmt, name: str) -> ast.AST:
-    """Return the part of a statement that is there only to bind a name."""
-    return assigned(statement)[name] if isinstance(statement, ast.Assign) else statement
-
-
-def _has_its_own_lines(file: SourceFile, statement: ast.stmt) -> bool:
-    (first, start), (last, end) = file.span(statement)
-    rest = file.lines[last - 1][end:].strip()
-    return not file.lines[first - 1][:start].strip() and rest[:1] in ("", "#")
-
-
-def _comments(code: str) -> list[str]:
-    tokens = tokenize.generate_tokens(io.StringIO(f"({code}\n)").readline)
-    return [token.string for token in tokens if token.type == tokenize.COMMENT]
