@@ -238,7 +238,7 @@ def test_a_fix_keeps_the_precedence_of_its_neighbours(formula, lint, fixed):
         "c = np.cos(x)\nx = 0\ny = 1 - c",
         "y = jax.grad(lambda x: 1 - jnp.exp(x))",
         "y = 1 - math.pow(1 - p, n)",
-        "y = np.log(np.linalg.det(u))",
+        "y = np.log(np.linalg.det(m))",
         "y = np.log(np.prod(p))",
         "y = np.log(abs(np.prod(p).real))",
         "y = np.linalg.eigvals(hamiltonian)",
