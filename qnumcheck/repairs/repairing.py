@@ -38,6 +38,7 @@ def repair(
     """
     judge = partial(check_gradient if gradient else check, **options)
     found: Attempt | None = None
+    nearest: Diagnosis | None = None
     tried = 0
     with context.using(listener=None), showing_progress():
         before = judge(fn, *args)
@@ -47,6 +48,7 @@ def repair(
             search = RepairSearch(start, judge, options["target"], runner)
             with warnings.catch_warnings(action="ignore"):
                 found = search.run()
+                nearest = None if found else search.nearest()
             tried += search.tried
             if not found or not has_strategies(args):
                 break
@@ -63,17 +65,25 @@ def repair(
         notes = (note,) if patch.is_for_git else (note, _NOT_FOR_GIT)
         made = Repair(found.function, before, after, patch.diff, found.assumptions, notes, patch)
     else:
-        made = Repair(fn, before, before, notes=tuple(_reasons(before, tried, runner)))
+        made = Repair(fn, before, before, notes=tuple(_reasons(before, nearest, tried, runner)))
     last = made.after
     made.announce("repair", last.function, last.verdict, last.dtype, last.target, last.emulated)
     return made
 
 
-def _reasons(before: Diagnosis, tried: int, runner: CodeSwapper) -> Iterator[str]:
+def _reasons(
+    before: Diagnosis, nearest: Diagnosis | None, tried: int, runner: CodeSwapper
+) -> Iterator[str]:
     if before.ok:
         yield "There is nothing to repair."
         return
     yield f"No repair was found: {counted(tried, 'candidate')} reached a trial."
+    if nearest is not None:
+        yield (
+            f"One of them leaves no line at fault, and lowers the error to {nearest.error:.1e}: "
+            f"it is {nearest.verdict}. If that will do, ask for it with "
+            f"atol={2 * nearest.error:.0e} (--atol)."
+        )
     for blame in before.blame[:1]:
         cure = f" {blame.cure}" if blame.cure else ""
         if blame.inside or is_installed(blame.file) or is_installed(realpath(blame.file)):

@@ -18,6 +18,7 @@ from qnumcheck.targets import Target
 MOST_CANDIDATES = 40
 # How many patches that mend a line, but not yet the function, are built on.
 _MOST_STARTS = 2
+_WORTHWHILE_GAIN = 100
 _PRODUCT_HAZARDS = (
     "matmul-precision-default",
     "matmul-precision-pinned",
@@ -51,6 +52,8 @@ class RepairSearch:
         self._check = check
         self._trials = Trials(start.function, start.diagnosis, target)
         self.tried = 0
+        #: Those that leave no line at fault, but an error that the problem has of its own.
+        self._stable: list[tuple[Attempt, bool]] = []
 
     def run(self, base: Attempt | None = None) -> Attempt | None:
         """Return the first patch that passes. One that mends only its own line is built on."""
@@ -65,6 +68,8 @@ class RepairSearch:
                 break
             if not (version := self._checked(base, candidate)):
                 continue
+            if version.diagnosis.stable and not version.diagnosis.ok:
+                self._stable.append((version, candidate.has_axes))
             is_start = (
                 starts < _MOST_STARTS
                 and not version.diagnosis.stable
@@ -76,6 +81,14 @@ class RepairSearch:
                 starts += 1
                 if found := self.run(version):
                     return found
+        return None
+
+    def nearest(self) -> Diagnosis | None:
+        """After a search in vain, find a patch that a wider tolerance would have let through."""
+        most = self._start.diagnosis.error / _WORTHWHILE_GAIN
+        for version, has_axes in sorted(self._stable, key=lambda x: x[0].diagnosis.error):
+            if version.diagnosis.error < most and self._passes_trials(version, has_axes):
+                return version.diagnosis
         return None
 
     def _with_products_raised(self, base: Attempt) -> Attempt | None:
@@ -117,7 +130,7 @@ class RepairSearch:
     def _passes_trials(self, version: Attempt, has_axes: bool = False) -> bool:
         progress.report(f"repair: trying candidate {self.tried} on other inputs")
         function, assumes = version.function, version.is_restricted
-        if version.diagnosis.ok and not self._trials.is_same_here(function, assumes):
+        if version.diagnosis.stable and not self._trials.is_same_here(function, assumes):
             return False
         return self._trials.is_no_worse(function, assumes, has_axes)
 

@@ -12,7 +12,7 @@ import numpy as np
 from qnumcheck import tensors
 from qnumcheck.accuracy import Diagnosis, check, evaluate
 from qnumcheck.core.errors import UnsupportedError
-from qnumcheck.core.formats import format_of
+from qnumcheck.core.formats import Format, format_of, narrowest
 from qnumcheck.emulation import arithmetic
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
@@ -53,7 +53,7 @@ class Trials:
             return False
         values = self._native(self._old[0], self._given) or old
         for k, (a, b) in enumerate(zip(old, new, strict=True)):
-            kind = format_of(values[k].dtype) if is_float(values[k]) else None
+            kind = self._format(values[k]) if is_float(values[k]) else None
             # An assumption such as a unit norm holds only to the rounding of the input.
             slack = kind.tolerance * _largest(a) + FLOOR * kind.eps * assumes if kind else 0
             is_close = _largest(a - b, np.inf) <= slack
@@ -124,7 +124,7 @@ class Trials:
             if not is_float(a):
                 yield not np.array_equal(a, b)
                 continue
-            kind = format_of(a.dtype)
+            kind = self._format(a)
             scale, share = max(_largest(a), assumes), FLOOR * kind.eps
             if not is_value:
                 # Far out on a flat tail, a slope counts only beside the value itself.
@@ -151,6 +151,12 @@ class Trials:
                     continue
             near = self._exact(old, nudged(arrays))
             yield near is None or error > _largest(near[k] - exact[k])
+
+    def _format(self, result: Array) -> Format:
+        """A result can be no finer than the finest input, as when PennyLane widens float32."""
+        given = (format_of(x.dtype) for x in self._given)
+        own = format_of(result.dtype)
+        return narrowest([own, max(given, key=lambda each: each.bits, default=own)])
 
     def _versions(self, function: Function) -> list[Function]:
         """Return a function of the floating-point inputs alone, and its gradient if it has one."""

@@ -1,4 +1,5 @@
 import math
+import re
 import subprocess
 from pathlib import Path
 
@@ -186,3 +187,25 @@ def test_a_file_that_has_changed_is_not_overwritten(written):
     with pytest.raises(qn.InputError, match="has changed"):
         repair.apply()
     assert Path("model.py").read_text() == "# mine\n"
+
+
+def test_a_patch_that_is_only_stable_is_offered_under_its_own_tolerance(written):
+    f = written(
+        """
+        def state(angle):
+            return np.array([np.cos(angle), np.sin(angle)], complex)
+
+
+        def f(a, b):
+            return 1 - abs(np.vdot(state(a), state(b))) ** 2
+        """,
+        head="import numpy as np\n\n\n",
+    )
+    a, b = np.float32(0.7), np.float32(0.70002)
+    refused = qn.repair(f, a, b)
+    assert not refused.diff
+    atol = float(re.search(r"atol=(\S+)", refused.notes[1])[1])
+    repair = qn.repair(f, a, b, atol=atol)
+    assert repair.ok
+    assert atol < 1e-10
+    assert repair.function(a, b) == pytest.approx(np.sin(float(b) - float(a)) ** 2, abs=atol)
