@@ -17,6 +17,7 @@ from qnumcheck.lint.analysis.algebra import (
     uses_past,
 )
 from qnumcheck.lint.analysis.dtypes import is_integer, precision
+from qnumcheck.lint.analysis.guards import is_tested_whole
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named
@@ -47,7 +48,9 @@ def check(term: Term) -> Iterator[Hit]:
             yield Hit(term)
         return
     is_cut = term.op == "trunc" or is_integer_cast(term)
-    if is_cut and _should_be_whole(value) and not _is_meant_as_floor(term, value):
+    if not (is_cut and _should_be_whole(value)) or is_tested_whole(value, term):
+        return
+    if not _is_meant_as_floor(term, value):
         yield Hit(term, _rounded(term) if term.op == "cast" else None)
 
 

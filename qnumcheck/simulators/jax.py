@@ -156,7 +156,8 @@ def index_matrix(qubits: int, wires: jax.Array) -> jax.Array:
 
     def offsets(chosen: jax.Array) -> jax.Array:
         bits = jnp.arange(1 << len(chosen))[:, None] >> jnp.arange(len(chosen))[::-1] & 1
-        return (bits << qubits - 1 - chosen).sum(1)
+        # A state that is held whole has at most 30 wires.
+        return (bits << qubits - 1 - chosen).sum(1)  # noqa: QNC107
 
     return offsets(wires)[:, None] + offsets(rest)
 

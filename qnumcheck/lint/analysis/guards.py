@@ -105,6 +105,19 @@ def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
     )
 
 
+def is_tested_whole(value: Term, at: Term) -> bool:
+    """Tell whether an enclosing test has found a value equal to its own whole part."""
+    return any(
+        (truth and test.text == "is_integer" and test.callee and same(test.callee.args[0], value))
+        or (test.op == ("equal" if truth else "not_equal") and _is_and_its_whole(test, value))
+        for test, truth in _facts(conditions(at))
+    )
+
+
+def _is_and_its_whole(test: Term, value: Term) -> bool:
+    return all(same(strip(side, ("round", "floor", "cast")), value) for side in test.args)
+
+
 def is_nan_handled(term: Term) -> bool:
     """Tell whether a result's NaNs are expected, looked for, dropped or replaced."""
     if any(
@@ -262,6 +275,8 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
             low = max(low, _floor(floor, depth))
         if ceiling:
             high = min(high, _ceiling(ceiling, depth))
+            if value.op == "div" and of(value.args[0]).low >= 0:  # A size as a share of another.
+                low = max(low, 0)
         return Bounds(min(low, high), max(low, high))
     if op == "where":
         return _hull(of(args[1], (args[0], True)), of(args[2], (args[0], False)))
@@ -301,6 +316,12 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return _arithmetic("sub", Bounds(0, 0), of(args[0]))
     if op == "sub" and any(same(a, args[0]) and same(b, args[1]) for a, b, _ in _orders(known)):
         return Bounds(high=0)
+    if op == "div" and args[1].op == "amax" and same(strip(args[1].args[0], ("abs",)), args[0]):
+        return Bounds(0 if of(args[0]).low >= 0 else -1, 1)
+    if op == "pow" and (args[1].real is None or args[1].real > 0):
+        low, high = of(args[0])
+        if 0 <= low <= high <= 1:
+            return Bounds(0, 1)
     if op in ("add", "sub", "mul", "div"):
         return _arithmetic(op, *map(of, args))
     return Bounds(_SLIGHT, 1e-3) if is_offset(term) else Bounds()
