@@ -165,3 +165,16 @@ def test_a_difference_of_two_probabilities_is_no_variance():
         return psi[0] ** 2 - psi[1] ** 2
 
     assert qn.assert_stable(z, np.float32(1e-4)).worst.exact == pytest.approx(1e-4, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "constant", [1e9, -2.5e9, 479001600, 65537.5, 1 + 2**-20, 1 - 2**-20, np.arange(2**18) / 2**18]
+)
+def test_an_exact_constant_that_fits_float32_is_not_taken_for_a_rounded_one(constant):
+    assert qn.check(lambda t: t * constant, np.float64(1e-6)).verdict == "accurate"
+
+
+@pytest.mark.parametrize("constant", [0.1, 0.5**0.5, 1000 * np.pi, np.linspace(0, 1, 50)])
+def test_a_constant_that_float32_has_rounded_is_still_found(constant):
+    widened = np.float64(np.float32(constant))
+    assert qn.check(lambda t: t * widened, np.float64(1e-6)).verdict == "unstable"

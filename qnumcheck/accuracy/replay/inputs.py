@@ -53,8 +53,9 @@ class Input:
     def format(self) -> Format:
         """The format that it was rounded to before the replay got it."""
         stored = format_of(self.written.dtype)
-        is_single = stored is FLOAT64 and not _needs_more_than(FLOAT32.bits, self.parts).any()
-        return FLOAT32 if is_single else stored
+        if stored is not FLOAT64 or _needs_more_than(FLOAT32.bits, self.parts).any():
+            return stored
+        return FLOAT32 if _were_rounded_to_single(self.parts[self.rounded]) else stored
 
     def __str__(self) -> str:
         if self.held.ndim:
@@ -98,6 +99,16 @@ def inputs_of(program: Program, arrays: Sequence[Any], narrowed: Mapping[int, Ar
                 constant = as_held if as_held.rounded.any() and any(is_given) else constant
             constants[id(array)] = constant
     return Inputs(arguments, constants)
+
+
+def _were_rounded_to_single(numbers: Array) -> bool:
+    """Tell widened float32 from doubles that merely fit it, as 1e9, 12! and 1 + 2**-20 do."""
+    sizes = np.unique(abs(numbers[2 * numbers % 1 != 0]))
+    digits = np.ldexp(np.frexp(sizes)[0], FLOAT32.bits).astype(int)
+    digits = digits[np.bitwise_count(digits ^ digits << 1) > 4]  # More than two runs of ones.
+    # Rounding leaves each last bit 0 only half of the time, so many of those show an exact grid.
+    spare = np.bitwise_count((digits & -digits) - 1)
+    return bool(len(digits)) and len(digits) * int(spare.min()) < FLOAT32.bits - _SHORT_BITS
 
 
 def _needs_more_than(bits: int, numbers: Array) -> Array:
