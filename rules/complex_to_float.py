@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING
+from qnumcheck.lint.analysis.conditions import tested_around
 from qnumcheck.lint.analysis.dtypes import (
     asked_dtype,
     has_no_imaginary_part,
@@ -14,7 +15,6 @@ from qnumcheck.lint.analysis.dtypes import (
     is_real,
     seems_complex,
 )
-from qnumcheck.lint.analysis.guards import tested_around
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, rank

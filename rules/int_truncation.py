@@ -16,8 +16,8 @@ from qnumcheck.lint.analysis.algebra import (
     strip_views,
     uses_past,
 )
+from qnumcheck.lint.analysis.conditions import is_tested_whole
 from qnumcheck.lint.analysis.dtypes import is_integer, precision
-from qnumcheck.lint.analysis.guards import is_tested_whole
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named

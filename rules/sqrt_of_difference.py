@@ -16,8 +16,9 @@ from qnumcheck.lint.analysis.algebra import (
     traced,
     unscaled,
 )
+from qnumcheck.lint.analysis.conditions import is_ordered
 from qnumcheck.lint.analysis.dtypes import is_complex
-from qnumcheck.lint.analysis.guards import bounds, is_ordered, unclamped
+from qnumcheck.lint.analysis.guards import bounds, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.core.hazards import HAZARDS
+from qnumcheck.lint.analysis.conditions import tested_around
 from qnumcheck.lint.analysis.dtypes import asked_dtype, library, named_dtype
-from qnumcheck.lint.analysis.guards import tested_around
 from qnumcheck.lint.fixes.edits import run_first
 from qnumcheck.lint.reading.operations import EVERY_OPERATION
 from qnumcheck.lint.rule import Hit, Rule, Witness

@@ -5,7 +5,7 @@ floor is positive, and a ceiling is below one.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from qnumcheck.lint.analysis.algebra import (
@@ -18,18 +18,16 @@ from qnumcheck.lint.analysis.algebra import (
     unscaled,
     uses_past,
 )
+from qnumcheck.lint.analysis.conditions import SELECTORS, conditions, facts, orders
 from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
-from qnumcheck.lint.terms import Condition, Term, parts, same, strip, strip_casts
+from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
 
 _SLIGHT = 1e-9
 _DEEPEST = 6
-# The tests whose parts all share their outcome, if that is true and if it is false.
-_SPLITS = {True: ("and", "all", "cast", "each"), False: ("or", "any", "cast", "each")}
-_SELECTORS = ("where", "nonzero", "flatnonzero", "argwhere")
 _KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
 
 
@@ -77,14 +75,14 @@ def is_nonzero(term: Term, at: Term) -> bool:
     while term.op in REARRANGING or term.op == "cast":
         if term.op == "index":
             mask = term.args[1]
-            if mask.op == "call" and mask.text in _SELECTORS:
+            if mask.op == "call" and mask.text in SELECTORS:
                 return True
             known.append((mask, True))
-        if any(_rules_out_zero(term, *fact) for fact in _facts(known)):
+        if any(_rules_out_zero(term, *fact) for fact in facts(known)):
             return True
         known += term.args[0].place.conditions
         term = term.args[0]
-    return any(_rules_out_zero(term, *fact) for fact in _facts(known))
+    return any(_rules_out_zero(term, *fact) for fact in facts(known))
 
 
 def _calls_that_pass(parameter: Term) -> list[Term]:
@@ -95,27 +93,6 @@ def _calls_that_pass(parameter: Term) -> list[Term]:
     name = function.name.rpartition("/")[2]
     calls = [term for term in function.home.terms if term.op == "call" and term.text == name]
     return calls if all(len(call.args) == 1 for call in calls) else []
-
-
-def is_ordered(larger: Term, smaller: Term, at: Term) -> bool:
-    """Tell whether an enclosing test has put two values in this order."""
-    return any(
-        same(strip(low, ("abs",)), smaller) and same(strip(high, ("abs",)), larger)
-        for low, high, _ in _orders(conditions(at))
-    )
-
-
-def is_tested_whole(value: Term, at: Term) -> bool:
-    """Tell whether an enclosing test has found a value equal to its own whole part."""
-    return any(
-        (truth and test.text == "is_integer" and test.callee and same(test.callee.args[0], value))
-        or (test.op == ("equal" if truth else "not_equal") and _is_and_its_whole(test, value))
-        for test, truth in _facts(conditions(at))
-    )
-
-
-def _is_and_its_whole(test: Term, value: Term) -> bool:
-    return all(same(strip(side, ("round", "floor", "cast")), value) for side in test.args)
 
 
 def is_nan_handled(term: Term) -> bool:
@@ -130,55 +107,6 @@ def is_nan_handled(term: Term) -> bool:
     return is_tested or (bool(uses) and all(use.op in ("nansum", "nan_to_num") for use in uses))
 
 
-def tested_around(term: Term) -> Iterator[Term]:
-    """Yield all that the tests around an operation are computed from."""
-    return (part for test, _ in term.place.conditions for part in parts(test))
-
-
-def conditions(term: Term) -> list[Condition]:
-    """Return the tests that hold for an operation, or for those of its results that are kept."""
-    known = list(term.place.conditions)
-    if mask := term.option("where"):
-        known.append((mask, True))
-    for _ in range(_DEEPEST):
-        if len(term.uses) != 1:
-            break
-        use = term.uses[0]
-        if mask := use.option("where"):
-            known.append((mask, True))
-        if use.op == "where" and use.args[0].origin is not term.origin:
-            known.append((use.args[0], use.args[1].origin is term.origin))
-        elif use.op == "index" and use.args[0].origin is term.origin:
-            known.append((use.args[1], True))
-        term = use
-    return known
-
-
-def _facts(known: Sequence[Condition]) -> Iterator[Condition]:
-    """Break tests down into those that must each hold or each fail."""
-    pending = list(known)
-    for _ in range(200):
-        if not pending:
-            return
-        test, truth = pending.pop()
-        if test.op == "not":
-            pending.append((test.args[0], not truth))
-        elif (test.op == "call" and test.text in _SELECTORS) or test.op in _SPLITS[truth]:
-            pending += ((arg, truth) for arg in test.args)
-        elif test.op == "index" and test.args[0].text in _SELECTORS:
-            pending.append((test.args[0], truth))
-        else:
-            yield test, truth
-
-
-def _orders(known: Sequence[Condition]) -> Iterator[tuple[Term, Term, bool]]:
-    """Yield ``low, high, strictly`` for each comparison that holds."""
-    for test, truth in _facts(known):
-        if test.op in ("less", "less_equal"):
-            low, high = test.args if truth else reversed(test.args)
-            yield low, high, (test.op == "less") == truth
-
-
 def _rules_out_zero(term: Term, test: Term, truth: bool) -> bool:
     if test.op in ("equal", "not_equal", "member", "not_member", *CLOSENESS):
         subject, root = (x, 1) if (x := one_minus(term)) else (term, 0)
@@ -189,7 +117,7 @@ def _rules_out_zero(term: Term, test: Term, truth: bool) -> bool:
     if test.op in COMPARISONS:
         return any(
             same(strip(high, ("abs",)), term) and (low.number != 0 or strictly)
-            for low, high, strictly in _orders([(test, truth)])
+            for low, high, strictly in orders([(test, truth)])
         ) and not any(arg.real is not None and arg.real < 0 for arg in test.args)
     return truth and same(test, term)
 
@@ -202,7 +130,7 @@ def _bounds(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
     if term.source and term.place.conditions:
         known = [*known, *term.place.conditions][-50:]
     found = _computed(term, known, depth - 1)
-    for low, high, strictly in _orders(known):
+    for low, high, strictly in orders(known):
         margin = _SLIGHT if strictly else 0
         if same(_whole_if_least(high), term):
             found = found.within(Bounds(low=_floor(low, 1) + margin))
@@ -314,7 +242,7 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return Bounds(low=low) if (low := of(args[0]).low) >= 0 else Bounds()
     if op == "neg":
         return _arithmetic("sub", Bounds(0, 0), of(args[0]))
-    if op == "sub" and any(same(a, args[0]) and same(b, args[1]) for a, b, _ in _orders(known)):
+    if op == "sub" and any(same(a, args[0]) and same(b, args[1]) for a, b, _ in orders(known)):
         return Bounds(high=0)
     if op == "div" and args[1].op == "amax" and same(strip(args[1].args[0], ("abs",)), args[0]):
         return Bounds(0 if of(args[0]).low >= 0 else -1, 1)
