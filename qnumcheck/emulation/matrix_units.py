@@ -23,7 +23,7 @@ import numpy as np
 from jax import Array, lax
 
 from qnumcheck.core.formats import FLOAT32, Format
-from qnumcheck.primitives.contractions import as_matrices
+from qnumcheck.primitives import contractions  # Which may be what is importing JAX.
 from qnumcheck.targets.arithmetic import Arithmetic, passes
 from qnumcheck.targets.products import algorithm_of, is_convolution
 
@@ -52,7 +52,7 @@ def multiply(
     # XLA is slow with the many axes of a state, but axes spread over devices cannot be merged.
     is_whole = sharding is None and all(jax.typeof(x).sharding.mesh.empty for x in (lhs, rhs))
     if is_whole and not is_convolution(params):
-        lhs, rhs = as_matrices(dimensions, lhs, rhs)
+        lhs, rhs = contractions.as_matrices(dimensions, lhs, rhs)
         dot = partial(dot, dimension_numbers=(((2,), (1,)), ((0,), (0,))))
     if arithmetic.pieces:
         dot = partial(_in_passes, dot, arithmetic, arithmetic.pieces)
