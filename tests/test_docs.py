@@ -52,6 +52,7 @@ def test_the_commands_of_a_page_parse(page):
         assert callable(cli._parser(words[0]).parse_args(words).run)
 
 
+@pytest.mark.slow
 def test_the_readmes_failure_is_what_the_command_prints(capsys):
     (shown,) = (block for block in blocks(PAGES[0], "console") if "failed:" in block)
     for step, status in zip(shown.split("$ qnumcheck ")[1:], (1, 0), strict=True):

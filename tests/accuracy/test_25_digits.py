@@ -13,6 +13,7 @@ def every_digit(output):
     return output.to_mpmath() if isinstance(output, qn.Exact) else np.asarray(output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_a_rule_gives_25_digits(name):
     case = CASES[name]

@@ -182,6 +182,7 @@ def half_precision(t):
     return jnp.cos(narrow.astype(jnp.float32))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("function", "arguments", "target", "verdict", "cause", "rule"), CASES)
 def test_the_guilty_line_is_named_with_its_cause(
     function, arguments, target, verdict, cause, rule, blamed

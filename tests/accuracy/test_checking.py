@@ -97,6 +97,7 @@ def rotation(t):
     return unitary[0, 0].real
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "truth"), [(rotation, mpmath.cos(500)), (jax.grad(rotation), -mpmath.sin(500) / 2)]
 )

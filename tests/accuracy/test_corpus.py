@@ -43,6 +43,7 @@ def each(cases):
     return pytest.mark.parametrize(("case", "dtype", "batched"), runs)
 
 
+@pytest.mark.slow
 @each(SOUND)
 def test_a_sound_formula_is_stable(case, dtype, batched):
     found = diagnosis(case, dtype, batched)

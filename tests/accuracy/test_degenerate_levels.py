@@ -86,6 +86,7 @@ def cases(names, quick):
     return [name if name in quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("name", cases(SMOOTH, ["a guarded fidelity", "a doubled ground level"]))
 def test_a_smooth_function_has_its_true_derivatives(name, x64):

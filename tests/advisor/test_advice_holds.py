@@ -23,6 +23,7 @@ CIRCUITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_the_margin_covers_another_simulator_at_the_tightest_tolerance(name):
     circuit, advised = CIRCUITS[name], set()

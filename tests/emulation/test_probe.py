@@ -10,6 +10,7 @@ from qnumcheck.report.probe import show
 from qnumcheck.report.terminal import console
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["gpu", "tpu-v5e", "tpu-v5p", "tpu-v6e", "tpu-7x"])
 def test_it_names_each_emulated_target_from_measurements_alone(target, monkeypatch):
     if target not in ("gpu", "tpu-v5e"):  # All TPUs multiply alike, and that compiles slowly.

@@ -31,6 +31,7 @@ def test_states_agree_with_a_plain_mpmath_loop(circuit):
         assert distance(oracle.state(circuit), plain_mpmath.state(circuit)) < 1e-25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("qubits", "count", "digits"), [(10, 60, 25), (14, 3, 25), (9, 25, 300)])
 def test_large_states_agree_with_a_plain_mpmath_loop(qubits, count, digits):
     circuit = Circuit(qubits, [*random_gates(qubits, count), Gate("gphase", (), (0.3,))])

@@ -63,6 +63,7 @@ def test_unmodelled():
 """
 
 
+@pytest.mark.slow
 def test_a_marked_test_has_its_setting_everywhere_and_no_other_test_has(pytester):
     pytester.makepyfile(test_suite=SUITE)
     result = pytester.runpytest_subprocess("--qnum-report=r.json")
@@ -78,6 +79,7 @@ def test_a_marked_test_has_its_setting_everywhere_and_no_other_test_has(pytester
     assert unmodelled["test"].endswith("test_unmodelled[complex64-tpu-v5e]")
 
 
+@pytest.mark.slow
 def test_a_mixed_suite_says_how_many_tests_ran_no_jax(pytester):
     pytester.makepyfile(
         """

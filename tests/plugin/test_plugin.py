@@ -94,7 +94,8 @@ def test_a_target_that_met_no_jax_says_so(pytester):
     result.stdout.fnmatch_lines(["*Nothing was emulated for gpu*"])
 
 
-@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", ["0", "2"])
 def test_the_marker_the_summary_and_the_report(pytester, workers):
     pytester.makepyfile(test_marked=MARKED)
     result = pytester.runpytest_subprocess(

@@ -172,6 +172,7 @@ BLIND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_a_rule_flags_its_examples_and_spares_their_near_misses_in_every_disguise(rule, lint):
     cases = [case for case in CASES if case.rule == rule.name]

@@ -37,6 +37,7 @@ def test_the_gates_of_converted_circuits_are_run(simulator):
     assert qn.verify(simulator, [Circuit(3, [*spread, given, *others])], dtype="complex128")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     ("simulator", "noise", "quantities"),

@@ -102,6 +102,7 @@ def test_a_planted_fault_is_caught_shrunk_and_named(fault, seed):
     assert cause in str(named), result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", UNKNOWN_FAULTS)
 def test_an_unknown_fault_is_shrunk_to_the_gate_that_sets_it_off(fault, seed):
     simulator, sets_it_off = UNKNOWN_FAULTS[fault]
