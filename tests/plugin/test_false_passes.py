@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 SUITE = """
 from threading import Thread
 import jax, jax.numpy as jnp, numpy as np, pytest
