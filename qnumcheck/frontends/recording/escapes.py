@@ -59,7 +59,8 @@ def found(
         changed = _with_nan(rerun(arrays, np.nan)[0]) - _with_nan(first)
     marks = first.marks if changed else []
     escapes = {x.value: Escape(x.place, x.leak) for x in marks if x.place.key in changed}
-    if first.leak and not escapes and (changed or not is_settled):
+    is_unplaced = bool(changed - {x.entry.key for x in escapes.values()})
+    if first.leak and (is_unplaced or not (escapes or is_settled)):
         return dict.fromkeys(outputs, Escape(Place(), first.leak))
     return escapes
 
@@ -83,7 +84,7 @@ def _differences(base: Recorder, other: Recorder) -> tuple[list[Mark], bool]:
     """Compare two runs for as long as they go the same way, and tell whether that is to the end."""
     changed: list[Mark] = []
     for a, b in zip(base.marks, other.marks, strict=False):
-        if a.place.stack[:1] != b.place.stack[:1] or a.is_decision != b.is_decision:
+        if not a.place.ends_as(b.place) or a.is_decision != b.is_decision:
             return changed, False
         if _content(a.value) != _content(b.value):
             if a.is_decision:

@@ -60,8 +60,13 @@ class Place:
         return self._frames
 
     @property
-    def key(self) -> tuple[tuple[str, int, int], ...]:
-        return tuple((code.co_filename, code.co_firstlineno, offset) for code, offset in self.stack)
+    def key(self) -> tuple[Frame, ...]:
+        """The same in every run. An offset is not: it moves once Python has specialised a call."""
+        return self.frames({})
+
+    def ends_as(self, other: "Place") -> bool:
+        """Tell whether the innermost frames are at the same spot of the source."""
+        return self.stack[:1] == other.stack[:1] or self.key[:1] == other.key[:1]
 
 
 @dataclass(eq=False)

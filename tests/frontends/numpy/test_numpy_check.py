@@ -174,6 +174,21 @@ def test_work_that_escapes_is_named_and_is_no_pass(function, size):
     assert 0 < blame.line - function.__code__.co_firstlineno < 4
 
 
+@pytest.mark.parametrize("earlier_calls", range(2, 6))
+def test_an_escape_is_found_while_python_specialises_the_call_around_it(earlier_calls):
+    def function(x):
+        np.add(x, float(x[1]) / 3)
+        return tuple(map(scaled, [x]))[0]
+
+    def scaled(x):
+        return x * (float(x[0]) / 3)
+
+    function.__code__ = function.__code__.replace()
+    for _ in range(earlier_calls):
+        function(V)
+    assert qn.check(function, V).verdict == "unchecked"
+
+
 def test_a_branch_that_rounding_decides_is_no_pass():
     assert not qn.check(lambda t: t if math.cos(t) == 1 else 2 * t, 1e-9).stable
 
