@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qnumcheck.core.errors import UsageError
+from qnumcheck.core.loading import is_instance
 
 
 def is_tensor(value: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
+    return is_instance(value, "torch", "Tensor")
 
 
 def numpy_dtype(dtype: object) -> np.dtype[Any]:

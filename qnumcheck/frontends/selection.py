@@ -14,12 +14,14 @@ import numpy as np
 
 from qnumcheck.core.arguments import choice
 from qnumcheck.core.errors import Error, UnsupportedError, UsageError
+from qnumcheck.core.loading import is_instance
 from qnumcheck.frontends.front_end import FrontEnd
 from qnumcheck.frontends.jax.tracing import Tracer
 from qnumcheck.frontends.numpy.front_end import NumpyFrontEnd, copied
 from qnumcheck.frontends.recording.front_end import same_draws
 from qnumcheck.frontends.variables import owner_of
 from qnumcheck.targets import is_emulated, resolve_target
+from qnumcheck.tensors import is_tensor
 
 FRAMEWORKS = ("jax", "numpy", "torch")
 
@@ -88,8 +90,7 @@ def _chosen(function: Callable[..., Any], arguments: Sequence[Any], prefers_jax:
 
 
 def _framework_of(values: Sequence[Any]) -> str | None:
-    torch = sys.modules.get("torch")
-    if torch and any(isinstance(value, torch.Tensor | torch.nn.Module) for value in values):
+    if any(is_tensor(x) or is_instance(x, "torch.nn", "Module") for x in values):
         return "torch"
     return "jax" if any(isinstance(value, jax.Array) for value in values) else None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qnumcheck.core.errors import InputError
-from qnumcheck.core.files import read_text, write_atomically, writing
+from qnumcheck.core.files import read_text, write_text
 from qnumcheck.lint.findings import Finding
 from qnumcheck.lint.project.discovery import absolute, display_path
 
@@ -62,8 +62,7 @@ def write_baseline(file: Path, findings: Sequence[Finding], linted: Collection[P
         entries |= Counter(entry for entry in others if (file.parent / entry.path).exists())
     rows = [entry._asdict() for entry in sorted(entries.elements())]
     stored = {"version": VERSION, "findings": rows}
-    with writing(display_path(file)):
-        write_atomically(file, json.dumps(stored, indent=1).encode() + b"\n")
+    write_text(display_path(file), json.dumps(stored, indent=1) + "\n")
 
 
 def beyond_baseline(file: Path, findings: Sequence[Finding]) -> list[Finding]:

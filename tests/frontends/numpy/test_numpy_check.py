@@ -178,7 +178,8 @@ def test_work_that_escapes_is_named_and_is_no_pass(function, size):
 def test_an_escape_is_found_while_python_specialises_the_call_around_it(earlier_calls):
     def function(x):
         np.add(x, float(x[1]) / 3)
-        return tuple(map(scaled, [x]))[0]
+        (result,) = tuple(map(scaled, [x]))
+        return result
 
     def scaled(x):
         return x * (float(x[0]) / 3)
