@@ -109,7 +109,7 @@ def circuits(
     family = Family(counts, names, max_depth, wanted, optional_dtype(dtype), qubits is None)
     if not family.possible_kinds():
         raise UsageError(f"no {' or '.join(wanted)} circuit can be made of {', '.join(names)}")
-    return _steerable(family)
+    return steerable(family)
 
 
 @contextmanager
@@ -122,8 +122,10 @@ def drawn_by(drawer: Drawer) -> Iterator[None]:
         _DRAWER.reset(token)
 
 
+@lru_cache(maxsize=256)
 @st.composite
-def _steerable(draw: st.DrawFn, family: Family) -> Circuit:
+def steerable(draw: st.DrawFn, family: Family) -> Circuit:
+    """What ``circuits`` returns. Equal families give the same object."""
     drawer = _DRAWER.get()
     return drawer(family, draw) if drawer else draw(family.strategy())
 

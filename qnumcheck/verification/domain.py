@@ -26,7 +26,7 @@ from qnumcheck.dtypes import complex_dtype
 from qnumcheck.oracle.forms import check_whole
 from qnumcheck.search import search
 from qnumcheck.strategies.choices import Seeded
-from qnumcheck.strategies.family import WIDE, Drawer, Family, drawn_by
+from qnumcheck.strategies.family import WIDE, Drawer, Family, drawn_by, steerable
 from qnumcheck.strategies.gate_sets import DEFAULT_GATES, width, widths
 from qnumcheck.verification.comparison import Outcome
 from qnumcheck.verification.harness import Harness
@@ -74,6 +74,8 @@ class Domain:
         self._draw(drawer, self.samples.append, _SAMPLES, _SAMPLES * _DRAWS_FOR_EACH)
         if problems and (not self._met or isinstance(problems[-1], LimitError)):
             raise problems[-1]
+        # With no filter or map around it, the strategy need not be asked what it allows.
+        self._is_bare = any(strategy is steerable(family) for family in self._met)
 
     @property
     def family(self) -> Family | None:
@@ -93,6 +95,8 @@ class Domain:
         """Return what the strategy makes of a circuit, or ``None`` if it does not allow it."""
         if not any(self._fits(family, circuit) for family in self._met):
             return None
+        if self._is_bare:
+            return circuit
         given: list[Circuit] = []
         made: list[Circuit] = []
 
