@@ -205,6 +205,7 @@ class Observer:
         recorder, values = self.recorder, list(values_in([operands, *options.values()]))
         arrays = [*results, *(x.array for x in values)]
         is_whole = not any(map(is_float, arrays)) and not any(map(is_inexact, operands))
+        ties = {"ties": Value(results[0])} if function is np.argsort else {}
         if is_whole and not any(values_in(options.values())):
 
             def redo(*others: Array) -> list[Array]:
@@ -212,13 +213,13 @@ class Observer:
                 args = mapped(lambda x: next(given) if isinstance(x, Value) else x, operands)
                 return list(map(np.asarray, jax.tree.leaves(function(*args, **options))))
 
-            return recorder.on_true_integers(route.name, twin, operands, options, results, redo)
-        if function is np.argsort:
-            options = options | {"ties": Value(results[0])}
+            return recorder.on_true_integers(
+                route.name, twin, operands, options | ties, results, redo
+            )
         twin = twin and twins.fitted(route.name, twin, arrays[len(results) :], results)
         if twin is None and not any(map(self.values.depends, values)):
             return list(map(recorder.constant, results))
-        return recorder.apply(route.name, twin, operands, options, results)
+        return recorder.apply(route.name, twin, operands, options | ties, results)
 
     def _operand(self, x: Any) -> Any:
         """Return a value of the record, or else a setting such as an axis, or a Python number."""

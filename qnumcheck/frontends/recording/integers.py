@@ -20,11 +20,10 @@ _SUMS = """abs absolute add addmm addmv bmm convolve correlate cumsum dot einsum
     mv neg negative rsub square sub subtract sum vdot vecdot""".split()  # noqa: SIM905
 _POWERS = """__ilshift__ __lshift__ bitwise_left_shift cumprod left_shift lshift multiply.accumulate
     multiply.reduce pow prod""".split()  # noqa: SIM905
-# A sort that gives positions is left out: its order of ties is the framework's own.
-_KEEPING = """__irshift__ __rshift__ amax amin argmax argmin bitwise_right_shift clamp clamp_max
-    clamp_min clip divmod eq equal floor_divide floordiv ge greater greater_equal gt le less
-    less_equal lt masked_fill max maximum min minimum mod ne not_equal numpy.sort pos positive relu
-    remainder right_shift rshift sign where""".split()  # noqa: SIM905
+_KEEPING = """__irshift__ __rshift__ amax amin argmax argmin argsort bitwise_right_shift clamp
+    clamp_max clamp_min clip divmod eq equal floor_divide floordiv ge greater greater_equal gt le
+    less less_equal lt masked_fill max maximum min minimum mod ne not_equal pos positive relu
+    remainder right_shift rshift sign sort topk where""".split()  # noqa: SIM905
 
 
 def twin_for(

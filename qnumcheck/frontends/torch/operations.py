@@ -119,8 +119,8 @@ class OperationMode(PassiveMode):
         integers = {k: mapped(self.memory.read, call.inputs[k]) for k in inputs if not has_floats}
 
         def finish(results: list[Array]) -> Sequence[Value]:
+            ties = {"ties": Value(results[1])} if name in ("sort", "topk") else {}
             if has_floats or any(map(is_float, results)):
-                ties = {"ties": Value(results[1])} if name in ("sort", "topk") else {}
                 return recorder.apply(name, TWINS.get(name), *call.split(inputs | ties), results)
             if (schema.has_dynamic_shape and name != "index") or _has_a_mask(call):
                 for value in values_in(integers.values()):
@@ -128,7 +128,9 @@ class OperationMode(PassiveMode):
                 return list(map(recorder.constant, results))
             redo = on_arrays(call.run, call.inputs, results)
             twin = arithmetic.ON_INTEGERS.get(name) or TWINS.get(name)
-            return recorder.on_true_integers(name, twin, *call.split(integers), results, redo)
+            return recorder.on_true_integers(
+                name, twin, *call.split(integers | ties), results, redo
+            )
 
         return finish
 

@@ -14,6 +14,7 @@ OVERFLOWS = {
     "their sign": (lambda b: (1 - 2 * b) < 0, BITS, [1, 0, 1]),
     "one of them": (lambda b: (-b)[2], BITS, -1),
     "some of them": (lambda b: (1 - 2 * b)[[2, 1]], BITS, [-1, 1]),
+    "their order": (lambda b: (1 - 2 * b[:2]).argsort(), BITS, [0, 1]),
     "a dimension": (lambda n: 2**n, np.int64([70]), [2**70]),
     "a shift": (lambda n: 1 << n, np.int32([35]), [2**35]),
     "pairs": (lambda n: n * (n - 1) // 2, np.int32([70_000]), [math.comb(70_000, 2)]),
@@ -25,6 +26,7 @@ HARMLESS = {
     "a wrap and its undoing": (lambda b: b - 2 + 2, BITS, [1, 0, 1]),
     "low bits": (lambda n: n * n * n & 255, np.int32([70_001]), [70_001**3 % 256]),
     "a long sum": (lambda b: (b * 200).sum(), BITS, 400),
+    "an order with ties": (lambda b: (3 * b)[(2 * b).argsort()], BITS, [0, 3, 3]),
     "an index": (lambda n: n[2**n - 1], np.int64([1, 0]), [0, 1]),
 }
 
@@ -38,6 +40,14 @@ def test_a_wrap_counts_only_if_it_reaches_the_result(name, framework):
     assert found.verdict == ("unstable" if name in OVERFLOWS else "accurate"), str(found)
     assert found.worst.exact == pytest.approx(1.5 * np.array(true, float), rel=1e-12)
     assert name in HARMLESS or found.blame[0].hazard == "integer-overflow"
+
+
+@pytest.mark.parametrize("ordered", [lambda n: n.sort().values[-1], lambda n: n.topk(1).values])
+def test_a_wrapped_integer_is_sorted_by_its_true_value(ordered):
+    torch = pytest.importorskip("torch")
+    counts = torch.tensor([70_000, 3, 3], dtype=torch.int32)
+    found = qn.check(lambda x, n: x * ordered(n * n), torch.tensor(1.5), counts)
+    assert (found.verdict, found.worst.exact) == ("unstable", 1.5 * 70_000**2)
 
 
 def test_a_negative_factor_of_bytes_in_torch():
