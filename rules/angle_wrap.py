@@ -11,10 +11,12 @@ from qnumcheck.lint.analysis.algebra import (
     contains,
     difference,
     is_zero,
+    number_or_default,
     strip_views,
     uses_past,
 )
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CLOSENESS, TRIG
@@ -26,6 +28,7 @@ _ORDERS = ("less", "less_equal")
 _SIZES = ("abs", "square", "norm", *_ORDERS, *CLOSENESS)
 
 
+@outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if term.op == "mod":
         yield from _remainder(term)
@@ -71,7 +74,9 @@ def _what_it_meets(remainder: Term) -> Iterator[tuple[Term, Term]]:
 def _tests_zero(use: Term, other: Term) -> bool:
     if use.op in CLOSENESS:
         return is_zero(other)
-    return use.op in _ORDERS and (has(other, Tag.EPSILON) or 0 < (other.real or 0) < 0.1)
+    return use.op in _ORDERS and (
+        has(other, Tag.EPSILON) or 0 < (number_or_default(other) or 0) < 0.1
+    )
 
 
 def _is_turn(term: Term) -> bool:

@@ -5,11 +5,12 @@ loses its imaginary part, with at most a warning.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
+from qnumcheck.lint.analysis.algebra import factors
 from qnumcheck.lint.analysis.dtypes import (
     has_no_imaginary_part,
+    is_complex,
     is_real,
     library,
-    seems_complex,
 )
 from qnumcheck.lint.fixes.edits import add_argument
 from qnumcheck.lint.reading.operations import ARRAY_LIBRARIES, CONSTRUCTORS
@@ -20,11 +21,18 @@ from qnumcheck.lint.terms import Term, strip
 def check(term: Term) -> Iterator[Hit]:
     buffer, _, value = term.args
     is_real_array = is_real(buffer) and library(buffer) in ARRAY_LIBRARIES
-    if is_real_array and seems_complex(value) and not has_no_imaginary_part(value):
+    is_real_in_fact = has_no_imaginary_part(value) or _is_phase(value)
+    if is_real_array and is_complex(value) and not is_real_in_fact:
         made = strip(buffer, ("stored", "carried", "index"))
         can_widen = made.op in (*CONSTRUCTORS, "cast") and made.library in ("numpy", "jax")
         can_widen &= made.op != "random"
         yield Hit(term, add_argument(made, "dtype=complex") if can_widen else None)
+
+
+def _is_phase(value: Term) -> bool:
+    """Recognise ``1j * log(z)``, which is written only for a ``z`` on the unit circle."""
+    above = factors(value).above
+    return any(f.op == "log" for f in above) and any(isinstance(f.number, complex) for f in above)
 
 
 RULE = Rule(

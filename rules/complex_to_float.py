@@ -6,7 +6,7 @@ warns and drops the imaginary part, however large that is.
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import REARRANGING
+from qnumcheck.lint.analysis.algebra import REARRANGING, contains
 from qnumcheck.lint.analysis.conditions import tested_around
 from qnumcheck.lint.analysis.dtypes import (
     asked_dtype,
@@ -49,6 +49,7 @@ def _has_complex_dtype(term: Term) -> bool:
     is_bracket = (
         term.op in (*PRODUCTS, "inner", "sum")
         and has(term, Tag.OVERLAP)
+        and contains(term, lambda part: part.op in ("conj", "adjoint"))
         and not has_no_imaginary_part(term)
     )
     is_scalar = term.op in ("vdot", "trace", "det") or (term.op == "einsum" and rank(term) == 0)

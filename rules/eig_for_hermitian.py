@@ -12,7 +12,7 @@ from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import rename
 from qnumcheck.lint.fixes.proofs import must_be_hermitian
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same
+from qnumcheck.lint.terms import Term, parts, same
 
 
 @outside_tests
@@ -27,7 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _is_fallback(solver: Term) -> bool:
     """Recognise code that also calls ``eigh`` on the matrix, and so knows when it may."""
     others = (term for term in solver.scope.host.terms if term.op in ("eigh", "eigvalsh"))
-    return any(same(other.args[0], solver.args[0]) for other in others)
+    return any(same(part, solver.args[0]) for other in others for part in parts(other))
 
 
 RULE = Rule(

@@ -13,6 +13,7 @@ from qnumcheck.lint.analysis.algebra import (
     strip_views,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.evidence import is_result
 from qnumcheck.lint.analysis.guards import (
     bounds,
     is_nan_handled,
@@ -22,7 +23,7 @@ from qnumcheck.lint.analysis.guards import (
 )
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has
+from qnumcheck.lint.analysis.tags import comes_from_solver, has
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.fixes.proofs import must_be_semidefinite
 from qnumcheck.lint.reading.operations import LOGS
@@ -34,6 +35,8 @@ from qnumcheck.lint.terms import Term, strip
 def check(term: Term) -> Iterator[Hit]:
     values = term.args[0] if term.op in LOGS else fractional_power(term)
     if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):
+        return
+    if not (is_result(term) or comes_from_solver(values)):
         return
     if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return

@@ -15,7 +15,7 @@ from qnumcheck.lint.reading.operations import CLOSENESS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
 
-_CHANCES = r"(?i)^p_?[a-z\d]{0,2}$|^p_|(^|_)(prob|priors?$)"
+_CHANCES = r"^p_?[a-z\d]{0,2}$|^p_|(?i:(^|_)(prob|priors?$))"
 
 
 @outside_tests

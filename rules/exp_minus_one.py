@@ -8,7 +8,8 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import gap_to_one, operand, scaled_gap
 from qnumcheck.lint.analysis.derivatives import derivative_order
 from qnumcheck.lint.analysis.dtypes import seems_complex
-from qnumcheck.lint.analysis.relevance import loses_digits, outside_tests
+from qnumcheck.lint.analysis.evidence import loses_digits
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term

@@ -16,10 +16,11 @@ from qnumcheck.lint.analysis.algebra import (
     strip_views,
     traced,
 )
-from qnumcheck.lint.analysis.dtypes import is_complex, seems_complex
+from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
+from qnumcheck.lint.analysis.evidence import free_inputs
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
-from qnumcheck.lint.analysis.relevance import is_fixed, outside_tests
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named, multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
@@ -82,7 +83,14 @@ def _may_overflow(exp: Term, may_vanish: bool = False) -> bool:
     is_in_range = high <= _LARGEST and (may_vanish or low >= -_LARGEST)
     if is_in_range or high <= 0 or _is_gaussian(exponent) or exponent.text == "log_softmax":
         return False
-    return not (is_fixed(exponent) or _is_ladder(exponent) or _is_shifted(exponent))
+    return _may_be_large(exponent) and not (_is_ladder(exponent) or _is_shifted(exponent))
+
+
+def _may_be_large(exponent: Term) -> bool:
+    """Look for a scale that the caller chooses, a large one, or logarithms to begin with."""
+    above = factors(exponent).above
+    has_scale = any(abs(f.number or 0) >= 10 or is_named(f, "(^|_)log") for f in above)
+    return has_scale or not all(map(is_integer, free_inputs(exponent)))
 
 
 def _is_ladder(exponent: Term) -> bool:

@@ -18,14 +18,15 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.conditions import is_tested_whole
 from qnumcheck.lint.analysis.dtypes import is_integer, precision
+from qnumcheck.lint.analysis.evidence import is_integer_cast
 from qnumcheck.lint.analysis.naming import Tag
-from qnumcheck.lint.analysis.relevance import is_integer_cast, outside_tests
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import ELEMENTARY, LOGS
 from qnumcheck.lint.reading.sources import Fix
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same, strip
+from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
 HAZARD = HAZARDS["int-truncation"]
 _SHARES = r"(?i)(^|_)(p|share|freq|frequency)$"
@@ -73,7 +74,9 @@ def _should_be_whole(value: Term) -> bool:
     if any(is_named(factor, _PORTIONS) for factor in above):
         return False
     is_sampled = any(has(f, Tag.TIME) for f in above) and any(is_named(f, _RATES) for f in above)
-    divides = is_steps or is_sampled or any(map(_is_inexact_decimal, below))
+    divides = (
+        is_steps or is_sampled or any(_is_inexact_decimal(f) and below.count(f) == 1 for f in below)
+    )
     is_exact = "Fraction" in value.scope.module.top.variables  # Its shares are likely rational.
     return divides or (_is_share(product) and not is_exact) or _counts_digits(value)
 
@@ -84,6 +87,7 @@ def _is_share(product: Factors) -> bool:
         return False
     for total, share in (product.above, reversed(product.above)):
         is_total = has(total, Tag.SHOTS) or is_named(total, _TOTALS)
+        is_total &= not (product.below and is_named(total, "count$"))
         if share.number is not None:  # A fixed part of some samples is a split of data.
             if is_total and _is_inexact_decimal(share) and not is_named(total, "samples|count"):
                 return True
@@ -105,12 +109,14 @@ def _counts_digits(value: Term) -> bool:
     )
     logs = [[factor for factor in side if not is_integer(factor)] for side in (above, below)]
     if all(len(side) == 1 and side[0].op in LOGS for side in logs):
-        base = logs[1][0].args[0]
+        size, base = logs[0][0].args[0], logs[1][0].args[0]
     elif value.op == "log_base":
-        base = value.keywords["base"]
+        size, base = value.args[0], value.keywords["base"]
     else:
         return False
-    return base.number != 2 or precision(value) is FLOAT32
+    # A size is often an exact power. A formula is a bound or an estimate.
+    is_size = strip_casts(size).op not in ("add", "sub", "mul", "div")
+    return is_size and (base.number != 2 or precision(value) is FLOAT32)
 
 
 def _is_inexact_root(value: Term) -> bool:

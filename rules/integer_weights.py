@@ -7,14 +7,14 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, both_orders, contains, strip_views, uses_past
+from qnumcheck.lint.analysis.algebra import addends, both_orders, strip_views, uses_past
 from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import is_named, multiplicands
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, same, strip
+from qnumcheck.lint.terms import Term, parts, same, strip
 
 _DIGITS = "(?i)bit|digit|sample|outcome|measure|shot"
 
@@ -64,8 +64,12 @@ def _is_array(powers: Term) -> bool:
 
 def _may_be_wide(digits: Term, powers: Term) -> bool:
     """The wires of one gate are few. Samples and a caller's arrays may be wide."""
-    is_sized = contains(powers, lambda part: part.op == "len" or part.text in ("shape", "size"))
-    return is_sized or digits.op == "parameter" or is_named(strip_views(digits), _DIGITS)
+    sized = (
+        p.args[0] for p in parts(powers) if p.op == "len" or p.text in ("shape", "size") if p.args
+    )
+    source = strip_views(digits)
+    is_own_width = any(same(strip_views(array), source) for array in sized)
+    return is_own_width or source.op == "parameter" or is_named(source, _DIGITS)
 
 
 def _is_index(number: Term, powers: Term) -> bool:

@@ -7,11 +7,8 @@ from collections.abc import Iterator
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import factors, one_minus, one_plus
 from qnumcheck.lint.analysis.dtypes import is_complex, is_integer, seems_complex
-from qnumcheck.lint.analysis.relevance import (
-    is_made_whole,
-    loses_digits,
-    outside_tests,
-)
+from qnumcheck.lint.analysis.evidence import is_made_whole, loses_digits
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.fixes.proofs import must_be_real
 from qnumcheck.lint.rule import Hit, Rule, Witness

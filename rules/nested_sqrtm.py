@@ -5,6 +5,7 @@ also drop its own noise. A nearly pure state's small eigenvalues are real, and d
 digits: cut only its negative ones.
 """
 
+import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
@@ -12,10 +13,10 @@ from qnumcheck.lint.analysis.algebra import contains, factors, strip_views, unsc
 from qnumcheck.lint.analysis.guards import is_nonzero, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import has, meets_its_adjoint
+from qnumcheck.lint.analysis.tags import adjoint_of, has, meets_its_adjoint, multiplicands
 from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts, strip
+from qnumcheck.lint.terms import Term, parts, same, strip
 
 
 @outside_tests
@@ -26,8 +27,18 @@ def check(term: Term) -> Iterator[Hit]:
     if not inner or (inner.op not in PRODUCTS and len(factors(inner).variable) < 3):
         return
     are_states = all(has(factor, Tag.DENSITY) or "sigma" in factor.names for factor in inner.args)
-    if are_states or contains(inner, _is_matrix_root):
+    if are_states or _is_between_roots(inner):
         yield Hit(term)
+
+
+def _is_between_roots(product: Term) -> bool:
+    """Recognise ``r @ b @ r``, where ``r`` comes from the root of a matrix."""
+    chain = multiplicands(product) if product.op in ("einsum", "multi_dot") else product.args
+    for end, rest in itertools.permutations([*chain[:1], *chain[-1:]], 2):
+        root = adjoint_of(end) or end
+        if contains(root, _is_matrix_root) and any(same(root, part) for part in parts(rest)):
+            return True
+    return False
 
 
 def _rooted_matrix(root: Term) -> Term | None:

@@ -15,7 +15,8 @@ from qnumcheck.lint.analysis.algebra import (
     scaled_gap,
 )
 from qnumcheck.lint.analysis.dtypes import is_complex
-from qnumcheck.lint.analysis.relevance import loses_digits, outside_tests
+from qnumcheck.lint.analysis.evidence import loses_digits
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.fixes.edits import restate
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, strip

@@ -16,8 +16,9 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.closeness import closeness
 from qnumcheck.lint.analysis.dtypes import precision
+from qnumcheck.lint.analysis.evidence import needs_digits
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
-from qnumcheck.lint.analysis.relevance import is_absorbed, is_in_drawing, is_in_tests, is_test_data
+from qnumcheck.lint.analysis.relevance import is_in_drawing, is_in_tests, is_test_data
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term
@@ -31,10 +32,11 @@ def check(term: Term) -> Iterator[Hit]:
     if is_snapped or _is_weighted(fidelity) or _is_quoted(fidelity) or is_in_drawing(term):
         return
     is_tested = is_in_tests(term) or is_test_data(term)
-    if is_absorbed(term) or (is_tested and not any(0 < _threshold(use) < 1 for use in term.uses)):
+    well_above_eps = nearest_power_of_ten(200 * (precision(fidelity) or FLOAT64).eps)
+    is_fine = any(0 < _threshold(use) < well_above_eps for use in term.uses)
+    if not needs_digits(term) or (is_tested and not is_fine):
         return
     uses = uses_past(term, "abs", "cast", "copy", "amax")
-    well_above_eps = nearest_power_of_ten(200 * (precision(fidelity) or FLOAT64).eps)
     if not uses or not all(_threshold(use) >= well_above_eps for use in uses):
         yield Hit(term)
 

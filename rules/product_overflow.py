@@ -9,6 +9,7 @@ from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import (
     addends,
     both_orders,
+    contains,
     factors,
     first_formed,
     fractional_power,
@@ -18,8 +19,9 @@ from qnumcheck.lint.analysis.algebra import (
     unscaled,
 )
 from qnumcheck.lint.analysis.dtypes import is_integer
+from qnumcheck.lint.analysis.evidence import is_made_whole, is_result, needs_digits
 from qnumcheck.lint.analysis.naming import Tag
-from qnumcheck.lint.analysis.relevance import is_made_whole, outside_tests
+from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
@@ -34,7 +36,9 @@ _SMALL = 20
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
     if term.op not in LOGS:
-        if _is_geometric_mean(term) or first_formed(term, _is_ratio_of_huge_numbers):
+        is_ratio = first_formed(term, _is_ratio_of_huge_numbers)
+        is_long = is_ratio and (is_result(term) or _runs_over_levels(term))
+        if is_long or (_is_geometric_mean(term) and needs_digits(term)):
             yield Hit(term)
         return
     if is_made_whole(term):
@@ -96,6 +100,20 @@ def _is_ratio_of_huge_numbers(term: Term) -> bool:
         if any(n and not _is_small(n) and same(strip_views(n), exponent) for n in counts):
             return True
     return False
+
+
+def _runs_over_levels(ratio: Term) -> bool:
+    """Tell Fock amplitudes and populations, which run to a cutoff, from a short Taylor series."""
+    scaled = (factor for term in (ratio, *ratio.uses) for factor in factors(term).all)
+    found = [strip_casts(factor) for factor in scaled]
+    is_thermal = any(f.op == "pow" and one_plus(f.args[0]) for f in found)
+    is_normalised = is_thermal or any(f.op in ("sqrt", "exp") for f in found)
+    return is_normalised or contains(ratio, _is_cutoff)
+
+
+def _is_cutoff(term: Term) -> bool:
+    is_long = term.text == "range" and any((end.real or 0) > _SMALL for end in term.args)
+    return is_long or term.op == "arange" or is_named(term, "(?i)cutoff|trunc|fock|photon|level")
 
 
 def _is_float_factorial(term: Term) -> bool:

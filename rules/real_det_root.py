@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.algebra import REARRANGING, factors, fractional_power, uses_past
-from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex
+from qnumcheck.lint.analysis.dtypes import asked_dtype, is_complex, is_real
+from qnumcheck.lint.analysis.evidence import free_inputs
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
@@ -39,10 +40,10 @@ def _is_of_gate(det: Term, root: Term) -> bool:
 
 
 def _may_be_real_and_negative(matrix: Term) -> bool:
-    """A cast to a dtype that is chosen elsewhere, as a backend's is, is taken to be complex."""
-    is_cast = matrix.text == "cast" or (matrix.op == "cast" and matrix.option("dtype"))
-    is_open = is_cast and not asked_dtype(matrix)
-    return not is_open and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
+    """A caller may pass a real gate. What a call or a backend's cast gives is likely complex."""
+    is_open = matrix.op == "cast" and matrix.option("dtype") and not asked_dtype(matrix)
+    may_be_real = is_real(matrix) or (free_inputs(matrix) and not is_open)
+    return bool(may_be_real) and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
 
 
 RULE = Rule(

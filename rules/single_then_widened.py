@@ -1,5 +1,6 @@
 """torch makes float32 of a Python number, whatever the dtype of the arrays that it will meet.
-`1 / sqrt(2)` or a gate made that way is wrong in the eighth digit, and stays so in complex128.
+`1 / sqrt(2)` or a gate made that way is wrong in the eighth digit, and stays so in complex128. A
+call of `set_default_dtype` anywhere in the project makes this rule quiet.
 """
 
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from qnumcheck.core.formats import FLOAT32, FLOAT64
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.lint.analysis.dtypes import asked_dtype, is_python_float, library, precision
 from qnumcheck.lint.analysis.relevance import outside_tests
+from qnumcheck.lint.reading.facts import TORCH_DTYPE
 from qnumcheck.lint.reading.operations import ELEMENTARY
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts
@@ -25,7 +27,7 @@ def check(term: Term) -> Iterator[Hit]:
     else:
         wide = {library(arg) for arg in term.args if precision(arg) is FLOAT64}
         narrow = [arg for arg in term.args if library(arg) in wide]
-    if any(map(_is_rounded_constant, narrow)):
+    if any(map(_is_rounded_constant, narrow)) and not term.scope.module.project.ask(TORCH_DTYPE):
         yield Hit(term)
 
 

@@ -18,6 +18,7 @@ from qnumcheck.lint.analysis.algebra import (
 )
 from qnumcheck.lint.analysis.conditions import is_ordered
 from qnumcheck.lint.analysis.dtypes import is_complex
+from qnumcheck.lint.analysis.evidence import is_result
 from qnumcheck.lint.analysis.guards import bounds, unclamped
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
@@ -28,6 +29,8 @@ from qnumcheck.lint.reading.operations import PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, strip_casts
 
+_BOUNDED = (Tag.OVERLAP, Tag.FIDELITY, Tag.EIGENVALUES, Tag.SINGULAR_VALUES, Tag.STATE, Tag.GATE)
+
 
 @outside_tests
 def check(term: Term) -> Iterator[Hit]:
@@ -37,13 +40,21 @@ def check(term: Term) -> Iterator[Hit]:
         return
     larger, smaller = (operand(side, "square") or side for side in sides)
     is_tested = is_ordered(*sides, term) or is_ordered(larger, smaller, term)
-    if not is_tested and not is_on_grid(smaller) and not _is_regime(larger, smaller):
+    sources = parts(smaller, enter=lambda part: part.op not in ("add", "sub"))
+    may_pass = (is_result(term) or any(map(_is_rounded, sources))) and not is_on_grid(smaller)
+    if may_pass and not is_tested and not _is_regime(larger, smaller):
         # A clamp may take away rounding, but not the NaN of a value that is truly too large.
         # Nor does it cure one minus an overlap, which is a finding of its own.
         is_cosine = must_be_within_one(sides[1]) and not has(sides[1], Tag.OVERLAP, Tag.FIDELITY)
         can_clamp = is_cosine and one_minus(radicand)
         fix = clamp(radicand, 0, None, like=term) if can_clamp else None
         yield Hit(term, fix, covers=list(parts(radicand)))
+
+
+def _is_rounded(term: Term) -> bool:
+    """Recognise what can pass its limit by rounding, as a caller's plain number cannot."""
+    is_bounded = has(term, *_BOUNDED) or is_named(term, "concurrence|purity|^cos")
+    return is_bounded or term.op in ("abs", "norm", "trace", "sum", "inner", *PRODUCTS)
 
 
 def _is_regime(larger: Term, smaller: Term) -> bool:

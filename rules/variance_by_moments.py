@@ -60,8 +60,9 @@ def _are_running_moments(first: Term, second: Term) -> bool:
         return False
     total = strip(first, ("div", "cast"))
     unseen = ("attribute", "parameter", "unknown", "carried", "index", "add")
-    for squares in factors(strip(second, ("div", "cast"))).variable:
-        if squares.op in unseen and not same(total, squares):
+    found = factors(strip(second, ("div", "cast"))).variable
+    for squares in found:
+        if squares.op in unseen and not same(total, squares) and found.count(squares) == 1:
             if _sums_squares(squares) or _is_named_as_square_of(squares, total):
                 return True
             is_mean = first.op == "div" or has(first, Tag.AVERAGE)

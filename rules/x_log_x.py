@@ -6,11 +6,12 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, factors
+from qnumcheck.lint.analysis.algebra import REARRANGING, addends, factors, uses_past
 from qnumcheck.lint.analysis.dtypes import is_integer
 from qnumcheck.lint.analysis.guards import is_nan_handled, is_nonzero
+from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import multiplicands
+from qnumcheck.lint.analysis.tags import has, is_named, multiplicands
 from qnumcheck.lint.fixes.edits import rewrite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
@@ -24,7 +25,8 @@ def check(term: Term) -> Iterator[Hit]:
     operands = multiplicands(term) if term.op == "einsum" else term.args
     for weight, logged in itertools.permutations(operands[:2], 2):
         for p, log in itertools.product(factors(weight).variable, _logs(logged)):
-            if _is_log_of(strip_casts(log), p) and not _is_safe(p, strip_casts(log), term):
+            inner = strip_casts(log)
+            if _is_log_of(inner, p) and _is_entropy(p, term) and not _is_safe(p, inner, term):
                 is_plain = (p, log) == (weight, logged) and (term.op, log.op) == ("mul", "log")
                 fix = rewrite(term, HAZARD.rewrites["p * log(q)"], log, p=p, q=log.args[0])
                 yield Hit(term, fix if is_plain else None)
@@ -47,8 +49,26 @@ def _is_log_of(log: Term, p: Term) -> bool:
     return any(same(p, factor) for factor in (log.args[0], *ratio))
 
 
+def _is_entropy(p: Term, product: Term) -> bool:
+    """Tell a term of a sum over outcomes from a cost such as ``n * log(n)``."""
+    is_chance = has(p, Tag.PROBABILITY, Tag.EIGENVALUES) or is_named(p, r"^[pq]_?\w?$")
+    if is_chance or product.op != "mul":
+        return True
+    uses = uses_past(product, *REARRANGING, "mul", "div", "neg", "cast", "add", "sub", "where")
+    is_summed = any(use.op in ("sum", "mean") for use in uses) or any(
+        arg.op == "carried" for use in product.uses for arg in use.args
+    )
+    is_negated = any(term.op == "neg" for term in (*product.args, *product.uses))
+    has_two_logs = any(
+        arg.op == "sub" and all(a.number is None for a in arg.args) for arg in product.args
+    )
+    return is_summed or is_negated or has_two_logs
+
+
 def _is_safe(p: Term, log: Term, product: Term) -> bool:
-    is_masked = log.option("where") is not None or is_nonzero(p, product)
+    is_masked = log.option("where") is not None or any(
+        is_nonzero(x, product) for x in (p, log.args[0])
+    )
     return is_masked or is_integer(p) or is_nan_handled(product)
 
 

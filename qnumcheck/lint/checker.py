@@ -61,10 +61,22 @@ def _in_own_file(match: _Match) -> _Match | None:
     term = match.term if match.term.scope.caller else match.anchor
     while term.scope.module.is_imported:
         scope = term.scope
+        if not _is_formula_of(scope, term):
+            return None
         if not (scope.call and scope.function) or _holds(scope.module.read(scope.function), match):
             return None
         term = scope.call
     return match._replace(hit=replace(match.hit, term=term, fix=None))
+
+
+def _is_formula_of(helper: Scope, term: Term) -> bool:
+    """Tell a step of the result from one in a branch or a loop, which a call may never reach."""
+
+    def is_straight(part: Term) -> bool:
+        return part.op not in ("either", "carried")
+
+    steps = (part for result in helper.returns for part in parts(result, is_straight))
+    return any(step.origin is term.origin for step in steps)
 
 
 def _takes_only_arguments(term: Term) -> bool:

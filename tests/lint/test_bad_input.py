@@ -30,7 +30,7 @@ UNREADABLE = {
 }
 RISK = "1 - np.cos(x)"
 ORDINARY = {
-    "long sum": f"y = {RISK} + " + " + ".join(f"a{k} * np.sqrt(b)" for k in range(400)),
+    "long sum": f"y = {RISK}, " + " + ".join(f"a{k} * np.sqrt(b)" for k in range(400)),
     "many branches": "def f(x):\n    if x: y = 0\n"
     + "".join(f"    elif x < {k}: y = np.sqrt(x)\n" for k in range(500))
     + f"    return y, {RISK}",

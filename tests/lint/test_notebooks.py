@@ -68,7 +68,7 @@ def test_assignments_from_magics_and_bare_magics_are_read(project):
         *("matplotlib inline", "load_ext autoreload", "env A=1", "cd ..", "pip install -q x y"),
         *("run ./a.py 3", "x = %env HOME", "%time for k in ks: pass", "s = 'a = !b'"),
     ]
-    timed = ["y = %time 1 - np.cos(x)", "%timeit -n 3 -r2 1 - np.cos(x)", "time -= 1 - np.cos(x)"]
+    timed = ["y = %time 1 - np.cos(x)", "%timeit -n 3 -r2 1 - np.cos(x)", "time *= 1 - np.cos(x)"]
     project.notebook("a.ipynb", "\n".join(lines + timed), "  import numpy as np\n  1 - np.cos(x)")
     assert project.lint().err == ""
     assert places(project) == [(1, 15, 11), (1, 16, 18), (1, 17, 9), (2, 2, 3)]

@@ -11,12 +11,12 @@ from qnumcheck.rules import RULES
 
 
 def test_text_shows_the_message_the_line_and_a_caret(project):
-    project.write("a.py", "import numpy as np\nif x:\n\tθ = '量' + (1 - np.cos(x))\n")
+    project.write("a.py", "import numpy as np\nif x:\n\tθ = '量' * (1 - np.cos(x))\n")
     result = project.lint()
     heading, source, caret, _, summary = result.out.splitlines()
     assert result.status == 1
     assert heading.startswith("a.py:3:13: QNC605 [one-minus-cos] cos(x) and 1 cancel")
-    assert source == "    3 |     θ = '量' + (1 - np.cos(x))"
+    assert source == "    3 |     θ = '量' * (1 - np.cos(x))"
     assert caret == "      |                 ^^^^^^^^^^^^^"
     assert summary == "1 finding in 1 file; 1 fixable with --fix."
 

@@ -70,3 +70,24 @@ def test_a_long_helpers_clamp_guards_its_result(lint):
     code = f"def size(a, b):\n{steps}    return RESULT\ny = np.arccos(size(u, v))\n"
     assert lint(code.replace("RESULT", "abs(np.vdot(a, b))"))
     assert not lint(code.replace("RESULT", "min(1, abs(np.vdot(a, b)))"))
+
+
+def test_torchs_default_dtype_holds_for_the_whole_project(tmp_path):
+    (tmp_path / "gates.py").write_text("import torch\ny = torch.tensor([0.6, 0.8]).double()\n")
+    assert not lint_paths([tmp_path], RULES).ok
+    (tmp_path / "start.py").write_text("import torch\ntorch.set_default_dtype(torch.float64)\n")
+    assert lint_paths([tmp_path], RULES).ok
+
+
+@pytest.mark.parametrize(
+    ("body", "codes"),
+    [
+        ("return 2 * np.arccos(c)", ["QNC303"]),
+        ("if is_safe:\n        c = np.arccos(c)\n    return c", []),
+    ],
+)
+def test_a_call_answers_only_for_what_an_imported_helper_always_does(body, codes, tmp_path):
+    head = "import numpy as np\n"
+    (tmp_path / "a.py").write_text(f"{head}def angle(c, is_safe):\n    {body}\n")
+    (tmp_path / "b.py").write_text(f"{head}from a import angle\nangle(np.vdot(u, v).real, z)\n")
+    assert [finding.code for finding in lint_paths([tmp_path], RULES).findings] == codes

@@ -27,13 +27,13 @@ SAFE = {
     "log-one-plus": ["math.log(1 - x)", "np.log(1 + x.real)", "jnp.log(1 - x.real / 2)"],
     "one-plus-erf": [
         "1 - scipy.special.erf(x)",
-        "1 + scipy.special.erf(x / 2)",
-        "1 + math.erf(float(x))",
+        "1 + scipy.special.erf(-x / 2)",
+        "1 + math.erf(-float(x))",
         "jax.scipy.special.erf(x) - 1",
     ],
 }
 # These differ on some input, so their fix must not count as safe.
-DIFFERING = ["1 - jnp.exp(x)", "np.log(1 - x)", "np.log(1 + x)", "1 + scipy.special.erf(x)"]
+DIFFERING = ["1 - jnp.exp(x)", "np.log(1 - x)", "np.log(1 + x)", "1 + scipy.special.erf(-x)"]
 
 UNIT = "a, b = x / np.linalg.norm(x), x[::-1] / np.linalg.norm(x[::-1])\n"
 SQUARE = "a = np.outer(x, x[::-1]) + np.diag(x) + 5 * np.eye(len(x))\n"
@@ -208,10 +208,10 @@ def test_a_fix_turns_x64_on_before_the_first_array(rule, lint, fixed, monkeypatc
         "1 - np.exp(-x / 3)",
         "2 / (np.exp(x) - 1) ** 2",
         "3 / (1 - np.cos(x - 0.1))",
-        "np.cos(-x if x else x) - 1 - x",
+        "x / (np.cos(-x if x else x) - 1)",
         "np.subtract(1, np.cos(x)) ** 2",
         "2 ** np.subtract(1, np.exp(x)) / np.subtract(1, np.cos(x))",
-        "np.log(1 - (x - 0.1)) + np.log(x**2 + 1)",
+        "np.log(1 - (x - 0.1)) * np.log(x**2 + 1)",
         "-math.log(1 - x * x)",
         "(1 + math.erf(x - 1)) * (math.erf(x) - 1)",
         "1 - np.cos(y := x + 1)",

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from qnumcheck.lint.terms import Condition, Term, parts, same, strip
 
-_DEEPEST = 6
+# How many operations after a value a mask is looked for.
+_MOST_STEPS_AHEAD = 6
 # The tests whose parts all share their outcome, if that is true and if it is false.
 _SPLITS = {True: ("and", "all", "cast", "each"), False: ("or", "any", "cast", "each")}
 SELECTORS = ("where", "nonzero", "flatnonzero", "argwhere")
@@ -15,7 +16,7 @@ def conditions(term: Term) -> list[Condition]:
     known = list(term.place.conditions)
     if mask := term.option("where"):
         known.append((mask, True))
-    for _ in range(_DEEPEST):
+    for _ in range(_MOST_STEPS_AHEAD):
         if len(term.uses) != 1:
             break
         use = term.uses[0]

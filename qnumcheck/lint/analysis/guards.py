@@ -27,7 +27,8 @@ from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Condition, Term, same, strip, strip_casts
 
 _SLIGHT = 1e-9
-_DEEPEST = 6
+# How many operations back a range is followed.
+_MOST_STEPS_BACK = 6
 _KEEPING = REARRANGING | {"cast", "real", "amax", "amin", "mean"}
 
 
@@ -43,13 +44,13 @@ class Bounds(NamedTuple):
 
 def bounds(term: Term, at: Term) -> Bounds:
     """Return the range of a value where the operation ``at`` uses it."""
-    return _bounds(term, conditions(at), _DEEPEST)
+    return _bounds(term, conditions(at), _MOST_STEPS_BACK)
 
 
 def is_positive(term: Term, at: Term | None = None) -> bool:
     """Tell whether a value is kept above zero. A positive offset counts: that is its purpose."""
     known = conditions(at) if at else term.place.conditions
-    if _bounds(term, known, _DEEPEST).low > 0:
+    if _bounds(term, known, _MOST_STEPS_BACK).low > 0:
         return True
     term = strip(term, _KEEPING)
     if term.op == "div":
@@ -138,6 +139,12 @@ def _bounds(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
             found = found.within(Bounds(high=_ceiling(high, 1) - margin))
         elif (size := strip(low, ("amax",))).op in ("abs", "square") and same(size.args[0], term):
             found = found.within(Bounds(-_ceiling(high, 1) + margin, _ceiling(high, 1) - margin))
+    # What is not close to 1 is out of reach of the rounding that passes it.
+    for test, truth in facts(known) if term.op == "abs" else ():
+        if not truth and any(
+            same(x, term) and one.real == 1 for x, one in both_orders(test, "isclose", "allclose")
+        ):
+            found = found.within(Bounds(high=1 - _SLIGHT))
     return found
 
 
@@ -214,6 +221,8 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return _hull(*map(of, args[:4])) if len(args) <= 4 else Bounds()
     if op == "index":
         return of(args[0], (args[1], True))
+    if op == "amax" and args[0].op == "sequence" and 0 < len(args[0].args) <= 4:
+        return Bounds(*map(max, zip(*map(of, args[0].args), strict=True)))
     if op in _KEEPING:
         return _bounds(args[0], known, depth + 1)
     if op in ("abs", "square"):

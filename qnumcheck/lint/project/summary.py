@@ -10,7 +10,7 @@ from qnumcheck.core.files import read_text
 from qnumcheck.lint.analysis.derivatives import edges
 from qnumcheck.lint.analysis.products import quantum_product_library, takes_default_precision
 from qnumcheck.lint.analysis.switches import switch, switches_in_text
-from qnumcheck.lint.reading.facts import PRODUCTS_IN
+from qnumcheck.lint.reading.facts import PRODUCTS_IN, TORCH_DTYPE
 from qnumcheck.lint.reading.module import Module
 from qnumcheck.lint.reading.notebooks import Notebook
 from qnumcheck.lint.reading.operations import PRODUCTS
@@ -28,7 +28,7 @@ FileSummary = tuple[list[str], dict[str, dict[str, int]]]
 
 
 def summarise(module: Module, scopes: Iterable[Scope]) -> FileSummary:
-    facts: set[str] = set()
+    facts = {TORCH_DTYPE} if module.outline.sets_default_dtype else set()
     calls: dict[str, dict[str, int]] = {}
     if isinstance(module.source, Notebook):
         magics = re.findall(r'(?:"|\\n)%(?:set_)?env +(\w+[ =]+\w+)', module.source.text)

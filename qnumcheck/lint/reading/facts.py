@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from qnumcheck.lint.reading.scopes import Scope
 
-X64, MATMUL = "x64", "matmul"
+X64, MATMUL, TORCH_DTYPE = "x64", "matmul", "torch dtype"
 PRODUCTS_IN = "quantum products in "
 
 
