@@ -44,7 +44,8 @@ def repair(
         before = judge(fn, *args)
         judge = partial(judge, framework=before.framework)
         start, runner = Attempt(Patch(), fn, before), CodeSwapper(fn)
-        for _ in range(_MOST_INPUTS if before.blame and not before.ok else 0):
+        is_suspect = not before.ok and (before.blame or before.framework == "numpy")
+        for _ in range(_MOST_INPUTS if is_suspect else 0):
             search = RepairSearch(start, judge, options["target"], runner)
             with warnings.catch_warnings(action="ignore"):
                 found = search.run()
@@ -58,7 +59,7 @@ def repair(
                 break
     if found and found.diagnosis.ok:
         note = (
-            f"With the patch it is accurate, and no worse on {OTHER_INPUTS} other inputs."
+            f"With the patch it is accurate, and no worse on over {OTHER_INPUTS} other inputs."
             + " NumPy code has no gradient to compare." * (before.framework == "numpy")
         )
         patch, after = found.patch, found.diagnosis

@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import jaxpr_as_fun
 
 from qnumcheck import tensors
 from qnumcheck.accuracy import Diagnosis, check, evaluate
+from qnumcheck.accuracy.sizes import gaps, largest
 from qnumcheck.core.errors import UnsupportedError
 from qnumcheck.core.formats import Format, format_of, narrowest
 from qnumcheck.emulation import arithmetic
 from qnumcheck.exact.engine import Array
 from qnumcheck.program.types import is_float
-from qnumcheck.repairs.inputs import FLOOR, SLACK, at_edges, batch, nudged, other_inputs
+from qnumcheck.repairs.inputs import FLOOR, SLACK, batches, edge_inputs, neighbours, other_inputs
 from qnumcheck.targets import Target
 
 OTHER_INPUTS = 24
@@ -39,12 +42,19 @@ class Trials:
         self._original = original
         self._old = self._versions(original)
         self._others = cache(lambda alike: [*other_inputs(self._given, OTHER_INPUTS, alike=alike)])
+        self._edges = cache(lambda alike: edge_inputs(self._given, alike=alike))
         self._known: dict[tuple[Any, ...], list[Array] | None] = {}
 
     def call(self, function: Function) -> None:
         """Call a function on the given input, with its numbers as the framework holds them."""
-        self._flat(function)(*self._natives(self._given))
-        jax.effects_barrier()  # type: ignore[no-untyped-call]
+        called = partial(self._flat(function), *self._natives(self._given))
+        if self._framework != "jax":
+            called()
+        # Traced first, it need not run unless a value is awaited, and reuses check's programs.
+        elif (program := jax.make_jaxpr(called)()).effects:
+            with arithmetic(None, self._target):
+                jaxpr_as_fun(program)()
+            jax.effects_barrier()  # type: ignore[no-untyped-call]
 
     def is_same_here(self, function: Function, assumes: bool) -> bool:
         """Tell whether the exact value is the original's, or its limit, at the given input."""
@@ -54,29 +64,42 @@ class Trials:
         values = self._native(self._old[0], self._given) or old
         for k, (a, b) in enumerate(zip(old, new, strict=True)):
             kind = self._format(values[k]) if is_float(values[k]) else None
-            # An assumption such as a unit norm holds only to the rounding of the input.
-            slack = kind.tolerance * _largest(a) + FLOOR * kind.eps * assumes if kind else 0
-            is_close = _largest(a - b, np.inf) <= slack
-            if not (is_close if np.isfinite(a).all() else self._is_limit(k, b, assumes)):
+            slack = kind.tolerance * largest(abs(a)) + FLOOR * kind.eps * assumes if kind else 0
+            if not _is_finite(a):
+                is_same = self._is_limit(k, b, assumes)
+            else:
+                # An assumption such as a unit norm holds only to the rounding of the input.
+                gap = _farthest(a, b) - slack
+                is_same = gap <= 0 or (assumes and self._moves(self._old[0], self._given, k, gap))
+            if not is_same:
                 return False
         return True
 
+    def _moves(self, function: Function, arrays: list[Array], place: int, by: float) -> bool:
+        """Tell whether a few roundings of the input move an exact result so far."""
+        here = (self._exact(function, arrays) or [])[place]
+        near = (self._exact(function, x) for x in neighbours(arrays))
+        return any(x and largest(gaps(x[place], here)) >= by for x in near)
+
     def _is_limit(self, place: int, value: Array, assumes: bool) -> bool:
         """At a kink, any value between those on its two sides will do."""
-        near = (self._exact(self._old[0], nudged(self._given, x, _NEAR_ZERO)) for x in (1, -1))
-        sides = [x[place] for x in near if x]
+        near = islice(neighbours(self._given, _NEAR_ZERO), None if assumes else 2)
+        sides = [x[place] for arrays in near if (x := self._exact(self._old[0], arrays))]
         if not np.isfinite(sides).any():
             return not assumes  # As in a discarded branch, it is NaN all around.
-        low, high = sides[0], sides[-1]
+        sides.sort(key=lambda x: not _is_finite(x))
+        low, high = sides[0], sides[:2][-1]
         low, high = np.where(np.isfinite(low), low, high), np.where(np.isfinite(high), high, low)
-        slack = _LIMIT_TOLERANCE * (_largest(value) or 0.1)
+        slack = _LIMIT_TOLERANCE * (largest(abs(value)) or 0.1)
+        # At the edge of a root's domain, a rounding of the input shows as its root.
+        slack += assumes * np.sqrt(FLOOR * self._format(value).eps)
         return not (abs(value - (low + high) / 2) > abs(high - low) / 2 + slack).any()
 
     def is_no_worse(self, function: Function, assumes: bool, has_axes: bool = True) -> bool:
-        compared, versions = 0, self._versions(function)
-        batches = [batch(self._given)] if has_axes and not assumes else []
-        for order, (old, new) in enumerate(zip(self._old, versions, strict=True)):
-            for arrays in self._others(assumes) + ([self._given] if order else batches):
+        compared, others = 0, self._others(assumes) + self._edges(assumes)
+        stacked = [*batches(self._given)] if has_axes and not assumes else []
+        for order, (old, new) in enumerate(zip(self._old, self._versions(function), strict=True)):
+            for arrays in others + ([self._given] if order else stacked):
                 before, values = (self._native(x, arrays) for x in (old, self._old[0]))
                 if before is None or (order and not all(map(_is_finite, values or []))):
                     continue
@@ -110,7 +133,7 @@ class Trials:
             return True
         return not any(
             all(map(_is_finite, self._native(self._old[0], x) or [])) and runs(self._original, x)
-            for x in at_edges(self._given)
+            for x in (self._given, *self._edges(False))
             if not runs(function, x)
         )
 
@@ -125,32 +148,34 @@ class Trials:
                 yield not np.array_equal(a, b)
                 continue
             kind = self._format(a)
-            scale, share = max(_largest(a), assumes), FLOOR * kind.eps
+            scale, share = max(largest(abs(a)), assumes), FLOOR * kind.eps
             if not is_value:
                 # Far out on a flat tail, a slope counts only beside the value itself.
-                reach = _largest(arrays[k]) or 1
-                scale = max([scale, *(_largest(x) / reach for x in values)])
+                reach = largest(abs(arrays[k])) or 1
+                scale = max([scale, *(largest(abs(x)) / reach for x in values)])
                 share = kind.tolerance
             floor = share * scale + kind.tiny / kind.eps
-            is_compared = np.isfinite(a) | (np.isfinite(b) & is_value)
-            if _largest(np.where(is_compared, a - b, 0), np.inf) <= floor:
+            if is_value and (np.isinf(a) & np.isnan(b)).any():
+                yield True
+            if _farthest(a, b, np.isfinite(a) | (np.isfinite(b) & is_value)) <= floor:
                 continue
             if (exact := self._exact(old, arrays)) is None:
                 # Without a true value, a difference can be excused only in a gradient.
                 yield _is_spoilt(a, b) or (is_value and _is_finite(a))
                 continue
-            distance = partial(_distance, exact[k])
+            distance = partial(_farthest, exact[k], among=np.isfinite(exact[k]))
+            if is_value and (np.isinf(a) & np.isinf(exact[k]) & np.isfinite(b)).any():
+                yield True
             if not is_value and _is_spoilt(a, b) and not _is_finite(exact[k]):
                 yield True
-            if (error := distance(b)) <= max(floor, share * _largest(exact[k])):
+            if (error := distance(b)) <= max(floor, share * largest(abs(exact[k]))):
                 continue
             if error <= SLACK * distance(a):
                 # An error that the original has too must come of rounding, not of another function.
                 own = self._exact(new, arrays) if is_value and not assumes else None
                 if not own or distance(own[k]) <= error / 2:
                     continue
-            near = self._exact(old, nudged(arrays))
-            yield near is None or error > _largest(near[k] - exact[k])
+            yield not self._moves(old, arrays, k, error)
 
     def _format(self, result: Array) -> Format:
         """A result can be no finer than the finest input, as when PennyLane widens float32."""
@@ -226,13 +251,8 @@ def _is_input(leaf: Any) -> bool:
     return isinstance(leaf, float | complex) or (is_array and is_float(as_array(leaf)))
 
 
-def _largest(x: Array, if_not_finite: float = 0.0) -> float:
-    return float(np.where(np.isfinite(x), abs(x), if_not_finite).max(initial=0))
-
-
-def _distance(exact: Array, value: Array) -> float:
-    """Return the largest error of the entries that have a true value."""
-    return _largest(np.where(np.isfinite(exact), value - exact, 0), np.inf)
+def _farthest(a: Array, b: Array, among: Array | bool = True) -> float:
+    return float(gaps(a, b).max(initial=0, where=among))
 
 
 def _is_finite(x: Array) -> bool:

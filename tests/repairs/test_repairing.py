@@ -98,7 +98,7 @@ def test_an_assumption_is_stated(written):
     """
     repair = qn.repair(written(code), 1e-4)
     assert repair.function(1e-4) == pytest.approx(1e-8, rel=1e-5)
-    assert "# This assumes that the states are unit vectors." in added(repair)
+    assert "# This assumes that the states are unit vectors of one shape." in added(repair)
 
 
 def test_a_product_of_exact_numbers_is_not_raised(written):

@@ -1,8 +1,9 @@
-"""The field's own forms, and guards for gradients. Only a whole trial can test them."""
+"""The field's own forms, and guards against NaN. Only a whole trial can test them."""
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
@@ -22,60 +23,85 @@ from qnumcheck.repairs.formulas.terms import (
     replaced,
 )
 
-_UNIT = "the states are unit vectors"
-_REAL_UNIT = "the states are real unit vectors"
+_UNIT = "the states are unit vectors of one shape"
+_REAL_UNIT = "the states are real unit vectors of one shape"
 _STATES = "the matrices are Hermitian, with no negative eigenvalue"
 _NORMALISED = "the probabilities add up to 1"
+_SAMPLES = "the divisor is the number of samples"
 _VECTORS = ("vdot(a, b)", "conj(a) @ b", "T(conj(a)) @ b", "conj(T(a)) @ b", "dot(conj(a), b)")
 _PRODUCTS = ("a @ b", "dot(a, b)")
-_SQUARES = (
-    "abs(z)**2", "z**2", "real(z * conj(z))", "abs(z * conj(z))", "real(z)**2 + imag(z)**2",
-)  # fmt: skip
+_SQUARES = ("abs(z)**2", "real(z * conj(z))", "abs(z * conj(z))", "real(z)**2 + imag(z)**2")
 _CLIPPED = ("x", "clip(x, c)", "abs(x)", "where(x < 0, 0, x)", "where(x > 0, x, 0)")
 
 
-def _of_overlap(z: str, kept: str, axes: str, assumption: str) -> Iterator[tuple[str, str, str]]:
+def _of_overlap(z: str, along: str, axes: str, assumption: str) -> Iterator[tuple[str, str, str]]:
     """Yield the distances of two states, by the part of one that is orthogonal to the other."""
-    rest = f"sum(abs(b - ({kept}) * a)**2{axes})"
+    rest = f"sum(abs(b - {along})**2{axes})"
     for form in ("w", "clip(w, c)"):
-        for square in _SQUARES:
-            yield f"1 - {form}".replace("w", f"({square})").replace("z", f"({z})"), rest, assumption
+        for square in (*_SQUARES, "z**2"):
+            infidelity = f"1 - {form}".replace("w", f"({square})").replace("z", f"({z})")
+            yield infidelity, rest, assumption if square in _SQUARES else _REAL_UNIT
         modulus = form.replace("w", f"abs({z})")
         yield f"1 - {modulus}", f"{rest} / (1 + abs({z}))", assumption
         yield f"arccos({modulus})", f"arctan2(sqrt({rest}), abs({z}))", assumption
 
 
 def _of_fidelity() -> Iterator[tuple[str, str, str]]:
-    roots = "svdvals(sqrtm(a) @ sqrtm(b))"
-    for inside in ("sqrtm(a) @ b @ sqrtm(a)", "a @ b"):
+    """The user's own root is tried first, but it may fail for a pure state."""
+    for root, inside in product(("sqrtm", "root"), ("sqrtm(a) @ b @ sqrtm(a)", "a @ b")):
+        roots = f"svdvals({root}(a) @ {root}(b))"
         yield f"trace(sqrtm({inside}))", f"sum({roots})", _STATES
         for values in (f"eigvalsh({inside})", f"real(eigvals({inside}))"):
             for clipped in _CLIPPED:
                 yield f"sum(sqrt({clipped.replace('x', values)}), o)", f"sum({roots}, o)", _STATES
 
 
+def _of_variance() -> Iterator[tuple[str, str, str]]:
+    """Yield second passes, over samples, over a distribution, and of an operator in a state."""
+    squares = "sum((a - sum(a, kept(o)) / n)**2, o)"
+    yield "sum(a**2, o) - sum(a, o)**2 / n", squares, _SAMPLES
+    yield "sum(a**2, o) - n * mean(a, o)**2", "sum((a - mean(a, kept(o)))**2, o)", _SAMPLES
+    for mean in ("(sum(a, o) / n)**2", "sum(a, o)**2 / n**2", "mean(a, o)**2"):
+        yield f"sum(a**2, o) / n - {mean}", f"{squares} / n", _SAMPLES
+    weighted = "sum(p * (a - sum(p * a, kept(o)))**2, o)"
+    yield "sum(p * a**2, o) - sum(p * a, o)**2", weighted, _NORMALISED
+    for mean in ("dot(p, {})", "dot({}, p)", "(p @ {})", "({} @ p)"):
+        first, second = mean.format("a"), mean.format("a**2")
+        yield f"{second} - {first}**2", mean.format(f"(a - {first})**2"), _NORMALISED
+    for first, *seconds in (
+        ("vdot(a, h @ a)", "vdot(a, h @ h @ a)", "vdot(a, h @ (h @ a))", "vdot(h @ a, h @ a)"),
+        ("conj(a) @ h @ a", "conj(a) @ h @ h @ a", "conj(a) @ (h @ h) @ a"),
+    ):
+        for second in seconds:
+            yield (
+                f"real({second}) - real({first})**2",
+                f"sum(abs(h @ a - real({first}) * a)**2)",
+                "the operator is Hermitian, and the state is a unit vector",
+            )
+
+
 _FORMS = (
-    *(form for z in _VECTORS for form in _of_overlap(z, z, "", _UNIT)),
-    *(form for z in _PRODUCTS for form in _of_overlap(z, z, "", _REAL_UNIT)),
-    *_of_overlap("sum(conj(a) * b, o)", "sum(conj(a) * b, kept(o))", ", o", _UNIT),
+    *(form for z in _VECTORS for form in _of_overlap(z, f"({z}) * a", "", _UNIT)),
+    *(form for z in _PRODUCTS for form in _of_overlap(z, f"({z}) * a", "", _REAL_UNIT)),
+    *(form for z in _PRODUCTS for form in _of_overlap(z, f"({z}) * conj(a)", "", _UNIT)),
+    *_of_overlap("sum(conj(a) * b, o)", "sum(conj(a) * b, kept(o)) * a", ", o", _UNIT),
+    *_of_overlap("sum(a * b, o)", "sum(a * b, kept(o)) * a", ", o", _REAL_UNIT),
     *(
         (f"arccos({x})", "2 * arctan2(norm(a - b), norm(a + b))", _REAL_UNIT)
         for z in (*_PRODUCTS, "vdot(a, b)")
         for x in (z, f"clip({z}, c)")
     ),
     *_of_fidelity(),
-    ("1 - first(p)", "sum(others(p))", _NORMALISED),
-    (
-        "sum(p * a**2, o) - sum(p * a, o)**2",
-        "sum(p * (a - sum(p * a, kept(o)))**2, o)",
-        _NORMALISED,
-    ),
-    ("dot(p, a**2) - dot(p, a)**2", "dot(p, (a - dot(p, a))**2)", _NORMALISED),
-    ("p @ a**2 - (p @ a)**2", "p @ (a - p @ a)**2", _NORMALISED),
-    (
-        "sum(a**2, o) / n - (sum(a, o) / n)**2",
-        "sum((a - sum(a, kept(o)) / n)**2, o) / n",
-        "the divisor is the number of samples",
+    ("1 - first(p)", "sum(others(p))", f"{_NORMALISED} and form one vector"),
+    *_of_variance(),
+    *(
+        (
+            f"1 - {fidelity}".replace("z", z),
+            f"sum(abs(b - {z} / n * a)**2) / n",
+            "the matrices are unitary, and the divisor is their size",
+        )
+        for z in ("trace(T(conj(a)) @ b)", "trace(conj(T(a)) @ b)", "vdot(a, b)")
+        for fidelity in ("abs(z / n)**2", "(abs(z) / n)**2", "abs(z)**2 / n**2")
     ),
     ("log(abs(det(a)))", "second(slogdet(a))", ""),
     ("log(det(a))", "second(slogdet(a))", "the determinant is positive"),
@@ -94,14 +120,20 @@ _GUARDS = (
     ("1 / (1 + exp(a))", "sigmoid(-a)"),
     ("1 / (1 + exp(a))", "exp(-logaddexp(0, a))"),
 )
+_CLAMPS = (
+    ("sqrt(a)", "sqrt(clip(a, 0, None))"),
+    ("a**0.5", "clip(a, 0, None)**0.5"),
+    *((f"{f}(a)", f"{f}(clip(a, -1, 1))") for f in ("arccos", "arcsin")),
+    *((f"p * {f}(p)", f"p * {f}(where(p <= 0, 1, p))") for f in ("log", "log2")),
+    ("xlogy(p, p)", "xlogy(clip(p, 0, None), clip(p, 0, None))"),
+)
 _SINGULAR = {"sqrt": 1, "log": 1, "log2": 1, "/": 1, "**": 1, "exp": 0, "arccos": 0, "arcsin": 0}
 
 
 def field_forms(formula: Formula, values: Mapping[Formula, Array]) -> Iterator[Assuming]:
     for part in dict.fromkeys(parts(formula)):
         for form, template, assumption in _FORMS:
-            for names in matches(pattern(form), part):
-                yield replaced(formula, {part: filled(template, names)}), assumption
+            yield from ((x, assumption) for x in _rewritten(formula, part, form, template))
         if part[0] == "expm" and (rotation := _rotation(part[1], values)):
             yield replaced(formula, {part: rotation}), "the generator squares to the identity"
 
@@ -140,8 +172,19 @@ def guards(formula: Formula) -> Iterator[Formula]:
                     branch = replaced(part[side], harmless)
                     yield replaced(formula, {part: (*part[:side], branch, *part[side + 1 :])})
         for form, template in _GUARDS:
-            for names in matches(pattern(form), part):
-                yield replaced(formula, {part: filled(template, names)})
+            yield from _rewritten(formula, part, form, template)
+
+
+def clamps(formula: Formula) -> Iterator[Assuming]:
+    """Yield formulas that bring an operand back into its function's domain."""
+    for part, rule in product(dict.fromkeys(parts(formula)), _CLAMPS):
+        for clamped in _rewritten(formula, part, *rule):
+            yield clamped, "the operand leaves the function's domain only by rounding"
+
+
+def _rewritten(formula: Formula, part: Formula, form: str, template: str) -> Iterator[Formula]:
+    for names in matches(pattern(form), part):
+        yield replaced(formula, {part: filled(template, names)})
 
 
 def dividing_safely(formula: Formula, original: Formula) -> Formula:

@@ -52,6 +52,7 @@ a**2 - 1               = tidy(a - 1) * tidy(a + 1)
 a**n - 1               = expm1(n * log1p(tidy(a - 1)))
 a**n - 1               = expm1(n * log(a))
 a**n - b**n            = b**n * expm1(n * log1p(tidy(a - b) / b))
+a**n * b**m - 1        = expm1(n * log1p(tidy(a - 1)) + m * log1p(tidy(b - 1)))
 prod(a, o) - 1         = expm1(sum(log1p(tidy(a - 1)), o))
 prod(a, o) - 1         = where(max(abs(tidy(a - 1)), o) < 0.5, \
     expm1(sum(log1p(where(abs(tidy(a - 1)) < 0.5, tidy(a - 1), 0)), o)), prod(a, o) - 1)
@@ -65,6 +66,9 @@ a / b - c / d          = tidy(a * d - c * b) / (b * d)
 a / b - c / d          = tidy(a * d - c * b) / b / d
 a / b - c              = tidy(a - c * b) / b
 mean(a**2, o) - mean(a, o)**2      = mean((a - mean(a, kept(o)))**2, o)
+mean(abs(a)**2, o) - abs(mean(a, o))**2 = mean(abs(a - mean(a, kept(o)))**2, o)
+mean(a * b, o) - mean(a, o) * mean(b, o) = \
+    mean((a - mean(a, kept(o))) * (b - mean(b, kept(o))), o)
 sum(p * a**2, o) - sum(p * a, o)**2 = sum(p * (a - sum(p * a, kept(o)))**2, o)
 sum(a, o) - sum(b, o)  = sum(tidy(a - b), o)
 log(a)                 = log1p(tidy(a - 1))
@@ -101,6 +105,10 @@ sqrt(a * b)            = sqrt(a) * sqrt(b)
 arccos(a)              = 2 * arcsin(sqrt(tidy(1 - a) / 2))
 p * log(q)             = p * log(where(p == 0, 1, q))
 p * log2(q)            = p * log2(where(p == 0, 1, q))
+dot(p, log(q))         = dot(p, log(where(p == 0, 1, q)))
+dot(p, log2(q))        = dot(p, log2(where(p == 0, 1, q)))
+p @ log(q)             = p @ log(where(p == 0, 1, q))
+p @ log2(q)            = p @ log2(where(p == 0, 1, q))
 """
 
 _OF_HAZARDS = [

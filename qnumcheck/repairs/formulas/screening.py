@@ -2,49 +2,57 @@
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
-from qnumcheck.core.wording import listed
 from qnumcheck.exact.engine import Array
-from qnumcheck.repairs.formulas.algebra import coefficient
+from qnumcheck.repairs.formulas.algebra import coefficient, total
+from qnumcheck.repairs.formulas.assumptions import assumptions
 from qnumcheck.repairs.formulas.identities import rewritings
 from qnumcheck.repairs.formulas.series import expansions
 from qnumcheck.repairs.formulas.terms import (
     ONE,
+    PRODUCTS,
     REDUCTIONS,
     ZERO,
     Assuming,
     Formula,
     atoms,
+    has_axes,
     number,
     operands,
     parts,
     replaced,
     size,
 )
-from qnumcheck.repairs.formulas.values import FUNCTIONS, Point
-from qnumcheck.repairs.inputs import FLOOR, SLACK, nudged, other_inputs
+from qnumcheck.repairs.formulas.values import FUNCTIONS, UNFIT, Point
+from qnumcheck.repairs.inputs import (
+    FLOOR,
+    SLACK,
+    edge_inputs,
+    extreme_inputs,
+    neighbours,
+    other_inputs,
+)
 
 #: The formulas that are rewritten for one expression, and how many more once one is found.
 MOST_FORMULAS, _SECOND_THOUGHTS = 150, 8
 _MOST_SIZE, _MOST_ENTRIES, _OTHER_POINTS = 120, 128, 120
 _NEAR_ZERO = ("log1p", "expm1", "sinh", "sin", "tan")
-# What NumPy and mpmath raise for operands of the wrong shape or kind.
-_UNFIT = (TypeError, ValueError, ArithmeticError)
 
 
 def better_formulas(formula: Formula, seen: Sequence[Mapping[Formula, Array]]) -> list[Assuming]:
     """Return formulas that are accurate where this one was ``seen`` to fail, the best first."""
-    known = (*FUNCTIONS, *REDUCTIONS, "number", "atom", "options")
+    known = (*FUNCTIONS, *REDUCTIONS, *PRODUCTS, "number", "atom", "options")
     if size(formula) > _MOST_SIZE or any(part[0] not in known for part in parts(formula)):
         return []
     try:
         points = [_sample(formula, values) for values in seen]
         point = max(points, key=lambda each: each.error(formula))
-    except _UNFIT:
+    except UNFIT:
         return []
     return _Screen(formula, point).search() if point.error(formula) > FLOOR * point.eps else []
 
@@ -54,7 +62,7 @@ def _sample(formula: Formula, values: Mapping[Formula, Array]) -> Point:
     given = {atom: values[atom] for atom in atoms(formula)}
     floats = [x.real.dtype for x in values.values() if x.dtype.kind in "fc"]
     dtype = min(floats, key=lambda each: each.itemsize, default=np.dtype(float))
-    if any(part[0] in REDUCTIONS for part in parts(formula)):
+    if has_axes(formula):
         if max(x.size for x in given.values()) > _MOST_ENTRIES:
             side = int(_MOST_ENTRIES ** (1 / max(x.ndim for x in given.values())))
             given = {atom: x[(slice(side),) * x.ndim] for atom, x in given.items()}
@@ -70,7 +78,7 @@ def _sample(formula: Formula, values: Mapping[Formula, Array]) -> Point:
 def _is_finite(point: Point, formula: Formula) -> Array:
     """Tell for each entry whether every step is finite. A reduction joins all entries."""
     steps = [np.isfinite(point.rounded(x)) for x in parts(formula) if operands(x)]
-    if any(part[0] in REDUCTIONS for part in parts(formula)):
+    if has_axes(formula):
         return np.asarray(all(step.all() for step in steps))
     return np.asarray(np.all(np.broadcast_arrays(*steps), axis=0))
 
@@ -97,7 +105,7 @@ class _Screen:
                 if self._error(new) > self._goal:
                     heapq.heappush(queue, (size(new) + 2 * depth, len(seen), depth + 1, new))
                 elif safe := next(filter(self._is_no_worse, self._branched(new)), None):
-                    found.append((safe, self._realness(safe)))
+                    found.append(self._stated(safe))
                     left = min(left, _SECOND_THOUGHTS)
             if len(found) > _SECOND_THOUGHTS:
                 break
@@ -105,28 +113,18 @@ class _Screen:
             for series, assumption in expansions(part, self._point) if len(found) < 2 else ():
                 new = replaced(self._original, {part: series})
                 if self._error(new) <= self._goal and self._is_no_worse(new):
-                    found.append(
-                        (new, " and ".join(filter(None, [assumption, self._realness(new)])))
-                    )
+                    found.append(self._stated(new, assumption))
         enough = self._point.tolerance / 4
         return sorted(found, key=lambda x: (self._error(x[0]) > enough, size(x[0])))
 
-    def _realness(self, formula: Formula) -> str:
-        """Say which of the real atoms must stay real for a formula to equal the original."""
-        point, random, real = self._point, np.random.default_rng(0), []
-        floats = [x for x, value in point.values.items() if value.dtype.kind == "f"]
-        for atom, scale in product(floats, (0.3, 2)):
-            values = {x: scale * random.uniform(0.5, 1, point.values[x].shape) for x in floats}
-            moved = Point({**point.values, **values, atom: values[atom] + 0.05j}, float)
-            old, new = (moved.precise(x).astype(complex) for x in (self._original, formula))
-            if np.isfinite(old).all() and not np.allclose(new, old, 1e-5, 0):
-                real.append(atom[1])
-        return f"{listed(real)} {'is' if len(set(real)) == 1 else 'are'} real" if real else ""
+    def _stated(self, formula: Formula, *more: str) -> Assuming:
+        needs = (*filter(None, more), *assumptions(self._original, formula, self._point))
+        return formula, " and that ".join(needs)
 
     def _error(self, formula: Formula, *, own: bool = False) -> float:
         try:
             return self._point.error(formula, None if own else self._original)
-        except _UNFIT:
+        except UNFIT:
             return np.inf
 
     def _wrong_parts(self, formula: Formula) -> list[Formula]:
@@ -149,48 +147,64 @@ class _Screen:
             if len(differing) != 1:
                 break
             old, new = differing[0]
-        small = [coefficient(x[1])[1] for x in parts(new) if x[0] in _NEAR_ZERO]
-        tests = [(x, ("<", ("abs", x), number(0.5)), ZERO) for x in dict.fromkeys(small)]
-        for x in atoms(new):
-            tests += [(x, (">", x, ZERO), ONE), (x, (">", ("abs", x), ONE), number(2))]
-        for x, test, harmless in tests:
-            guarded = replaced(new, {x: ("where", test, x, harmless)})
+
+        def operands_of(*names: str) -> list[Formula]:
+            return [*dict.fromkeys(coefficient(x[1])[1] for x in parts(new) if x[0] in names)]
+
+        small = [[x] for x in operands_of(*_NEAR_ZERO)]
+        small += [x for x in [operands_of("log1p")] if len(x) > 1]
+        # Each test, and the values that keep its branch finite where it is not taken.
+        tests: list[tuple[Formula, dict[Formula, Formula]]] = []
+        for xs in small:
+            length = total((Fraction(1), ("abs", x)) for x in xs)
+            tests.append((("<", length, number(0.5)), dict.fromkeys(xs, ZERO)))
+        for others in ({}, dict.fromkeys(atoms(new), ONE))[: len(atoms(new))]:
+            for x in atoms(new):
+                tests.append(((">", x, ZERO), others | {x: ONE}))
+                tests.append(((">", ("abs", x), ONE), others | {x: number(2)}))
+        for test, harmless in tests:
+            guarded = replaced(new, {x: ("where", test, x, y) for x, y in harmless.items()})
             branched = replaced(self._original, {old: ("where", test, guarded, old)})
             if self._error(branched) <= self._goal:
                 yield branched
 
     @cached_property
-    def _elsewhere(self) -> list[tuple[Point, Point]]:
-        """Other points, each with a neighbour that shows how sensitive the formula is there."""
+    def _elsewhere(self) -> list[tuple[Point, list[Point]]]:
+        """Other points, each with neighbours that show how sensitive the formula is there."""
         point = self._point
         moving = {x: point.rounded(x) for x, v in point.values.items() if v.dtype.kind in "fc"}
         moving |= {x: v for x, v in point.values.items() if v.dtype.kind in "iu"}
-        others = list(other_inputs(list(moving.values()), _OTHER_POINTS))
-        is_entrywise = not any(part[0] in REDUCTIONS for part in parts(self._original))
+        given, shape = list(moving.values()), point.rounded(self._original).shape
+        is_entrywise = not has_axes(self._original)
+        count = max(20, 2 * _OTHER_POINTS // max(int(np.prod(shape)), 2)) if is_entrywise else 16
+        others = [*other_inputs(given, count), *edge_inputs(given), *extreme_inputs(given)]
         if is_entrywise:
-            shape = point.rounded(self._original).shape
             stacks = ([np.broadcast_to(x, shape) for x in xs] for xs in zip(*others, strict=True))
-            count = max(20, 2 * _OTHER_POINTS // max(int(np.prod(shape)), 2))
-            others = [[np.stack(stack[:count]) for stack in stacks]]
+            others = [[np.stack(stack) for stack in stacks]]
 
         def at(arrays: Sequence[Array]) -> Point:
             return Point({**point.values, **dict(zip(moving, arrays, strict=True))}, point.dtype)
 
-        return [(at(arrays), at(nudged(arrays))) for arrays in others[:16]]
+        return [(at(arrays), [*map(at, neighbours(arrays))]) for arrays in others]
 
     def _is_no_worse(self, formula: Formula) -> bool:
+        with suppress(*UNFIT):
+            return not any(self._is_worse(formula, *each) for each in self._elsewhere)
+        return False
+
+    def _is_worse(self, formula: Formula, point: Point, near: list[Point]) -> bool:
         old = self._original
-        try:
-            for point, neighbour in self._elsewhere:
-                # What is infinite in a branch that is not taken still spoils the gradient.
-                if (_is_finite(point, old) & ~_is_finite(point, formula)).any():
-                    return False
-                allowed = np.maximum(SLACK * point.errors(old), FLOOR * point.eps)
-                if (errors := point.errors(formula, old)).max() <= allowed.min():
-                    continue
+        before, after = point.rounded(old), point.rounded(formula)
+        if has_axes(old) and np.isnan(before).any() and np.isnan(after).any():
+            return False  # As at a temperature of 0. The entries beside a NaN mean nothing.
+        # What is infinite in a branch that is not taken still spoils the gradient.
+        is_spoilt = _is_finite(point, old) & ~_is_finite(point, formula)
+        if (is_spoilt | (np.isinf(before) & np.isnan(after))).any():
+            return True
+        errors = point.errors(formula, old)
+        is_worse = errors > np.maximum(SLACK * point.errors(old), FLOOR * point.eps)
+        for neighbour in near:
+            if is_worse.any():
                 exact, moved = (x.precise(old).astype(complex) for x in (point, neighbour))
-                if (errors > np.fmax(allowed, abs(moved / exact - 1))).any():
-                    return False
-        except _UNFIT:
-            return False
-        return True
+                is_worse &= ~(errors <= abs(moved / exact - 1))
+        return bool(is_worse.any())

@@ -19,6 +19,7 @@ OPERATORS = {
     ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
 REDUCTIONS = ("sum", "mean", "prod", "max", "norm", "softmax", "logsumexp")
+PRODUCTS = ("@", "dot", "vdot")
 NO_OPTIONS: Formula = ("options", ())
 _LEAVES = ("number", "atom", "options")
 
@@ -50,6 +51,11 @@ def parts(formula: Formula) -> Iterator[Formula]:
 
 def atoms(formula: Formula) -> list[Formula]:
     return list(dict.fromkeys(part for part in parts(formula) if part[0] == "atom"))
+
+
+def has_axes(formula: Formula) -> bool:
+    """Tell whether a reduction or a product joins the entries."""
+    return any(part[0] in REDUCTIONS + PRODUCTS for part in parts(formula))
 
 
 @lru_cache(maxsize=1 << 14)

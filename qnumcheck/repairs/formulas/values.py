@@ -11,7 +11,7 @@ from scipy import special
 
 from qnumcheck.core.formats import format_of
 from qnumcheck.exact.engine import Array
-from qnumcheck.repairs.formulas.terms import REDUCTIONS, Formula, Variable, operands
+from qnumcheck.repairs.formulas.terms import PRODUCTS, REDUCTIONS, Formula, Variable, operands
 
 MP = mpmath.MPContext()
 MP.prec = 400
@@ -19,6 +19,8 @@ MP.prec = 400
 _NUDGE = MP.mpf(2) ** -150
 # Beside such a zero, a result below this is itself a zero.
 _NUDGED = 2.0**-130
+#: What NumPy and mpmath raise for operands of the wrong shape or kind.
+UNFIT = (TypeError, ValueError, ArithmeticError)
 
 _OPERATORS = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
@@ -74,6 +76,8 @@ class Point:
             if name in REDUCTIONS:
                 reduce = _ROUNDED_REDUCTIONS.get(name) or getattr(np, name)
                 value = reduce(*inner, **_options(formula))
+            elif name in PRODUCTS:
+                value = _product(name, *inner)
             elif inner:
                 value = FUNCTIONS[name][0](*inner)
             else:
@@ -90,6 +94,8 @@ class Point:
             name, inner = formula[0], [self.precise(x) for x in _arrays(formula)]
             if name in REDUCTIONS:
                 value = _reduced(name, inner[0], _options(formula))
+            elif name in PRODUCTS:
+                value = _product(name, *inner)
             elif inner:
                 value = _each(name, *inner)
             elif name == "atom":
@@ -137,12 +143,16 @@ def _each(name: str, *arrays: Any) -> Any:
             return MP.zero  # The limit of x log(x), where x is a difference and so is not moved.
         try:
             result = FUNCTIONS[name][1](*numbers)
-        except (ArithmeticError, AttributeError, TypeError, ValueError):
+        except (*UNFIT, AttributeError):
             return MP.nan
         is_real = not any(isinstance(x, MP.mpc) for x in numbers)
         return MP.nan if is_real and isinstance(result, MP.mpc) else result
 
     return np.frompyfunc(one, len(arrays), 1)(*arrays)
+
+
+def _product(name: str, a: Array, b: Array) -> Any:
+    return getattr(np, name.replace("@", "matmul"))(a, b)
 
 
 def _reduced(name: str, x: Array, options: dict[str, Any]) -> Any:

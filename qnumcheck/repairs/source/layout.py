@@ -42,6 +42,12 @@ def wrapped(text: str, used: int, margin: str, *, is_bracketed: bool = False) ->
             return f"{head}(\n{inner}{body}\n{margin})"
         case ast.BinOp() if is_bracketed:
             return f"\n{margin}".join(_operands(text.encode(), node))
+        case ast.IfExp(test, taken, other) if is_bracketed:
+            a, b, c = (ast.get_source_segment(text, x) for x in (taken, test, other))
+            a = f"({a})" if isinstance(taken, ast.IfExp) else a
+            return f"{a}\n{margin}if {b}\n{margin}else {c}"
+        case ast.UnaryOp(ast.USub(), ast.Call()):
+            return "-" + wrapped(text[1:], used + 1, margin)
         case ast.BinOp() | ast.IfExp():
             return bracketed(text)
     return text

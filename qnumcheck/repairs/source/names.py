@@ -27,7 +27,21 @@ def stored_names(statements: Iterable[ast.AST]) -> set[str]:
             found |= names_in(node.value.func)
         elif isinstance(node, ast.arg):
             found.add(node.arg)
+        elif isinstance(node, ast.If):
+            found |= _handed_over(node)
     return found
+
+
+def _handed_over(branch: ast.If) -> set[str]:
+    """A call such as ``np.fill_diagonal(x, 0)`` changes an array, where no trial may come."""
+    calls = (x.value for x in ast.walk(branch) if isinstance(x, ast.Expr))
+    return {
+        each.id
+        for call in calls
+        if isinstance(call, ast.Call) and ast.unparse(call.func) != "print"
+        for each in (*call.args, *(x.value for x in call.keywords))
+        if isinstance(each, ast.Name)
+    }
 
 
 def assigned(statement: ast.stmt) -> dict[str, ast.expr]:

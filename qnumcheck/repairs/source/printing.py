@@ -1,7 +1,7 @@
 """A formula as Python, in the user's own spellings."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, count
@@ -22,8 +22,8 @@ from qnumcheck.repairs.source.reading import Expression
 from qnumcheck.repairs.source.spelling import Speller
 
 _NAMES = {
-    ">": "positive", "==": "is_zero", "where": "safe", "sqrt": "root",
-    "exp": "weights", "expm": "weights", "vdot": "overlap", "max": "largest",
+    ">": "positive", "<": "small", "clip": "clipped", "==": "is_zero", "where": "safe",
+    "sqrt": "root", "exp": "weights", "expm": "weights", "vdot": "overlap", "max": "largest",
 }  # fmt: skip
 _SUBSCRIPTS = {"first": "[0]", "second": "[1]", "others": "[1:]", "T": ".T"}
 _BRANCHES = ("stable", "direct")
@@ -125,11 +125,12 @@ class Printer:
                 return f"{before}{self.text(x, TIGHTEST * (not before))}{after}"
             case ("where", test, a, b) if self._speller.is_scalar:
                 return f"{self.text(a, 1)} if {self.text(test)} else {self.text(b)}"
-            case ("sqrtm", x) if "sqrtm" not in self._expression.callees:
+            case ("sqrtm" | "root", x) if name not in self._expression.callees:
                 return f"{self._matrix_root}({self.text(x)})"
             case ("eye", x):
                 matrix = self.text(x, TIGHTEST)
-                return f"{self._speller.function('eye')}({matrix}.shape[-1], dtype={matrix}.dtype)"
+                like = f"dtype={matrix}.dtype" + f", device={matrix}.device" * is_torch
+                return f"{self._speller.function('eye')}({matrix}.shape[-1], {like})"
         arguments = [self.text(x) for x in inner if x[0] != "options"]
         if name == "logaddexp" and is_torch and inner[0][0] == "number":
             like = f"{self._speller.function('full_like')}({arguments[1]}, {arguments[0]})"
@@ -163,7 +164,7 @@ def _unguarded(formula: Formula) -> Formula:
     return formula
 
 
-def _name_for(part: Formula, others: Container[Formula]) -> str:
+def _name_for(part: Formula, others: Collection[Formula]) -> str:
     match part:
         case ("<", _, ("number", 0)):
             return "negative"
@@ -173,4 +174,8 @@ def _name_for(part: Formula, others: Container[Formula]) -> str:
             return "large"
         case ("where", ("<", ("abs", _), _), first, _):
             return "far" if first[0] == "number" else "near"
+        case ("*", _, _) if any(x[0] == "exp" for x in operands(part)):
+            return "weights"
+    if ("max", part) in (x[:2] for x in others):
+        return "exponent"
     return _NAMES.get(part[0], "matrix" if ("eye", part) in others else "term")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from qnumcheck.repairs.formulas.terms import (
+    PRODUCTS,
     REDUCTIONS,
     Formula,
     Variable,
@@ -29,14 +30,17 @@ _ALIASES = {
     "true_divide": "/", "negative": "neg",
     **{f"a{x}": f"arc{x}" for x in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }  # fmt: skip
-_OF_MATRICES = ("@", "vdot", "dot", "expm", "sqrtm", "trace", "det", "eigvalsh", "eigvals")
+_OF_MATRICES = (*PRODUCTS, "expm", "sqrtm", "trace", "det", "eigvalsh", "eigvals")
 _OPERANDS = dict.fromkeys((*FUNCTIONS, *REDUCTIONS[:5], *_OF_MATRICES, "square"), 1)
-_OPERANDS |= dict.fromkeys(("+", "-", "*", "/", "**", "@", "vdot", "dot"), 2)
+_OPERANDS |= dict.fromkeys(("+", "-", "*", "/", "**", *PRODUCTS), 2)
 _OPERANDS |= dict.fromkeys(("hypot", "arctan2", "logaddexp", "xlogy"), 2) | {"where": 3}
 _OPTIONS = {"axis": "axis", "dim": "axis", "keepdims": "keepdims", "keepdim": "keepdims"}
 _CLIPS = ("clip", "clamp", "clamp_min", "maximum", "minimum")
 # How people put back the axis that a reduction has removed.
 _NEW_AXIS = r"\((:|\.\.\.), (None|\w+\.newaxis)\)"
+_INNER = r"'(\w), ?\1( ?->)?'"
+# A clip to these only undoes rounding. Any other is part of the function.
+_BOUND = r"(\w+=)?(None|-?[01](\.0)?)"
 _MOST_SIZE, _MOST_DEPTH = 80, 3
 
 
@@ -164,6 +168,11 @@ class Expression:
         name = _ALIASES.get(spelt, spelt.lstrip("_"))
         if not self._entrywise and re.fullmatch(r"as\w*array", name) and len(arguments) == 1:
             return None if node.keywords else self._read(arguments[0], place)
+        if not self._entrywise and isinstance(callee, ast.Attribute) and not node.keywords:
+            if name == "item" and not arguments:
+                return self._read(callee.value, place)
+            if name == "einsum" and re.fullmatch(_INNER, ast.unparse(arguments[0])):
+                return self._call(_dot(callee.value, arguments[1:]), place)
         if not self._entrywise and name in _CLIPS and not place.depth:
             return self._clipped(node, place)
         if name not in _OPERANDS and re.search("sqrt|root", name):
@@ -207,11 +216,11 @@ class Expression:
         return ("options", tuple((_OPTIONS[key or ""], value(node)) for key, node in given))
 
     def _clipped(self, node: ast.Call, place: _Place) -> Formula | None:
-        """Read a clip to fixed bounds. Its options are the text before and after the operand."""
+        """Read a clip to 0 or ±1. Its options are the text before and after the operand."""
         bounds, x = [*node.args, *node.keywords], getattr(node.func, "value", None)
         if node.args and names_in(node.args[0]):
             x = bounds.pop(0)
-        if x is None or any(map(names_in, bounds)):
+        if x is None or not all(re.fullmatch(_BOUND, ast.unparse(each)) for each in bounds):
             return None
         (start, end), (low, high) = self.file.span(node), self.file.span(x)
         around = self.file.between(start, low), self.file.between(high, end)
@@ -251,6 +260,10 @@ class Expression:
                     break
                 names |= {name: self._read(value, inside) for name, value in values.items()}
         return None
+
+
+def _dot(namespace: ast.expr, vectors: list[ast.expr]) -> ast.Call:
+    return ast.Call(ast.Attribute(namespace, "dot"), vectors, [])
 
 
 def expressions_at(file: SourceFile, line: int, *, entrywise: bool) -> list[Expression]:
