@@ -155,6 +155,8 @@ class Trials:
                 scale = max([scale, *(largest(abs(x)) / reach for x in values)])
                 share = kind.tolerance
             floor = share * scale + kind.tiny / kind.eps
+            if is_value and np.isnan(a).any():  # A weight over an infinite sum means nothing.
+                a = np.where((a == 0) & np.isnan(b), b, a)
             if is_value and (np.isinf(a) & np.isnan(b)).any():
                 yield True
             if _farthest(a, b, np.isfinite(a) | (np.isfinite(b) & is_value)) <= floor:

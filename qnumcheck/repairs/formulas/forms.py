@@ -9,6 +9,7 @@ import numpy as np
 
 from qnumcheck.exact.engine import Array
 from qnumcheck.repairs.formulas.algebra import filled, scaled
+from qnumcheck.repairs.formulas.identities import shifts
 from qnumcheck.repairs.formulas.terms import (
     ONE,
     OPERATORS,
@@ -134,6 +135,8 @@ def field_forms(formula: Formula, values: Mapping[Formula, Array]) -> Iterator[A
     for part in dict.fromkeys(parts(formula)):
         for form, template, assumption in _FORMS:
             yield from ((x, assumption) for x in _rewritten(formula, part, form, template))
+        if any(x[0] in ("first", "index", "T") for x in parts(part)):  # These are not screened.
+            yield from ((replaced(formula, {part: x}), "") for x in dict.fromkeys(shifts(part)))
         if part[0] == "expm" and (rotation := _rotation(part[1], values)):
             yield replaced(formula, {part: rotation}), "the generator squares to the identity"
 

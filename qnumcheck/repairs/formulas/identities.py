@@ -7,7 +7,15 @@ from itertools import permutations
 
 from qnumcheck.core.hazards import HAZARDS
 from qnumcheck.repairs.formulas.algebra import expanded, filled, scaled, summands, total
-from qnumcheck.repairs.formulas.terms import NO_OPTIONS, Formula, matches, parts, pattern, replaced
+from qnumcheck.repairs.formulas.terms import (
+    NO_OPTIONS,
+    REDUCTIONS,
+    Formula,
+    matches,
+    parts,
+    pattern,
+    replaced,
+)
 
 # Most are divided differences: f(a) - f(b) in terms of a - b, which the next step works on.
 _TABLE = """
@@ -130,12 +138,15 @@ def rewritings(formula: Formula) -> Iterator[Formula]:
     if formula[0] in ("+", "-"):
         yield expanded(formula)
         yield from _by_pairs(formula)
-    if formula[0] == "/":
-        # A quotient of sums of exponentials is the same when every exponent is shifted.
-        options = next((x for x in parts(formula) if x[0] == "options"), NO_OPTIONS)
-        for power in (x for x in parts(formula) if x[0] == "exp"):
-            names = {pattern("a"): power[1], pattern("o"): options}
-            yield replaced(formula, {power: filled("exp(a - max(a, kept(o)))", names)})
+    yield from shifts(formula)
+
+
+def shifts(formula: Formula) -> Iterator[Formula]:
+    """A quotient of sums of exponentials is the same when every exponent is shifted."""
+    options = next((x[2] for x in parts(formula) if x[0] in REDUCTIONS), NO_OPTIONS)
+    for power in (x for x in parts(formula) if x[0] == "exp" and formula[0] == "/"):
+        names = {pattern("a"): power[1], pattern("o"): options}
+        yield replaced(formula, {power: filled("exp(a - max(a, kept(o)))", names)})
 
 
 def _by_table(formula: Formula) -> Iterator[Formula]:

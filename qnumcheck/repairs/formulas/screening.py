@@ -149,7 +149,8 @@ class _Screen:
             old, new = differing[0]
 
         def operands_of(*names: str) -> list[Formula]:
-            return [*dict.fromkeys(coefficient(x[1])[1] for x in parts(new) if x[0] in names)]
+            pairs = ((coefficient(x[1])[1], x[1]) for x in parts(new) if x[0] in names)
+            return [*dict.fromkeys(bare if bare in parts(new) else x for bare, x in pairs)]
 
         small = [[x] for x in operands_of(*_NEAR_ZERO)]
         small += [x for x in [operands_of("log1p")] if len(x) > 1]
@@ -195,8 +196,8 @@ class _Screen:
     def _is_worse(self, formula: Formula, point: Point, near: list[Point]) -> bool:
         old = self._original
         before, after = point.rounded(old), point.rounded(formula)
-        if has_axes(old) and np.isnan(before).any() and np.isnan(after).any():
-            return False  # As at a temperature of 0. The entries beside a NaN mean nothing.
+        if has_axes(old) and np.isnan(before).any() and not np.nan_to_num(before).any():
+            return False  # As at a temperature of 0, where the sum is infinite.
         # What is infinite in a branch that is not taken still spoils the gradient.
         is_spoilt = _is_finite(point, old) & ~_is_finite(point, formula)
         if (is_spoilt | (np.isinf(before) & np.isnan(after))).any():

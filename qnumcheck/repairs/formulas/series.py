@@ -5,7 +5,16 @@ from fractions import Fraction
 
 from qnumcheck.core.formats import FLOAT64
 from qnumcheck.repairs.formulas.algebra import total
-from qnumcheck.repairs.formulas.terms import ONE, Assuming, Formula, atoms, number, parts, replaced
+from qnumcheck.repairs.formulas.terms import (
+    ONE,
+    Assuming,
+    Formula,
+    atoms,
+    has_axes,
+    number,
+    parts,
+    replaced,
+)
 from qnumcheck.repairs.formulas.values import MP, Point
 
 _TERMS = 26
@@ -23,7 +32,7 @@ def expansions(formula: Formula, point: Point) -> Iterator[Assuming]:
     """Yield a formula with a series near zero, for each small part that is all it depends on."""
     for small in dict.fromkeys(parts(formula)):
         outer = replaced(formula, {small: _SMALL})
-        if small == formula or atoms(outer) != [_SMALL] or not atoms(small):
+        if small == formula or atoms(outer) != [_SMALL] or not atoms(small) or has_axes(outer):
             continue
         if point.error(small) > point.tolerance or not (abs(point.rounded(small)) < _RADIUS).any():
             continue

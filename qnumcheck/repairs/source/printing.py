@@ -121,7 +121,7 @@ class Printer:
                 return f"{self.text(a, max(own, 1))} {name} {self.text(b, own + 1)}"
             case (_, x) if name in _SUBSCRIPTS:
                 return self.text(x, TIGHTEST) + _SUBSCRIPTS[name]
-            case ("clip", x, (_, (before, after))):
+            case ("clip" | "index", x, (_, (before, after))):
                 return f"{before}{self.text(x, TIGHTEST * (not before))}{after}"
             case ("where", test, a, b) if self._speller.is_scalar:
                 return f"{self.text(a, 1)} if {self.text(test)} else {self.text(b)}"

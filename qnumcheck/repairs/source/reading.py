@@ -25,7 +25,8 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _ALIASES = {
     "power": "**", "pow": "**", "absolute": "abs", "fabs": "abs", "conjugate": "conj",
-    "expit": "sigmoid", "amax": "max", "matmul": "@", "matrix_exp": "expm", "inner": "dot",
+    "expit": "sigmoid", "amax": "max", "average": "mean",
+    "matmul": "@", "matrix_exp": "expm", "inner": "dot",
     "add": "+", "subtract": "-", "sub": "-", "multiply": "*", "mul": "*", "divide": "/", "div": "/",
     "true_divide": "/", "negative": "neg",
     **{f"a{x}": f"arc{x}" for x in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
@@ -122,6 +123,9 @@ class Expression:
                 match read(value):
                     case (reduction, x, ("options", (("axis", 1 | -1) as axis,))):
                         formula = (reduction, x, ("options", (axis, ("keepdims", True))))
+            case ast.Subscript(value, index) if not (self._entrywise or place.depth):
+                if not names_in(index) and (inner := read(value))[0] == "exp":
+                    formula = ("index", inner, ("options", ("", f"[{ast.unparse(index)}]")))
         if formula is None:
             return self._atom(node, place)
         is_plain = hasattr(node, "lineno") and node.lineno == node.end_lineno and not place.depth
