@@ -1,5 +1,6 @@
 """Changes to the whole process, which several threads may want at once."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -33,3 +34,14 @@ def wrap_attribute(undo: ExitStack, owner: object, name: str, wrap: Callable[[An
     original = vars(owner)[name]
     undo.callback(setattr, owner, name, original)
     setattr(owner, name, wrap(original))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

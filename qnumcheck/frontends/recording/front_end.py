@@ -1,6 +1,5 @@
 """A front end that records a function while it runs."""
 
-import gc
 import random
 import warnings
 from abc import abstractmethod
@@ -17,6 +16,7 @@ import numpy as np
 from qnumcheck.core import progress
 from qnumcheck.core.errors import Error, UsageError
 from qnumcheck.core.frames import Frame, innermost
+from qnumcheck.core.patching import collector_paused
 from qnumcheck.core.wording import printable
 from qnumcheck.exact.engine import Array
 from qnumcheck.frontends.capture import Capture
@@ -59,7 +59,8 @@ class RecordingFrontEnd(FrontEnd):
         return False
 
     def __call__(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
-        with _collector_paused():
+        # A record is many small objects that all stay alive. Searching them is costly.
+        with collector_paused():
             return self._captured(arguments)
 
     def _captured(self, arguments: Sequence[Any]) -> tuple[Capture, list[Any]]:
@@ -142,18 +143,6 @@ def same_draws() -> Iterator[None]:
     finally:
         random.setstate(python)
         np.random.set_state(numpy)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A record is many small objects that all stay alive. Searching them is costly."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _are_same(some: Sequence[Array], others: Sequence[Array]) -> bool:

@@ -4,13 +4,13 @@ import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, TypeVar
 
 from qnumcheck.core.errors import LimitError
 from qnumcheck.core.files import cores
+from qnumcheck.core.patching import collector_paused
 from qnumcheck.lint.reading.parsing import on_deep_stack
 
 Job = TypeVar("Job")
@@ -26,7 +26,8 @@ _work: list[Callable[[Any], Any]] = []
 def spread(work: Callable[[Job], Result], jobs: Sequence[Job], size: int) -> list[Result]:
     """Return the result of each job, in order. ``size`` is their source in bytes."""
     processes = min(cores(), len(jobs), size // _BYTES_FOR_A_PROCESS)
-    with _without_collector():
+    # An analysis frees its own cycles, and the collector would only visit what is kept.
+    with collector_paused():
         if processes < 2 or import_module("multiprocessing").current_process().daemon:
             return list(map(work, jobs))
         # A few are done first, so that forked workers start with what most jobs need.
@@ -66,15 +67,3 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, for all.
     gc.freeze()  # A collection would otherwise copy the pages that a fork shares.
     gc.disable()
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """An analysis frees its own cycles, and the collector would only visit what is kept."""
-    collects = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collects:
-            gc.enable()
