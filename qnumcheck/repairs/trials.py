@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import islice
 from typing import Any
 
@@ -23,7 +23,7 @@ from qnumcheck.repairs.inputs import FLOOR, SLACK, batches, edge_inputs, neighbo
 from qnumcheck.targets import Target
 
 OTHER_INPUTS = 24
-#: With fewer inputs on which the original gives numbers, the trial shows too little.
+#: With fewer inputs on which the original has a value, the trial shows too little.
 _FEWEST = 3
 # A limit is taken this far from a zero, and must then agree to so much.
 _NEAR_ZERO, _LIMIT_TOLERANCE = 1e-12, 1e-4
@@ -48,13 +48,17 @@ class Trials:
     def call(self, function: Function) -> None:
         """Call a function on the given input, with its numbers as the framework holds them."""
         called = partial(self._flat(function), *self._natives(self._given))
-        if self._framework != "jax":
+        try:
+            # Traced, it need not run unless a value is awaited, and it reuses check's programs.
+            program = jax.make_jaxpr(called)() if self._framework == "jax" else None
+        except jax.errors.JAXTypeError:  # Some libraries test the values of a concrete argument.
+            program = None
+        if program is None:
             called()
-        # Traced first, it need not run unless a value is awaited, and reuses check's programs.
-        elif (program := jax.make_jaxpr(called)()).effects:
+        elif program.effects:
             with arithmetic(None, self._target):
                 jaxpr_as_fun(program)()
-            jax.effects_barrier()  # type: ignore[no-untyped-call]
+        jax.effects_barrier()  # type: ignore[no-untyped-call]
 
     def is_same_here(self, function: Function, assumes: bool) -> bool:
         """Tell whether the exact value is the original's, or its limit, at the given input."""
@@ -85,11 +89,14 @@ class Trials:
         """At a kink, any value between those on its two sides will do."""
         near = islice(neighbours(self._given, _NEAR_ZERO), None if assumes else 2)
         sides = [x[place] for arrays in near if (x := self._exact(self._old[0], arrays))]
-        if not np.isfinite(sides).any():
-            return not assumes  # As in a discarded branch, it is NaN all around.
-        sides.sort(key=lambda x: not _is_finite(x))
-        low, high = sides[0], sides[:2][-1]
-        low, high = np.where(np.isfinite(low), low, high), np.where(np.isfinite(high), high, low)
+        is_known = np.isfinite(sides).any(axis=0)
+        # A discarded branch is NaN all around. So is an operand that no rounding has put outside.
+        if not (is_known.all() if assumes else is_known.any()):
+            return not assumes
+        low, high = (
+            reduce(lambda a, b: np.where(np.isfinite(a), a, b), order)
+            for order in (sides, sides[::-1])
+        )
         slack = _LIMIT_TOLERANCE * (largest(abs(value)) or 0.1)
         # At the edge of a root's domain, a rounding of the input shows as its root.
         slack += assumes * np.sqrt(FLOOR * self._format(value).eps)
@@ -108,7 +115,9 @@ class Trials:
                     (x.shape, x.dtype) for x in before
                 ]:
                     return False
-                compared += not order and all(map(_is_finite, before + after))
+                if not order and all(map(_is_finite, after)):
+                    known = before if all(map(_is_finite, before)) else self._exact(old, arrays)
+                    compared += known is not None and all(map(_is_finite, known))
                 # Off the assumption the forms differ, and so may their gradients.
                 if order and assumes:
                     if any(map(_is_spoilt, before, after)):
@@ -174,7 +183,8 @@ class Trials:
                 continue
             if error <= SLACK * distance(a):
                 # An error that the original has too must come of rounding, not of another function.
-                own = self._exact(new, arrays) if is_value and not assumes else None
+                is_due = is_value and not (assumes and _is_finite(a))
+                own = self._exact(new, arrays) if is_due else None
                 if not own or distance(own[k]) <= error / 2:
                     continue
             yield not self._moves(old, arrays, k, error)

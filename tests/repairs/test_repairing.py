@@ -117,6 +117,17 @@ def test_other_libraries_keep_their_names(written, library):
     assert (repair.before.framework, added(repair)) == (library, ["return -xp.expm1(-x)"])
 
 
+@slow
+def test_code_that_validates_a_concrete_argument_is_mended(written):
+    code = """
+    def f(t):
+        if not isinstance(t, jax.core.Tracer) and jnp.isnan(t):
+            raise ValueError
+        return 1 - jnp.cos(t)
+    """
+    assert qn.repair(written(code), 1e-4).function(1e-4) == pytest.approx(5e-9, rel=1e-5)
+
+
 def test_a_missing_import_is_added(written):
     function = written("def f(x):\n    return 1 - exp(-x)\n", "from jax.numpy import exp\n")
     repair = qn.repair(function, 1e-9)

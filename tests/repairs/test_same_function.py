@@ -106,7 +106,7 @@ def test_a_whole_number_may_be_negative_next_time(written):
     ("code", "arguments"),
     [
         ("return 1 - np.clip(abs(np.vdot(x, y)) ** 2, 1e-6, 1)", STATES),
-        ("return np.sqrt(y - x**2)", (np.float64(1.001), 1.0)),
+        ("return np.sqrt(y - x**2)", (np.array([0.5, 1.001]), 1.0)),
         (
             "w = np.exp(x)\n    if y:\n        np.put(w, 0, 0)\n    return w / w.sum()",
             (np.array([800.0, 801]), False),
@@ -185,6 +185,13 @@ def test_a_nan_that_a_comparison_swallows_is_mended(written):
     repair = qn.repair(function, x)
     assert repair.function(x) == 1
     assert "only by rounding" in repair.assumptions[0]
+
+
+@slow
+def test_a_gibbs_state_that_overflows_in_every_basis_is_mended(written):
+    code = "def f(h):\n    rho = expm(-h)\n    return rho / np.trace(rho)\n"
+    function, h = written(code, f"from scipy.linalg import expm\n{NUMPY}"), np.diag([-800.0, -799])
+    assert qn.repair(function, h).function(h)[1, 1] == pytest.approx(1 / (1 + np.e), rel=1e-12)
 
 
 def test_a_long_branch_of_single_numbers_is_laid_out():

@@ -92,6 +92,15 @@ _FORMS = (
         for z in (*_PRODUCTS, "vdot(a, b)")
         for x in (z, f"clip({z}, c)")
     ),
+    *(
+        (
+            f"arccos({x})".replace("z", f"({z}) / {lengths}"),
+            "2 * arctan2(norm(a / norm(a) - b / norm(b)), norm(a / norm(a) + b / norm(b)))",
+            "the vectors are real, and of one shape",
+        )
+        for z, x in product((*_PRODUCTS, "vdot(a, b)"), ("z", "clip(z, c)"))
+        for lengths in ("(norm(a) * norm(b))", "norm(a) / norm(b)")
+    ),
     *_of_fidelity(),
     ("1 - first(p)", "sum(others(p))", f"{_NORMALISED} and form one vector"),
     *_of_variance(),
