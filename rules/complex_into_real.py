@@ -1,11 +1,12 @@
 """An array keeps its dtype when something is stored in it. A complex value put into a real array
-loses its imaginary part, with at most a warning.
+loses its imaginary part, with at most a warning. In libraries the value is mostly real in fact, so
+the rule is opt-in.
 """
 
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import factors
+from qnumcheck.lint.analysis.algebra import contains, factors
 from qnumcheck.lint.analysis.dtypes import (
     has_no_imaginary_part,
     is_complex,
@@ -20,19 +21,21 @@ from qnumcheck.lint.terms import Term, strip
 
 def check(term: Term) -> Iterator[Hit]:
     buffer, _, value = term.args
-    is_real_array = is_real(buffer) and library(buffer) in ARRAY_LIBRARIES
-    is_real_in_fact = has_no_imaginary_part(value) or _is_phase(value)
-    if is_real_array and is_complex(value) and not is_real_in_fact:
-        made = strip(buffer, ("stored", "carried", "index"))
+    made = strip(buffer, ("stored", "carried", "index"))
+    is_list = any(part.op == "sequence" for part in (made.args if made.op == "mul" else [made]))
+    is_real_array = is_real(buffer) and library(buffer) in ARRAY_LIBRARIES and not is_list
+    if is_real_array and is_complex(value) and not _is_real_in_fact(value):
         can_widen = made.op in (*CONSTRUCTORS, "cast") and made.library in ("numpy", "jax")
         can_widen &= made.op != "random"
         yield Hit(term, add_argument(made, "dtype=complex") if can_widen else None)
 
 
-def _is_phase(value: Term) -> bool:
-    """Recognise ``1j * log(z)``, which is written only for a ``z`` on the unit circle."""
+def _is_real_in_fact(value: Term) -> bool:
+    """``1j * log(z)`` is written only for a ``z`` on the unit circle."""
     above = factors(value).above
-    return any(f.op == "log" for f in above) and any(isinstance(f.number, complex) for f in above)
+    is_phase = any(f.op == "log" for f in above) and any(type(f.number) is complex for f in above)
+    is_expected = contains(value, lambda part: part.text == "real_if_close")
+    return is_phase or is_expected or has_no_imaginary_part(value)
 
 
 RULE = Rule(
@@ -41,6 +44,7 @@ RULE = Rule(
     check=check,
     on=("stored",),
     fix="unsafe",
+    default=False,
     bad="""
         gate = np.eye(2)
         gate[1, 1] = np.exp(1j * phi)

@@ -35,7 +35,9 @@ def check(term: Term) -> Iterator[Hit]:
         return
     if any("complex" in part.text or "isreal" in part.text for part in tested_around(term)):
         return
-    if is_complex(value) or any(map(_has_complex_dtype, parts(value, enter=_passes_dtype))):
+    sources = list(parts(value, enter=_passes_dtype))
+    is_certain = is_complex(value) and not any(part.op == "either" for part in sources)
+    if is_certain or any(map(_has_complex_dtype, sources)):
         yield Hit(term)
 
 

@@ -23,12 +23,12 @@ from qnumcheck.lint.analysis.guards import (
 )
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
-from qnumcheck.lint.analysis.tags import comes_from_solver, has
+from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.fixes.edits import clamp
 from qnumcheck.lint.fixes.proofs import must_be_semidefinite
 from qnumcheck.lint.reading.operations import LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, strip
+from qnumcheck.lint.terms import Term, parts, strip
 
 
 @outside_tests
@@ -36,7 +36,7 @@ def check(term: Term) -> Iterator[Hit]:
     values = term.args[0] if term.op in LOGS else fractional_power(term)
     if not values or not has(values, Tag.EIGENVALUES) or is_complex(term):
         return
-    if not (is_result(term) or comes_from_solver(values)):
+    if not (is_result(term) or _comes_from_solver(values)):
         return
     if contains(values, _decomposes_a_unitary) or _gives_phases(term):
         return
@@ -49,6 +49,12 @@ def check(term: Term) -> Iterator[Hit]:
         fix = clamp(values, 0, None, like=term) if can_clamp else None
         products = [*term.uses, *(outer for use in term.uses for outer in use.uses)]
         yield Hit(term, fix, covers=[use for use in products if use.op != "sqrt"])
+
+
+def _comes_from_solver(values: Term) -> bool:
+    """Eigenvalues that are only called so may have been cleaned where they came from."""
+    sources = parts(values, enter=lambda part: part.op != "call")
+    return any((p.text if p.op == "call" else p.op).startswith("eig") for p in sources)
 
 
 def _is_negative_only_by_rounding(values: Term) -> bool:

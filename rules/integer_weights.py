@@ -7,12 +7,18 @@ import itertools
 from collections.abc import Iterator
 
 from qnumcheck.core.hazards import HAZARDS
-from qnumcheck.lint.analysis.algebra import addends, both_orders, strip_views, uses_past
+from qnumcheck.lint.analysis.algebra import (
+    REARRANGING,
+    addends,
+    both_orders,
+    strip_views,
+    uses_past,
+)
 from qnumcheck.lint.analysis.dtypes import dtype, library
 from qnumcheck.lint.analysis.guards import bounds
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import is_named, multiplicands
-from qnumcheck.lint.reading.operations import PRODUCTS
+from qnumcheck.lint.reading.operations import COMPARISONS, PRODUCTS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, parts, same, strip
 
@@ -68,8 +74,14 @@ def _may_be_wide(digits: Term, powers: Term) -> bool:
         p.args[0] for p in parts(powers) if p.op == "len" or p.text in ("shape", "size") if p.args
     )
     source = strip_views(digits)
-    is_own_width = any(same(strip_views(array), source) for array in sized)
+    is_own_width = any(
+        same(strip_views(array), part) for array in sized for part in parts(digits, _is_entrywise)
+    )
     return is_own_width or source.op == "parameter" or is_named(source, _DIGITS)
+
+
+def _is_entrywise(term: Term) -> bool:
+    return term.op in (*REARRANGING, *COMPARISONS, "cast")
 
 
 def _is_index(number: Term, powers: Term) -> bool:

@@ -18,17 +18,18 @@ from qnumcheck.lint.analysis.algebra import (
 from qnumcheck.lint.analysis.derivatives import derivative_order, is_variable
 from qnumcheck.lint.analysis.guards import is_positive
 from qnumcheck.lint.analysis.naming import Tag
+from qnumcheck.lint.analysis.relevance import is_in_tests
 from qnumcheck.lint.analysis.tags import has
 from qnumcheck.lint.reading.operations import COMPARISONS
 from qnumcheck.lint.rule import Hit, Rule, Witness
-from qnumcheck.lint.terms import Term, parts, same, strip
+from qnumcheck.lint.terms import Term, same, strip
 
 
 def check(term: Term) -> Iterator[Hit]:
     inner = strip_views(term.args[0])
     is_root = _is_norm_that_may_vanish(term) if term.op == "norm" else _is_sum_of_squares(inner)
     is_tested_only = bool(term.uses) and all(use.op in COMPARISONS for use in term.uses)
-    is_safe = is_positive(inner) or is_tested_only or _normalises(term)
+    is_safe = is_positive(inner) or is_tested_only or _only_divides(term) or is_in_tests(term)
     if is_root and not is_safe and derivative_order(term):
         yield Hit(term)
 
@@ -58,13 +59,11 @@ def _is_raw_square(term: Term) -> bool:
     return base is not None and base.op != "where"
 
 
-def _normalises(norm: Term) -> bool:
-    """Tell whether a norm only divides a state, or the vector that it is the norm of."""
+def _only_divides(norm: Term) -> bool:
+    """Whoever divides by a norm keeps it from 0, or has lost the value before the gradient."""
     uses = uses_past(norm, *REARRANGING)
-    divided = [use.args[0] for use in uses if use.op == "div"]
-    return 0 < len(divided) == len(uses) and all(
-        has(vector, Tag.STATE) or any(same(part, vector) for part in parts(norm))
-        for vector in divided
+    return bool(uses) and all(
+        use.op == "div" and same(strip_views(use.args[1]), norm) for use in uses
     )
 
 

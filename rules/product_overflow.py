@@ -17,14 +17,15 @@ from qnumcheck.lint.analysis.algebra import (
     operand,
     strip_views,
     unscaled,
+    uses_past,
 )
 from qnumcheck.lint.analysis.dtypes import is_integer
-from qnumcheck.lint.analysis.evidence import is_made_whole, is_result, needs_digits
+from qnumcheck.lint.analysis.evidence import is_made_whole, is_result
 from qnumcheck.lint.analysis.naming import Tag
 from qnumcheck.lint.analysis.relevance import outside_tests
 from qnumcheck.lint.analysis.tags import has, is_named
 from qnumcheck.lint.fixes.edits import rewrite
-from qnumcheck.lint.reading.operations import CONSTRUCTORS, LOGS
+from qnumcheck.lint.reading.operations import COMPARISONS, CONSTRUCTORS, LOGS
 from qnumcheck.lint.rule import Hit, Rule, Witness
 from qnumcheck.lint.terms import Term, same, strip, strip_casts
 
@@ -38,7 +39,8 @@ def check(term: Term) -> Iterator[Hit]:
     if term.op not in LOGS:
         is_ratio = first_formed(term, _is_ratio_of_huge_numbers)
         is_long = is_ratio and (is_result(term) or _runs_over_levels(term))
-        if is_long or (_is_geometric_mean(term) and needs_digits(term)):
+        is_heuristic = term.uses and all(use.op in COMPARISONS for use in term.uses)
+        if is_long or (_is_geometric_mean(term) and not is_heuristic):
             yield Hit(term)
         return
     if is_made_whole(term):
@@ -104,7 +106,11 @@ def _is_ratio_of_huge_numbers(term: Term) -> bool:
 
 def _runs_over_levels(ratio: Term) -> bool:
     """Tell Fock amplitudes and populations, which run to a cutoff, from a short Taylor series."""
-    scaled = (factor for term in (ratio, *ratio.uses) for factor in factors(term).all)
+    scaled = (
+        factor
+        for term in (ratio, *uses_past(ratio, "each", "cast"))
+        for factor in factors(term).all
+    )
     found = [strip_casts(factor) for factor in scaled]
     is_thermal = any(f.op == "pow" and one_plus(f.args[0]) for f in found)
     is_normalised = is_thermal or any(f.op in ("sqrt", "exp") for f in found)

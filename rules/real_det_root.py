@@ -40,10 +40,12 @@ def _is_of_gate(det: Term, root: Term) -> bool:
 
 
 def _may_be_real_and_negative(matrix: Term) -> bool:
-    """A caller may pass a real gate. What a call or a backend's cast gives is likely complex."""
-    is_open = matrix.op == "cast" and matrix.option("dtype") and not asked_dtype(matrix)
-    may_be_real = is_real(matrix) or (free_inputs(matrix) and not is_open)
-    return bool(may_be_real) and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
+    """A caller may pass a real gate. What an object holds or a backend casts is likely complex."""
+    is_cast = matrix.text == "cast" or (matrix.op == "cast" and matrix.option("dtype"))
+    is_open = is_cast and not asked_dtype(matrix)
+    is_passed = any(given.op != "attribute" for given in free_inputs(matrix))
+    may_be_real = is_real(matrix) or (is_passed and not is_open)
+    return may_be_real and not has(matrix, Tag.COVARIANCE, Tag.DENSITY)
 
 
 RULE = Rule(

@@ -37,7 +37,9 @@ def _singular_in(term: Term, x: Term) -> Term | None:
     """Return the operand that an operation divides by, roots or logs, if it vanishes with x."""
     if term.op == "div":
         value: Term | None = term.args[1]
-    elif term.op in (*LOGS, "norm") or (term.op == "pow" and (term.args[1].real or 0) < 0):
+    elif term.op == "norm":  # torch's own has a slope of 0 there.
+        value = term.args[0] if term.library not in ("torch", "") else None
+    elif term.op in LOGS or (term.op == "pow" and (term.args[1].real or 0) < 0):
         value = term.args[0]
     else:
         value = fractional_power(term)

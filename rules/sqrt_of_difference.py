@@ -54,7 +54,7 @@ def check(term: Term) -> Iterator[Hit]:
 def _is_rounded(term: Term) -> bool:
     """Recognise what can pass its limit by rounding, as a caller's plain number cannot."""
     is_bounded = has(term, *_BOUNDED) or is_named(term, "concurrence|purity|^cos")
-    return is_bounded or term.op in ("abs", "norm", "trace", "sum", "inner", *PRODUCTS)
+    return is_bounded or term.op in ("abs", "conj", "norm", "trace", "sum", "inner", *PRODUCTS)
 
 
 def _is_regime(larger: Term, smaller: Term) -> bool:

@@ -59,10 +59,10 @@ def _is_entropy(p: Term, product: Term) -> bool:
         arg.op == "carried" for use in product.uses for arg in use.args
     )
     is_negated = any(term.op == "neg" for term in (*product.args, *product.uses))
-    has_two_logs = any(
-        arg.op == "sub" and all(a.number is None for a in arg.args) for arg in product.args
-    )
-    return is_summed or is_negated or has_two_logs
+    # ``p * (log(p) - log_q)``, or that multiplied out.
+    gaps = [term.args for term in (*product.args, *product.uses) if term.op == "sub"]
+    is_relative = any(all(side.number is None and not same(side, p) for side in g) for g in gaps)
+    return is_summed or is_negated or is_relative
 
 
 def _is_safe(p: Term, log: Term, product: Term) -> bool:

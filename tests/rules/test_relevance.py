@@ -91,3 +91,8 @@ def test_a_call_answers_only_for_what_an_imported_helper_always_does(body, codes
     (tmp_path / "a.py").write_text(f"{head}def angle(c, is_safe):\n    {body}\n")
     (tmp_path / "b.py").write_text(f"{head}from a import angle\nangle(np.vdot(u, v).real, z)\n")
     assert [finding.code for finding in lint_paths([tmp_path], RULES).findings] == codes
+
+
+def test_a_where_does_not_guard_the_slope_of_jaxs_norm(lint):
+    code = "y = jax.grad(lambda v: jnp.where(jnp.all(v == 0), 0, jnp.linalg.norm(v)))\n"
+    assert [finding.code for finding in lint(f"import jax\n{code}")] == ["QNC401"]

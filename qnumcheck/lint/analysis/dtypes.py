@@ -106,7 +106,7 @@ def is_complex(term: Term) -> bool:
         return asked.kind == "complex"
     if returned := results(term):
         return all(map(is_complex, returned))
-    if term.op in _REAL_RESULT or term.text == "real_if_close":
+    if term.op in _REAL_RESULT:
         return False
     if term.op == "call" and term.callee and term.callee.text.endswith(_COMPLEX_CALLS):
         return True

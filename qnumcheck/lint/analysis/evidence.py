@@ -25,14 +25,15 @@ _COLLECTING = REARRANGING | {"neg", "cast", "real", "sum", "mean"}
 # The result of each of these has the relative error of its operands.
 _SCALING = _COLLECTING | {"mul", "div", "abs", "sqrt", "square", "pow", "outer", "kron", "prod"}
 _SCALING |= {"sequence", "stack", "where", "either", "amax", "amin", "expm1", *PRODUCTS, *CLAMPS}
-_ARITHMETIC = _SCALING | {"add", "sub", "linspace", "norm", "sin", "tanh", "log", "log1p"}
+_VANISHING = ("norm", "radians", "sin", "tanh", "log", "log1p")
+_ARITHMETIC = _SCALING | {"add", "sub", "linspace", *_VANISHING}
 _GIVEN = ("parameter", "attribute", "global", "unknown")
 _HANDING_ON = ("call", "other", "stored", "assign", "dictionary", "choice", "multinomial")
 _PLOTS = ("plot", "scatter", "errorbar", "fill_between", "bar", "imshow", "plot_surface")
 
 
 def is_result(term: Term) -> bool:
-    """Tell whether a function is little more than this formula, and so offers it for any input."""
+    """Tell whether a function returns this formula nearly as it is, and so for any input."""
 
     def keeps(use: Term) -> bool:
         is_scaled = use.op in ("mul", "div") and any(arg.number is not None for arg in use.args)
@@ -103,17 +104,18 @@ def _reads_digits(use: Term) -> bool:
 
 def _keeps_digits(use: Term, is_large: bool) -> bool:
     if use.op in ("add", "sub"):
-        return is_large or all(map(_is_gap, use.args))
+        return is_large or any(map(is_zero, use.args)) or all(map(_is_gap, use.args))
     # In a row of a rotation, a sine beside it is of lower order in the angle.
     pieces = (p for entry in use.args for _, p in addends(entry)) if use.op == "sequence" else ()
     is_beside_sine = any(f.op == "sin" for piece in pieces for f in factors(piece).above)
     return use.op in _SCALING and not is_beside_sine and not is_integer_cast(use)
 
 
+@fact
 def _is_gap(term: Term) -> bool:
     """Recognise a multiple of ``1 - exp(x)``, or a sum of such."""
     gaps = (gap_to_one(factor) for factor in factors(term).above)
-    is_sum = term.op in ("add", "sub") and term.depth < 20 and all(map(_is_gap, term.args))
+    is_sum = term.op in ("add", "sub") and all(map(_is_gap, term.args))
     return is_sum or any(gap and gap.value.op == "exp" for gap in gaps)
 
 

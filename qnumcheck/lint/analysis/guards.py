@@ -11,6 +11,7 @@ from typing import NamedTuple
 from qnumcheck.lint.analysis.algebra import (
     REARRANGING,
     both_orders,
+    gap_to_one,
     one_minus,
     one_plus,
     operand,
@@ -110,7 +111,7 @@ def is_nan_handled(term: Term) -> bool:
 
 def _rules_out_zero(term: Term, test: Term, truth: bool) -> bool:
     if test.op in ("equal", "not_equal", "member", "not_member", *CLOSENESS):
-        subject, root = (x, 1) if (x := one_minus(term)) else (term, 0)
+        subject, root = (gap.value, 1) if (gap := gap_to_one(term)) else (term, 0)
         return truth == test.op.startswith("not") and any(
             same(tested, subject) and root in (value.number, *(v.number for v in value.args))
             for tested, value in both_orders(test, test.op)

@@ -22,11 +22,11 @@ _DRAWING = re.compile(
 
 
 def is_in_tests(term: Term) -> bool:
-    """Recognise a file in a folder of tests, and one with test functions and assertions."""
+    """Recognise a file of tests by its place or name, or by test functions and assertions."""
     top = term.scope.host.module.top
     if "tests" not in top.facts:
         named = any(re.search(r"(^|\.)test[_A-Z]", function.name) for function in top.functions)
-        is_placed = re.search(r"/(tests?/|conftest\.py$)", top.module.file.key)
+        is_placed = re.search(r"/(tests?/|(conftest|test_\w+|\w+_test)\.py$)", top.module.file.key)
         top.facts["tests"] = bool(is_placed) or (named and "assert" in top.module.text)
     return bool(top.facts["tests"])
 

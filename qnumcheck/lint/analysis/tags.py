@@ -16,7 +16,7 @@ from qnumcheck.lint.analysis.dtypes import is_complex
 from qnumcheck.lint.analysis.helpers import results
 from qnumcheck.lint.analysis.naming import Tag, tags_of_name
 from qnumcheck.lint.reading.operations import CLAMPS, PRODUCTS
-from qnumcheck.lint.terms import Term, fact, parts, same, strip, strip_casts
+from qnumcheck.lint.terms import Term, fact, same, strip, strip_casts
 
 _NOTHING: frozenset[Tag] = frozenset()
 _KEEPING = REARRANGING | {"cast", "stored", "carried", "conj", "adjoint"}
@@ -109,12 +109,6 @@ def _part_of(term: Term, *decompositions: str) -> str:
     if term.op == "index":
         return "values" if term.args[1].number == position else "vectors"
     return "values" if term.text in ("eigenvalues", "S") else "vectors"
-
-
-def comes_from_solver(values: Term) -> bool:
-    """Eigenvalues that are only called so may have been cleaned where they came from."""
-    sources = parts(values, enter=lambda part: part.op != "call")
-    return any(re.match("(sym)?eig", p.text if p.op == "call" else p.op) for p in sources)
 
 
 def uses_vectors(decomposition: Term) -> bool:
