@@ -5,13 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
-from qnumcheck.lint.analysis.algebra import (
-    uses_past,
-)
-from qnumcheck.lint.reading.operations import (
-    CLOSENESS,
-    COMPARISONS,
-)
+from qnumcheck.lint.analysis.algebra import uses_past
+from qnumcheck.lint.reading.operations import CLOSENESS, COMPARISONS
 from qnumcheck.lint.terms import Term
 
 T = TypeVar("T")
