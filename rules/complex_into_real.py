@@ -1,6 +1,5 @@
 """An array keeps its dtype when something is stored in it. A complex value put into a real array
-loses its imaginary part, with at most a warning. In libraries the value is mostly real in fact, so
-the rule is opt-in.
+loses its imaginary part, with at most a warning.
 """
 
 from collections.abc import Iterator
@@ -44,7 +43,6 @@ RULE = Rule(
     check=check,
     on=("stored",),
     fix="unsafe",
-    default=False,
     bad="""
         gate = np.eye(2)
         gate[1, 1] = np.exp(1j * phi)
