@@ -1,12 +1,12 @@
 """The patches that may mend a blamed line, the likeliest and smallest first."""
 
 import ast
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from inspect import ismodule
+from traceback import extract_stack
 from typing import Any
 
 import jax
@@ -105,9 +105,9 @@ def _lines_making_nan(patch: Patch, call: Call) -> list[tuple[str, int]]:
     """A comparison can swallow a NaN, so that ``check`` sees a constant. NumPy still reports it."""
     lines: list[tuple[str, int]] = []
 
-    def note(*_: object) -> None:
-        caller = sys._getframe(1)
-        lines.append((caller.f_code.co_filename, caller.f_lineno))
+    def note(kind: str, flag: int) -> None:
+        caller, _ = extract_stack(limit=2)
+        lines.append((caller.filename, caller.lineno or 0))
 
     with suppress(Exception), np.errstate(invalid="call", call=note):
         call(patch, {})
