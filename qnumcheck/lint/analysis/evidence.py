@@ -3,6 +3,7 @@
 A formula's shape is no evidence. Where the code shows neither, a rule stays quiet.
 """
 
+import math
 import re
 
 from qnumcheck.lint.analysis.algebra import (
@@ -25,8 +26,9 @@ _COLLECTING = REARRANGING | {"neg", "cast", "real", "sum", "mean"}
 # The result of each of these has the relative error of its operands.
 _SCALING = _COLLECTING | {"mul", "div", "abs", "sqrt", "square", "pow", "outer", "kron", "prod"}
 _SCALING |= {"sequence", "stack", "where", "either", "amax", "amin", "expm1", *PRODUCTS, *CLAMPS}
-_VANISHING = ("norm", "radians", "sin", "tanh", "log", "log1p")
-_ARITHMETIC = _SCALING | {"add", "sub", "linspace", *_VANISHING}
+_VANISHING = {"norm", "radians", "sin", "tan", "sinh", "tanh", "arcsin", "arctan", "angle"}
+_VANISHING |= {"log", "log1p", "trace", "diff", "cumsum"}
+_ARITHMETIC = _SCALING | _VANISHING | {"add", "sub", "linspace"}
 _GIVEN = ("parameter", "attribute", "global", "unknown")
 _HANDING_ON = ("call", "other", "stored", "assign", "dictionary", "choice", "multinomial")
 _PLOTS = ("plot", "scatter", "errorbar", "fill_between", "bar", "imshow", "plot_surface")
@@ -57,14 +59,27 @@ def free_inputs(term: Term) -> frozenset[Term]:
 def loses_digits(gap: Term, x: Term) -> bool:
     """Tell whether a formula that cancels at ``x = 0`` gets there, and its digits are needed."""
     low, high = bounds(x, gap)
-    if x.number is not None or low >= _MODERATE or high <= -_MODERATE or is_zero(x):
+    if low >= _MODERATE or high <= -_MODERATE or is_zero(x):
         return False
     defaults = map(number_or_default, free_inputs(x))
     is_free = any(default is None or abs(default) < _MODERATE for default in defaults)
-    is_small = 0 < max(-low, high) < 10 * _MODERATE
+    is_small = 0 < max(-low, high) < 10 * _MODERATE or _is_scaled_down(x) or _is_swept_down(x, low)
     # Whoever divides by it, or takes its logarithm, has a result that is large where it cancels.
     is_magnified = any(use.op in LOGS or _divides_by(use, gap) for use in gap.uses)
     return (is_free or is_small or is_magnified) and needs_digits(gap)
+
+
+def _is_scaled_down(term: Term) -> bool:
+    """Recognise a small multiple of anything, such as ``1e-4 * noise``."""
+    above, below = (
+        math.prod(abs(factor.number) for factor in side if factor.number is not None)
+        for side in factors(term)
+    )
+    return 0 < above < _MODERATE * below
+
+
+def _is_swept_down(term: Term, low: float) -> bool:
+    return term.op == "linspace" and 0 < low < _MODERATE
 
 
 def _divides_by(use: Term, divisor: Term) -> bool:

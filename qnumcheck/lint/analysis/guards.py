@@ -5,6 +5,7 @@ floor is positive, and a ceiling is below one.
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -238,8 +239,12 @@ def _computed(term: Term, known: Sequence[Condition], depth: int) -> Bounds:
         return Bounds(-1, 1)
     if op == "sequence" and 0 < len(args) <= 20:
         return _hull(*map(of, args))
-    if op == "linspace" and term.text == op and len(args) >= 2:
-        return _hull(*map(of, args[:2]))
+    if op == "linspace" and len(args) >= 2:
+        ends = _hull(*map(of, args[:2]))
+        if term.text != "logspace":
+            return ends
+        if len(args) < 4 and not term.option("base") and ends.high < sys.float_info.max_10_exp:
+            return Bounds(10.0**ends.low, 10.0**ends.high)
     if op == "arange" and args:
         return _hull(*map(of, args[:2])) if len(args) > 1 else Bounds(0, of(args[0]).high)
     if any(_is_sign_of(sign, x) for sign, x in both_orders(term, "mul")):
