@@ -213,7 +213,7 @@ def test_a_fix_turns_x64_on_before_the_first_array(rule, lint, fixed, monkeypatc
         "2 ** np.subtract(1, np.exp(x)) / np.subtract(1, np.cos(x))",
         "np.log(1 - (x - 0.1)) * np.log(x**2 + 1)",
         "-math.log(1 - x * x)",
-        "(1 + math.erf(x - 1)) * (math.erf(x) - 1)",
+        "(1 + math.erf(-(x - 1))) * (math.erf(x) - 1)",
         "1 - np.cos(y := x + 1)",
     ],
 )
